@@ -9,13 +9,13 @@ import argparse
 import os
 import platform
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+
+from measuring import AUDIO, cost, stm_text
 
 from auricle import Pipeline, Transcript
 from auricle.evaluation.speakers import speaker_errors
@@ -23,15 +23,6 @@ from auricle.evaluation.words import word_errors
 from auricle.formats import rttm
 from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import find_checkpoint
-
-AUDIO = (".wav", ".flac", ".opus", ".mp3")
-# A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
-METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), usage.ru_utime + usage.ru_stime)
-"""
 
 
 @dataclass
@@ -43,12 +34,10 @@ class System:
     memory: list[float] = field(default_factory=list)
 
     def run(self, files: list[Path], output: Path) -> None:
-        command = [sys.executable, "-c", METER, *self.command, *map(str, files), "-o", str(output)]
-        start = time.perf_counter()
-        peak, cpu = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()
-        self.wall.append(time.perf_counter() - start)
-        self.cpu.append(float(cpu))
-        self.memory.append(float(peak) / 1e6)
+        wall, cpu, memory = cost([*self.command, *map(str, files), "-o", str(output)])
+        self.wall.append(wall)
+        self.cpu.append(cpu)
+        self.memory.append(memory)
         print(f"{self.name}: {self.wall[-1]:.1f} s", file=sys.stderr)
 
 
@@ -78,11 +67,6 @@ def systems(model: str, threads: int, with_peer: bool) -> list[System]:
         found.append(System("faster-whisper, sequential", peer))
         found.append(System("faster-whisper, batched", [*peer, "--batched"]))
     return found
-
-
-def stm_text(path: Path) -> str:
-    rows = [line.split() for line in path.read_text("utf-8").splitlines() if line[:2].strip(";")]
-    return " ".join(word for row in sorted(rows, key=lambda row: float(row[3])) for word in row[5:])
 
 
 def scores(files: list[Path], output: Path) -> list[str]:

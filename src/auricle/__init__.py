@@ -10,26 +10,32 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from auricle import formats
-    from auricle.api import diarize, transcribe
+    from auricle.api import denoise, diarize, transcribe
+    from auricle.denoising.denoiser import Audio, Denoiser
+    from auricle.denoising.stream import StreamingDenoiser
     from auricle.errors import AuricleError, AuricleWarning
     from auricle.pipeline import Pipeline
     from auricle.transcript import Segment, Transcript, Turn, Word
 
 __version__ = "0.1.0"
 __all__ = [
+    "Audio",
     "AuricleError",
     "AuricleWarning",
+    "Denoiser",
     "Pipeline",
     "Segment",
+    "StreamingDenoiser",
     "Transcript",
     "Turn",
     "Word",
+    "denoise",
     "diarize",
     "formats",
     "transcribe",
 ]
 # From the lightest to the heaviest, so that a name costs no more than it must.
-_HOMES = ("errors", "transcript", "api")
+_HOMES = ("errors", "transcript", "denoising.stream", "denoising.denoiser", "api")
 
 
 def __getattr__(name: str) -> object:

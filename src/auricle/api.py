@@ -1,9 +1,10 @@
-"""One-call forms of `Pipeline`. They open the models anew, so keep a `Pipeline` for many files."""
+"""One-call forms of `Pipeline` and `Denoiser`. Keep one of those for many files."""
 
 import os
-from typing import Unpack
+from typing import TypedDict, Unpack, overload
 
 from auricle.audio.recording import Source
+from auricle.denoising.denoiser import Audio, Denoiser
 from auricle.options import DEFAULT_MODEL, Keywords, Speakers
 from auricle.pipeline import Pipeline
 from auricle.transcript import Transcript, Turn
@@ -31,3 +32,37 @@ def diarize(
     """Who speaks when, without the words."""
     pipeline = Pipeline(threads=threads)
     return pipeline.diarize(source, speakers=speakers, sample_rate=sample_rate, track=track)
+
+
+class _DenoiseKeywords(TypedDict, total=False):
+    strength: float
+    causal: bool
+    model: str | os.PathLike[str] | None
+    threads: int
+    sample_rate: int | None
+    track: int | None
+
+
+@overload
+def denoise(source: Source, output: None = None, **keywords: Unpack[_DenoiseKeywords]) -> Audio: ...
+@overload
+def denoise(
+    source: Source, output: str | os.PathLike[str], **keywords: Unpack[_DenoiseKeywords]
+) -> None: ...
+def denoise(
+    source: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    strength: float = 1.0,
+    causal: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    threads: int = 1,
+    sample_rate: int | None = None,
+    track: int | None = None,
+) -> Audio | None:
+    """Take the noise out of speech. Returns the audio, or writes it to a .wav or .flac `output`."""
+    denoiser = Denoiser(model, causal=causal, threads=threads)
+    if output is None:
+        return denoiser.denoise(source, strength=strength, sample_rate=sample_rate, track=track)
+    denoiser.write(source, output, strength=strength, sample_rate=sample_rate, track=track)
+    return None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, Self, TypedDict
 
 from auricle.errors import OptionError
@@ -10,6 +11,9 @@ from auricle.languages import language_code
 DEFAULT_MODEL = "base"
 MAX_SPEAKERS = 100
 MAX_BEAMS = 16
+MAX_THREADS = 256
+RECOGNITION_STRENGTH = 0.6
+"""How much of the denoised audio recognition hears; benchmarks/denoise_words.py tunes it."""
 
 Task = Literal["transcribe", "translate"]
 Precision = Literal["int8", "float32"]
@@ -25,6 +29,7 @@ class Keywords(TypedDict, total=False):
     prompt: str | None
     beam_size: int
     speakers: Speakers
+    denoise: bool | float
     sample_rate: int | None
     track: int | None
 
@@ -58,6 +63,7 @@ class Options:
     prompt: str | None = None
     beam_size: int = 1
     speakers: Speakers = "auto"
+    denoise: bool | float = False
     sample_rate: int | None = None
     track: int | None = None
 
@@ -66,6 +72,7 @@ class Options:
             raise OptionError(f"task must be transcribe or translate, not {self.task!r}")
         check_range("beam size", self.beam_size, MAX_BEAMS)
         SpeakerCount.parse(self.speakers)
+        check_strength(self.denoise)
         if self.language is not None:
             code = None if self.language.lower() == "auto" else language_code(self.language)
             object.__setattr__(self, "language", code)
@@ -73,6 +80,16 @@ class Options:
     @property
     def speaker_count(self) -> SpeakerCount | None:
         return SpeakerCount.parse(self.speakers)
+
+    @property
+    def denoising_strength(self) -> float:
+        return RECOGNITION_STRENGTH if self.denoise is True else float(self.denoise)
+
+
+def check_strength(value: float) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise OptionError(f"the strength of denoising must be from 0 to 1, not {value!r}")
+    return float(value)
 
 
 def check_range(name: str, value: int, most: int) -> int:

@@ -1,7 +1,7 @@
 """Wires the stages together, window by window, in bounded memory."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -9,12 +9,17 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from auricle.audio.activity import VoiceActivity
-from auricle.audio.recording import Recording, Source, open_recording, source_name
+from auricle.audio.recording import Progress, Recording, Source, open_recording, source_name
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window, pack
+from auricle.denoising.network import GainNetwork
+from auricle.denoising.stream import NoiseFilter
 from auricle.errors import ModelError, OptionError, warn
 from auricle.models.sessions import default_threads
+from auricle.numeric import Floats
 from auricle.options import (
     DEFAULT_MODEL,
+    MAX_THREADS,
     Keywords,
     Options,
     Precision,
@@ -32,10 +37,7 @@ from auricle.speakers.network import VoiceNetwork
 from auricle.speakers.spans import Span, find_spans
 from auricle.transcript import Segment, Transcript, Turn, Word
 
-Progress = Callable[[float, float | None], None]
-"""Called with the seconds of audio done, and the total if the file states one."""
-
-MAX_THREADS, MAX_BATCH = 256, 64
+MAX_BATCH = 64
 _LANGUAGE_WINDOWS = 8
 
 
@@ -159,7 +161,7 @@ class Pipeline:
             source, sample_rate=options.sample_rate, track=options.track
         ) as recording:
             recogniser = self._start(options)
-            windows = pack(self._activity.scan(recording))
+            windows = pack(self._activity.scan(self._denoised(recording, options)))
             heard = (self._hear(window, voices=count is not None) for window in windows)
             for batch in self._batches(heard, recogniser):
                 found = recogniser.recognise([item.encoded for item in batch])
@@ -184,6 +186,12 @@ class Pipeline:
             self._voice_encoder  # noqa: B018  (opens it)
         return recogniser
 
+    def _denoised(self, recording: Recording, options: Options) -> Iterable[Floats]:
+        if not options.denoising_strength:
+            return recording
+        cleaner = NoiseFilter(self._denoiser, SAMPLE_RATE, 1, options.denoising_strength)
+        return (block[:, 0] for block in cleaner.run(block[:, None] for block in recording))
+
     def _batches(self, heard: Iterator[_Heard], recogniser: Recogniser) -> Iterator[list[_Heard]]:
         if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
             recogniser.detect_language([item.encoded for item in sample])
@@ -206,6 +214,10 @@ class Pipeline:
     @cached_property
     def _activity(self) -> VoiceActivity:
         return VoiceActivity()
+
+    @cached_property
+    def _denoiser(self) -> GainNetwork:
+        return GainNetwork(threads=self._threads)
 
     @cached_property
     def _whisper(self) -> Whisper:

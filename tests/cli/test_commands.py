@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 
-from auricle import Segment, Transcript
+from auricle import Segment, Transcript, denoise
 from auricle.formats import FORMATS
 from tests.helpers import EXAMPLE, lines, silence, word_error, write_media
 
@@ -138,6 +138,41 @@ def test_a_bad_option_is_one_line(run, clip, arguments, message):
     assert (status, output, message in line) == (2, "", True)
 
 
+def test_denoising_goes_on_past_a_bad_file_and_never_lands_on_an_input(run, clip, tmp_path):
+    before = clip.read_bytes()
+    (tmp_path / "bad.mp3").write_text("not audio")
+    status, output, messages = run("denoise", "bad.mp3", clip, "-", "-o", ".", stdin=before)
+    assert (status, output, len(messages)) == (1, "", 2)
+    assert "named clip-2" in messages[0]
+    assert messages[1].startswith("error: bad.mp3")
+    assert names(tmp_path) == ["bad.mp3", "clip-2.wav", "clip.wav", "stdin.wav"]
+    assert (tmp_path / "clip-2.wav").read_bytes() == (tmp_path / "stdin.wav").read_bytes()
+    assert clip.read_bytes() == before
+
+
+def test_the_options_of_denoise(run, clip, tmp_path):
+    options = ["-f", "flac", "--causal", "--strength", "0.5", "--threads", "2"]
+    assert run("denoise", clip, "-o", "out", *options) == (0, "", [])
+    denoise(clip, tmp_path / "wanted.flac", causal=True, strength=0.5, threads=2)
+    assert (tmp_path / "out/clip.flac").read_bytes() == (tmp_path / "wanted.flac").read_bytes()
+    for wrong in (["-f", "mp3"], ["--strength", "2"]):
+        status, _, (line,) = run("denoise", clip, "-o", "other", *wrong)
+        assert (status, "must be" in line) == (2, True)
+    assert "same thing" in run("transcribe", clip, "--denoise")[1]
+
+
+def test_a_disk_that_fills_leaves_no_half_file(tmp_path):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    command = [*COMMAND, "denoise", EXAMPLE, "-o", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, line.endswith("interview.wav: file too large")) == (1, True)
+    assert names(tmp_path) == []
+
+
 def test_a_model_that_is_absent_offline_names_the_command(run, clip, tmp_path):
     env = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     status, _, messages = run("transcribe", clip, "--model", "small", env=env)
@@ -205,5 +240,7 @@ def test_the_runtime_needs_no_torch_and_a_missing_extra_is_named(clip):
         )
 
     assert "same thing" in without_torch("transcribe", clip).stdout
-    (line,) = without_torch("train", "r.toml", "--data", ".", "-o", ".").stderr.splitlines()
-    assert line.endswith('pip install ".[lab]"')
+    assert without_torch("denoise", clip, "-o", clip.parent / "out").returncode == 0
+    for command in (["train", "denoiser"], ["study", "positions"]):
+        (line,) = without_torch(*command, "-o", ".").stderr.splitlines()
+        assert line.endswith('pip install ".[lab]"')

@@ -127,7 +127,7 @@ def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
 def test_an_export_that_differs_is_not_written(tmp_path):
     network = SpeakerNetwork(SpeakerNetworkConfig(8, 8, 8, 1, 8, 8, 2))  # Not rounded to int8.
     with pytest.raises(ModelError, match="differs from the network"):
-        export_onnx(network, torch.randn(2, 20, 8), tmp_path / "model.onnx")
+        export_onnx(network, {"input": torch.randn(2, 20, 8)}, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

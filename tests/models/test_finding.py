@@ -1,5 +1,6 @@
 import json
 import shutil
+import tomllib
 import socket
 
 import pytest
@@ -32,9 +33,9 @@ def test_an_unknown_name_lists_the_known_ones():
 
 @pytest.mark.parametrize("folder", sorted(SHIPPED.iterdir()), ids=lambda folder: folder.name)
 def test_shipped_weights_are_small_and_have_a_full_card(folder):
-    card = Card.load(folder, folder.name)
+    recipe = tomllib.loads((ROOT / "recipes" / f"{folder.name}.toml").read_text("utf-8"))
+    card = Card.load(folder, recipe["task"])
     assert (folder / GRAPH_FILE).stat().st_size <= 5_000_000
-    assert (ROOT / "recipes" / f"{folder.name}.toml").exists()
     assert card.figures
     assert card.limits
     assert card.data

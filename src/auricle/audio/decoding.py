@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import av
 import numpy as np
@@ -18,6 +19,8 @@ MAX_CHANNELS = 64
 _SHORTEST_GAP, _LONGEST_GAP = 0.05, 3600.0
 # These have no timestamps, so only the number of bytes tells how long a damaged stretch was.
 _UNTIMED = ("mp3", "aac")
+
+SampleKind = Literal["int16", "int24", "float"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,20 @@ class Track:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
+    @property
+    def stated_layout(self) -> tuple[int, int]:
+        """The header's rate and channels, which count only where there are no samples."""
+        rate, channels = self._stream.rate, self._stream.layout.nb_channels
+        return rate if rate in RATES else RATES[0], min(max(channels, 1), MAX_CHANNELS)
+
+    @property
+    def sample_kind(self) -> SampleKind:
+        """What holds its samples without loss. 16 bits do for a lossy codec."""
+        codec = self._stream.codec_context
+        if codec.name.startswith("pcm_f"):
+            return "float"
+        return "int24" if codec.format and codec.format.name.startswith(("s32", "s64")) else "int16"
+
     def blocks(self) -> Iterator[Block]:
         """All that can be decoded, with silence in place of what cannot."""
         fifo, layout, seconds = av.AudioFifo(), None, 0.0
@@ -65,7 +82,7 @@ class Track:
                 fifo, layout = av.AudioFifo(), (rate, frame.format.name, frame.layout.name)
             if gap > _SHORTEST_GAP:
                 self._damage += seconds > 0
-                yield from _silence(gap, rate)
+                yield from _silence(gap, rate, frame.layout.nb_channels)
                 seconds += gap
             seconds += frame.samples / rate
             frame.pts = None
@@ -134,7 +151,7 @@ def _drain(fifo: av.AudioFifo) -> Iterator[Block]:
             yield Block(samples.reshape(packed.samples, -1), packed.sample_rate)
 
 
-def _silence(seconds: float, rate: int) -> Iterator[Block]:
+def _silence(seconds: float, rate: int, channels: int) -> Iterator[Block]:
     total, step = round(seconds * rate), BLOCK_SECONDS * rate
     for start in range(0, total, step):
-        yield Block(np.zeros((min(step, total - start), 1), np.float32), rate)
+        yield Block(np.zeros((min(step, total - start), channels), np.float32), rate)

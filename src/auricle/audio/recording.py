@@ -1,10 +1,11 @@
-"""Any input as the stream that the models hear: 16 kHz, mono, no DC offset."""
+"""Any input as a stream: as the models hear it (16 kHz, mono, no DC offset), or as it is."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby, islice, tee
+from operator import itemgetter
 from typing import IO, Any
 
 import av
@@ -12,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auricle.audio.containers import open_container
-from auricle.audio.decoding import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, Track
+from auricle.audio.decoding import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind, Track
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.errors import AudioError
+from auricle.errors import AudioError, warn
 from auricle.numeric import Floats
 
 Source = str | os.PathLike[str] | IO[bytes] | NDArray[Any]
 """A path, a binary file object (a pipe too) or an array of samples."""
+Progress = Callable[[float, float | None], None]
+"""Called with the seconds of audio done, and the total if the file states one."""
 
 MAX_HOURS = 48
 _LARGEST_SAMPLE = 2.0**32
@@ -31,20 +34,39 @@ class Recording:
     name: str
     stated_seconds: float | None
     blocks: Iterable[Block]
+    stated_layout: tuple[int, int]
+    sample_kind: SampleKind
     seconds: float = 0.0
     """How much has been read so far."""
 
     def __iter__(self) -> Iterator[Floats]:
         for rate, blocks in groupby(self.blocks, key=lambda block: block.rate):
-            yield from resample(map(self._mono, blocks), rate, SAMPLE_RATE)
+            mono = (_downmix(self._checked(block)) for block in blocks)
+            yield from resample(mono, rate, SAMPLE_RATE)
 
-    def _mono(self, block: Block) -> Floats:
-        if not np.abs(block.samples).max() <= _LARGEST_SAMPLE:
-            raise AudioError(f"{self.name}: has NaN, infinite or absurdly large samples")
+    def layout(self) -> tuple[int, int]:
+        """The rate and the channels that the recording starts with. Ask before reading it."""
+        first = list(islice(rest := iter(self.blocks), 1))
+        self.blocks = chain(first, rest)
+        return (first[0].rate, first[0].samples.shape[1]) if first else self.stated_layout
+
+    def unmixed(self) -> Iterator[Floats]:
+        """(samples, channels) blocks in that `layout`, to which any later one is converted."""
+        rate, channels = self.layout()
+        for own, blocks in groupby(self.blocks, key=lambda b: (b.rate, b.samples.shape[1])):
+            parts: Iterator[Floats] = map(self._checked, blocks)
+            if own != (rate, channels):
+                warn(f"{self.name}: its rate or channels change midway; the first are kept")
+            if own[1] != channels:
+                parts = (np.repeat(_downmix(part)[:, None], channels, 1) for part in parts)
+            yield from parts if own[0] == rate else _resample_each(parts, channels, own[0], rate)
+
+    def _checked(self, block: Block) -> Floats:
+        check_finite(block.samples, self.name)
         self.seconds += len(block.samples) / block.rate
         if self.seconds > MAX_HOURS * 3600:
             raise AudioError(f"{self.name}: longer than the limit of {MAX_HOURS} hours")
-        return _downmix(block.samples)
+        return block.samples
 
 
 @contextmanager
@@ -55,8 +77,11 @@ def open_recording(
     name = source_name(source)
     if isinstance(source, np.ndarray):
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
-        samples = _checked_array(source, rate)
-        yield Recording(name, len(samples) / rate, _array_blocks(samples, int(rate)))
+        samples = checked_array(source, rate)
+        blocks, layout = _array_blocks(samples, int(rate)), (int(rate), samples.shape[1])
+        whole: SampleKind = "int24" if samples.dtype == np.int32 else "int16"
+        kind: SampleKind = "float" if samples.dtype.kind == "f" else whole
+        yield Recording(name, len(samples) / rate, blocks, layout, kind)
         return
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise AudioError(
@@ -65,7 +90,9 @@ def open_recording(
         )
     with open_container(source, name) as container:
         audio = Track(container, name, track)
-        yield Recording(name, audio.stated_seconds, audio.blocks())
+        yield Recording(
+            name, audio.stated_seconds, audio.blocks(), audio.stated_layout, audio.sample_kind
+        )
 
 
 def source_name(source: Source) -> str:
@@ -85,10 +112,20 @@ def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Flo
     """Resample a mono stream, without delay or seams."""
     resampler = av.AudioResampler(format="flt", layout="mono", rate=new_rate)
     for block in blocks:
-        frame = av.AudioFrame.from_ndarray(np.asarray(block, np.float32)[None], "flt", "mono")
+        frame = av.AudioFrame.from_ndarray(np.asarray(block, np.float32, "C")[None], "flt", "mono")
         frame.sample_rate = rate
         yield from (np.asarray(out.to_ndarray()[0]) for out in resampler.resample(frame))
     yield from (np.asarray(out.to_ndarray()[0]) for out in resampler.resample(None))
+
+
+def _resample_each(
+    blocks: Iterable[Floats], channels: int, rate: int, new_rate: int
+) -> Iterator[Floats]:
+    streams = [
+        resample(map(itemgetter((..., channel)), copy), rate, new_rate)
+        for channel, copy in enumerate(tee(blocks, channels))
+    ]
+    return (np.stack(parts, axis=1) for parts in zip(*streams, strict=True))
 
 
 def _downmix(samples: Floats) -> Floats:
@@ -103,7 +140,13 @@ def _downmix(samples: Floats) -> Floats:
     return mono
 
 
-def _checked_array(array: NDArray[Any], rate: int) -> NDArray[Any]:
+def check_finite(samples: Floats, name: str) -> None:
+    if not np.abs(samples).max(initial=0) <= _LARGEST_SAMPLE:
+        raise AudioError(f"{name}: has NaN, infinite or absurdly large samples")
+
+
+def checked_array(array: NDArray[Any], rate: int) -> NDArray[Any]:
+    """A user's samples as (samples, channels)."""
     if rate not in RATES:
         raise AudioError(f"array: sample_rate must be {RATES[0]} to {RATES[-1]} Hz, not {rate}")
     if array.dtype.kind != "f" and array.dtype not in (np.uint8, np.int16, np.int32):
@@ -117,8 +160,13 @@ def _checked_array(array: NDArray[Any], rate: int) -> NDArray[Any]:
     return array
 
 
-def _array_blocks(samples: NDArray[Any], rate: int) -> Iterator[Block]:
+def as_floats(samples: NDArray[Any]) -> Floats:
+    """float32 at a full scale of one."""
     scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * samples.dtype.itemsize)
+    floats: Floats = samples.astype(np.float32) * np.float32(scale) - (samples.dtype == np.uint8)
+    return floats
+
+
+def _array_blocks(samples: NDArray[Any], rate: int) -> Iterator[Block]:
     for start in range(0, len(samples), BLOCK_SECONDS * rate):
-        block = samples[start : start + BLOCK_SECONDS * rate].astype(np.float32)
-        yield Block(block * np.float32(scale) - (samples.dtype == np.uint8), rate)
+        yield Block(as_floats(samples[start : start + BLOCK_SECONDS * rate]), rate)

@@ -5,12 +5,13 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from auricle import __version__
-from auricle.cli import lab, runtime
+from auricle.cli import lab, runtime, studies
 from auricle.cli.console import describe, say
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
@@ -21,10 +22,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (runtime.transcribe, runtime.diarize, runtime.convert, runtime.download):
+_COMMANDS: list[Callable[..., None]] = [
+    *(runtime.transcribe, runtime.diarize, runtime.denoise, runtime.convert, runtime.download),
+    *(lab.train, lab.export),
+]
+for command in _COMMANDS:
     app.command()(command)
-for lab_command in (lab.train, lab.export):
-    app.command()(lab_command)
+app.add_typer(studies.app, name="study")
 
 
 def _show_version(asked: bool) -> None:

@@ -37,35 +37,48 @@ def deliver(
     chosen: Sequence[str],
     work: Callable[[str], Transcript],
 ) -> None:
-    """Write or print the result of `work` on each file. A bad file does not stop the others."""
+    """Write or print the transcript that `work` makes of each file."""
+
+    def one(file: str, stem: str) -> bool:
+        transcript = work(file)
+        if folder:
+            return write(folder, stem, chosen, lambda path: formats.write(transcript, path))
+        if len(set(files)) > 1 and chosen[0] not in ("json", "rttm"):
+            print(f"==> {file} <==")
+        sys.stdout.write(formats.render(transcript, chosen[0], stem))
+        sys.stdout.flush()
+        return True
+
+    for_each(files, folder, chosen, one)
+
+
+def for_each(
+    files: Sequence[str],
+    folder: Path | None,
+    chosen: Sequence[str],
+    work: Callable[[str, str], bool],
+) -> None:
+    """Give `work` each file and a stem for its outputs. A bad file does not stop the others."""
     if folder:
         _check_writable(folder)
     files, failed = list(dict.fromkeys(files)), False
     for file, stem in zip(files, _stems(files, folder, chosen), strict=True):
         try:
-            transcript = work(file)
+            failed |= not work(file, stem)
         except (AudioError, FormatError) as error:
             say(f"error: {error}")
             failed = True
-            continue
-        if folder is None:
-            if len(files) > 1 and chosen[0] not in ("json", "rttm"):
-                print(f"==> {file} <==")
-            sys.stdout.write(formats.render(transcript, chosen[0], stem))
-            sys.stdout.flush()
-        else:
-            failed |= not _write(transcript, folder, stem, chosen)
     if failed:
         raise typer.Exit(1)
 
 
-def _write(transcript: Transcript, folder: Path, stem: str, chosen: Sequence[str]) -> bool:
-    paths = [folder / f"{stem}.{format}" for format in chosen]
+def write(folder: Path, stem: str, chosen: Sequence[str], writer: Callable[[Path], None]) -> bool:
+    """Whether all could be written."""
     replaced = []
-    for path in paths:
+    for path in (folder / f"{stem}.{format}" for format in chosen):
         try:
             replaced += [path.name] if path.exists() else []
-            formats.write(transcript, path)
+            writer(path)
         except OSError as error:
             say(f"error: cannot write {path}: {str(error.strerror or describe(error)).lower()}")
             return False

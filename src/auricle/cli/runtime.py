@@ -7,10 +7,10 @@ from typing import IO, Annotated, cast
 from typer import Argument, Option
 
 from auricle.cli.console import progress_bar, say
-from auricle.cli.outputs import STDIN, chosen_formats, deliver
-from auricle.errors import AudioError, warn
+from auricle.cli.outputs import STDIN, chosen_formats, deliver, for_each, write
+from auricle.errors import AudioError, OptionError, warn
 from auricle.formats import FORMATS
-from auricle.options import DEFAULT_MODEL, Keywords, Options, Precision, Task
+from auricle.options import DEFAULT_MODEL, Keywords, Options, Precision, Task, check_strength
 from auricle.transcript import Transcript
 
 Files = Annotated[
@@ -54,6 +54,9 @@ def transcribe(
     speakers: Annotated[
         str, Option(metavar="auto|off|N|MIN-MAX", help="How many people speak.")
     ] = "auto",
+    denoise: Annotated[
+        bool, Option("--denoise", help="Take out part of the noise first. It seldom helps.")
+    ] = False,
     task: Annotated[
         str, Option(metavar="transcribe|translate", help="translate writes English.")
     ] = "transcribe",
@@ -78,6 +81,7 @@ def transcribe(
         prompt=prompt,
         beam_size=beam_size,
         speakers=speakers,
+        denoise=denoise,
         track=track,
     )
     Options(**keywords)  # Refuses a bad option before anything is loaded.
@@ -129,6 +133,46 @@ def diarize(
         return Transcript(turns=tuple(turns))
 
     deliver(files, output, ["rttm"], work)
+
+
+def denoise(
+    files: Files,
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.wav.")],
+    format: Annotated[
+        str, Option("-f", "--format", metavar="wav|flac", help="The kind of file to write.")
+    ] = "wav",
+    strength: Annotated[
+        float, Option(metavar="0..1", help="Less than 1 mixes the original back in.")
+    ] = 1.0,
+    causal: Annotated[
+        bool, Option("--causal", help="Use the model for live audio, which never looks ahead.")
+    ] = False,
+    model: Annotated[
+        Path | None, Option(metavar="DIR", help="A denoiser that `auricle train` made.")
+    ] = None,
+    track: TrackNumber = None,
+    threads: Annotated[int, Option(metavar="N", help="CPU threads.")] = 1,
+    quiet: Quiet = False,
+) -> None:
+    """Take the noise out of each recording. Its rate, channels and length stay."""
+    from auricle.audio.writing import AUDIO_FORMATS
+    from auricle.denoising.denoiser import Denoiser
+
+    if (format := format.lower()) not in AUDIO_FORMATS:
+        raise OptionError(f"format must be {' or '.join(AUDIO_FORMATS)}, not {format!r}")
+    check_strength(strength)
+    denoiser = Denoiser(model, causal=causal, threads=threads)
+
+    def work(file: str, stem: str) -> bool:
+        def clean_into(path: Path) -> None:
+            with progress_bar(Path(file).name, shown=not quiet) as move:
+                denoiser.write(
+                    _source(file), path, strength=strength, track=track, on_progress=move
+                )
+
+        return write(output, stem, [format], clean_into)
+
+    for_each(files, output, [format], work)
 
 
 def convert(

@@ -16,7 +16,7 @@ from auricle.numeric import Floats
 
 _ROOM_SAMPLES = int(0.6 * SAMPLE_RATE)
 _DIRECT_SAMPLES = 40
-_KNOTS = np.array([0, 150, 400, 800, 1400, 2200, 3400, 5200, 8000])
+KNOTS = np.array([0, 150, 400, 800, 1400, 2200, 3400, 5200, 8000])
 
 
 def gain(decibels: float) -> np.float32:
@@ -39,7 +39,7 @@ class Path:
             tail = np.pad(room, (int(rng.integers(_DIRECT_SAMPLES, 4 * _DIRECT_SAMPLES)), 0))
             response = tail * gain(-rng.uniform(-3, 12))
             response[0] = 1
-        return cls(response, rng.normal(0, colour, len(_KNOTS)))
+        return cls(response, rng.normal(0, colour, len(KNOTS)))
 
     def carry(self, samples: Floats, speed: float = 1.0) -> Floats:
         """Play the samples `speed` times as fast, pitch and all, along this path."""
@@ -47,7 +47,7 @@ class Path:
         size = 1600 * fft.next_fast_len(length // 1600 + 1, real=True)
         source = fft.rfft(samples, round(size * speed))[: size // 2 + 1]
         hertz = np.arange(len(source)) * (SAMPLE_RATE / size)
-        source *= np.interp(hertz, _KNOTS, 10 ** (self.decibels / 20))
+        source *= np.interp(hertz, KNOTS, 10 ** (self.decibels / 20))
         if len(self.response) > 1:
             source *= fft.rfft(self.response, size)[: len(source)]
         return np.asarray(fft.irfft(source, size)[:length], np.float32)
@@ -73,7 +73,7 @@ def add_noise(rng: Generator, samples: Floats, noises: list[Clip], snr: float) -
         start = int(rng.integers(max(len(clip.stored) - len(samples), 1)))
         noise = clip.samples(start, start + len(samples))
     else:
-        slope = rng.uniform(-35, 3) * np.linspace(0, 1, len(_KNOTS))
+        slope = rng.uniform(-35, 3) * np.linspace(0, 1, len(KNOTS))
         white = rng.standard_normal(min(len(samples), 5 * SAMPLE_RATE), np.float32)
         noise = Path(np.ones(1, np.float32), slope).carry(white)
     noise = np.resize(noise, len(samples))

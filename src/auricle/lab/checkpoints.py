@@ -29,12 +29,17 @@ class Checkpoints(TorchCheckpointIO):
             )
 
     def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
-        try:
-            checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
-            raise ModelError(f"{path}: missing, damaged or not a checkpoint") from error
-        if checkpoint.get("format_version") != FORMAT_VERSION:
-            raise ModelError(f"{path}: not a checkpoint of format version {FORMAT_VERSION}")
+        checkpoint = read_checkpoint(Path(path))
         if checkpoint["run"] != self._settings:
             raise ModelError(f"{path}: made with another recipe; choose another output folder")
         return checkpoint
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    try:
+        checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        raise ModelError(f"{path}: missing, damaged or not a checkpoint") from error
+    if checkpoint.get("format_version") != FORMAT_VERSION:
+        raise ModelError(f"{path}: not a checkpoint of format version {FORMAT_VERSION}")
+    return checkpoint

@@ -27,11 +27,12 @@ def round_weights(network: nn.Module) -> None:
         weight.copy_(torch.tensor(values * scales))
 
 
-def export_onnx(network: nn.Module, sample: Tensor, path: Path) -> float:
+def export_onnx(network: nn.Module, sample: dict[str, Tensor], path: Path) -> float:
     """Write a network that went through `round_weights`, and return the graph's relative error.
 
-    The graph has one input, `input`, free in its first two axes. Nothing is written unless ONNX
-    Runtime agrees with PyTorch on `sample`, and on a shorter cut of it.
+    `sample` names the graph's inputs. `input` is (batch, time, ...) and free in both; any other is
+    free in its batch. Nothing is written unless ONNX Runtime agrees with PyTorch on `sample`, and
+    on a shorter cut of it.
     """
     network.eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -40,9 +41,11 @@ def export_onnx(network: nn.Module, sample: Tensor, path: Path) -> float:
         # Optimising would fold the weights and lose the names that `load_exported` goes by.
         program = torch.onnx.export(
             network,
-            (sample,),
-            input_names=["input"],
-            dynamic_shapes=({0: free, 1: free},),
+            tuple(sample.values()),
+            input_names=list(sample),
+            dynamic_shapes=[
+                {0: free, 1: free} if name == "input" else {0: free} for name in sample
+            ],
             opset_version=20,
             dynamo=True,
             optimize=False,
@@ -55,11 +58,14 @@ def export_onnx(network: nn.Module, sample: Tensor, path: Path) -> float:
     content = model.SerializeToString()
 
     session, worst = Session(content), 0.0
-    for case in (sample, sample[:1, : sample.shape[1] // 4 * 2]):
+    cut = {name: values[:1] for name, values in sample.items()}
+    cut["input"] = cut["input"][:, : cut["input"].shape[1] // 4 * 2]
+    for case in (sample, cut):
         with torch.no_grad():
-            outputs = network(case)
+            outputs = network(*case.values())
         expected = outputs if isinstance(outputs, tuple) else (outputs,)
-        for found, wanted in zip(session.run(input=case.numpy()), expected, strict=True):
+        arrays = {name: values.numpy() for name, values in case.items()}
+        for found, wanted in zip(session.run(**arrays), expected, strict=True):
             error = float((torch.tensor(found) - wanted).norm() / wanted.norm())
             if not error <= _TOLERANCE:
                 raise ModelError(f"the exported graph differs from the network by {error:.2g}")

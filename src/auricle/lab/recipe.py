@@ -1,7 +1,7 @@
 """A recipe: the TOML file that says how a model is made."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -10,6 +10,8 @@ from pydantic import PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 from auricle.errors import OptionError
 
 T = TypeVar("T")
+
+BUILT_IN = Path(__file__).parent / "recipes"
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,20 @@ class Recipe:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """From a file, or else the built-in recipe of that name."""
+        if not path.is_file():
+            names = sorted(file.stem for file in BUILT_IN.glob("*.toml"))
+            if str(path) not in names:
+                raise OptionError(f"{path}: not a recipe file, nor one of {', '.join(names)}")
+            path = BUILT_IN / f"{path}.toml"
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except ValueError as error:
             raise OptionError(f"{path}: not valid TOML: {error}") from error
         return checked(cls, {**table, "folder": path.resolve().parent}, str(path))
+
+    def with_steps(self, steps: int) -> Self:
+        return replace(self, schedule=replace(self.schedule, steps=steps))
 
 
 def checked(kind: type[T], table: dict[str, Any], where: str) -> T:

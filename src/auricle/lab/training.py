@@ -14,14 +14,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from auricle.errors import OptionError
-from auricle.lab.checkpoints import Checkpoints
-from auricle.lab.export import export_onnx, load_exported, round_weights
+from auricle.lab.checkpoints import Checkpoints, read_checkpoint
+from auricle.lab.export import export_onnx, round_weights
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.denoising import DenoisingTask
 from auricle.lab.tasks.speakers import SpeakerTask
-from auricle.models.cards import GRAPH_FILE, Card
+from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 
-TASKS: dict[str, type[Task]] = {"speakers": SpeakerTask}
+TASKS: dict[str, type[Task]] = {"speakers": SpeakerTask, "denoising": DenoisingTask}
 _LAST, _BEST = "last.ckpt", "best.ckpt"
 
 
@@ -33,15 +34,17 @@ def train(
 ) -> Path:
     """Train into the folder `run`, going on from its last checkpoint if it has one.
 
-    `start_from` is an exported model whose weights a new run begins with. Returns the folder of
-    the exported model.
+    `start_from` is an exported model, or the name of a shipped one, whose weights a new run
+    begins with. Returns the folder of the exported model.
     """
     task, schedule = _task(recipe, workspace), recipe.schedule
     if workspace.threads:
         torch.set_num_threads(workspace.threads)
     if start_from:
+        if not start_from.is_dir() and (SHIPPED / start_from).is_dir():
+            start_from = SHIPPED / start_from
         Card.load(start_from, recipe.task)
-        load_exported(task.network, start_from / GRAPH_FILE)
+        task.start_from(start_from / GRAPH_FILE)
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     with (
         Progress(
@@ -77,6 +80,7 @@ def train(
 
 def export(recipe: Recipe, workspace: Workspace, run: Path, folder: Path) -> Path:
     """Export the best checkpoint of a run, finished or not, as ONNX with a card."""
+    recipe = recipe.with_steps(read_checkpoint(run / _BEST)["run"]["schedule"]["steps"])
     return _export(_task(recipe, workspace), run, folder)
 
 
@@ -96,6 +100,7 @@ def _export(task: Task, run: Path, folder: Path) -> Path:
     recipe = task.recipe
     best = Checkpoints(run_settings(recipe)).load_checkpoint(run / _BEST)
     task.load_state_dict(best["state_dict"])
+    task.fold()
     round_weights(task.cpu().eval().network)
     fitted = task.finish()
     difference = export_onnx(task.network, task.sample_input(), folder / GRAPH_FILE)

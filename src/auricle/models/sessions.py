@@ -36,6 +36,11 @@ class Session:
             name = graph if isinstance(graph, Path) else "graph"
             raise ModelError(f"{name}: cannot be opened: {str(error).splitlines()[0]}") from error
 
+    @property
+    def input_shapes(self) -> dict[str, list[int | str]]:
+        """A free axis has a name in place of a size."""
+        return {entry.name: entry.shape for entry in self._session.get_inputs()}
+
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         outputs: list[NDArray[Any]] = self._session.run(None, inputs)
         return outputs

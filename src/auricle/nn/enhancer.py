@@ -94,7 +94,7 @@ class Enhancer(nn.Module):
 
         Positions restart in each chunk. With `overlap` each starts halfway through the last.
         """
-        spectra = stft(torch.atleast_2d(noisy))
+        spectra = stft(noisy if noisy.ndim > 1 else noisy[None])
         magnitudes = power(spectra).sqrt()
         if chunk is None:
             output = self(magnitudes)

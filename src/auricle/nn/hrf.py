@@ -112,9 +112,9 @@ class ExpandedLinear(nn.Module):
         first, *rest = self._linear_factors()
         after = _product([_exact(factor.weight) for factor in rest])
         missing = _exact(layer.weight) - after @ _exact(first.weight)
-        first.weight += (torch.linalg.pinv(after) @ missing).to(first.weight)
+        first.weight.add_((torch.linalg.pinv(after) @ missing).to(first.weight))
         if (bias := self._bias(_exact)) is not None:
-            rest[-1].bias += (_exact(layer.bias) - bias).to(first.weight)
+            rest[-1].bias.add_((_exact(layer.bias) - bias).to(first.weight))
 
 
 def expand(
@@ -146,19 +146,20 @@ def expand(
 
 def fold(model: nn.Module) -> nn.Module:
     """Replace every expanded layer in place by its plain one, and return the model."""
-    wide = [layer for layer in model.modules() if isinstance(layer, ExpandedLinear)]
-    return _replaced(model, {layer: layer.folded() for layer in wide})
+    return _replaced(model, _plain_layers(model))
 
 
 def folded_state_dict(model: nn.Module) -> dict[str, Tensor]:
     """What the plain model loads. The model stays expanded, so that training can go on."""
-    plain = {
-        layer: layer.folded() for layer in model.modules() if isinstance(layer, ExpandedLinear)
-    }
+    plain = _plain_layers(model)
     try:
-        return _replaced(model, {**plain}).state_dict()
+        return _replaced(model, plain).state_dict()
     finally:
         _replaced(model, {folded: layer for layer, folded in plain.items()})
+
+
+def _plain_layers(model: nn.Module) -> dict[nn.Module, nn.Module]:
+    return {part: part.folded() for part in model.modules() if isinstance(part, ExpandedLinear)}
 
 
 def _chosen(model: nn.Module, choice: Choice) -> dict[str, nn.Linear]:

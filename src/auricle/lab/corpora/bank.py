@@ -21,19 +21,20 @@ from auricle.numeric import Bools, Floats
 class Clip:
     stored: np.typing.NDArray[np.int16]
     speech: Bools
-    """For each 32 ms frame, whether the voice activity detector heard speech."""
+    """For each 32 ms frame, whether the voice activity detector heard speech, if it was run."""
     text: str = ""
 
     def samples(self, start: int = 0, end: int | None = None) -> Floats:
         return self.stored[start:end].astype(np.float32) / 32768
 
 
-def load_clips(paths: Sequence[Path]) -> list[Clip]:
-    """The files at 16 kHz and full scale, with their speech marked."""
+def load_clips(paths: Sequence[Path], *, mark_speech: bool = True) -> list[Clip]:
+    """The files at 16 kHz and full scale. Marking their speech takes most of the time."""
     if not paths:
         return []
     key = hashlib.sha256(repr([(path, path.stat().st_size) for path in paths]).encode())
-    folder = cached_folder(f"clips-{key.hexdigest()[:16]}", lambda folder: _decode(paths, folder))
+    name = f"{'clips' if mark_speech else 'sounds'}-{key.hexdigest()[:16]}"
+    folder = cached_folder(name, lambda folder: _decode(paths, folder, mark_speech))
     samples = np.asarray(np.memmap(folder / "samples", np.int16, "r"))
     speech, ends = np.fromfile(folder / "speech", bool), np.load(folder / "ends.npy").tolist()
     return [
@@ -42,8 +43,8 @@ def load_clips(paths: Sequence[Path]) -> list[Clip]:
     ]
 
 
-def _decode(paths: Sequence[Path], folder: Path) -> None:
-    activity, lengths = VoiceActivity(), []
+def _decode(paths: Sequence[Path], folder: Path, mark_speech: bool) -> None:
+    activity, lengths = VoiceActivity() if mark_speech else None, []
     with (
         (folder / "samples").open("wb") as samples,
         (folder / "speech").open("wb") as speech,
@@ -53,7 +54,8 @@ def _decode(paths: Sequence[Path], folder: Path) -> None:
             audio = read_audio(path)
             audio = np.pad(audio, (0, FRAME - len(audio) % FRAME))
             samples.write((audio * 32767 / max(np.abs(audio).max(), 1e-9)).astype(np.int16).data)
-            chances = np.concatenate([chunk for _, chunk in activity.scan([audio])])
-            speech.write(speech_frames(chances).data)
-            lengths.append(len(chances))
+            lengths.append(len(audio) // FRAME)
+            if activity:
+                chances = np.concatenate([chunk for _, chunk in activity.scan([audio])])
+                speech.write(speech_frames(chances).data)
     np.save(folder / "ends.npy", np.cumsum(lengths))

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auricle.errors import FormatError, OptionError
-
-_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".sph")
+from auricle.lab.corpora.folders import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,6 @@ def _is_within(path: Path, folders: list[str]) -> bool:
 def _index(folder: Path) -> dict[str, list[Path]]:
     index = defaultdict(list)
     for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in _SUFFIXES:
+        if path.suffix.lower() in SUFFIXES:
             index[path.stem.removesuffix("_mic1")].append(path)  # VCTK 0.92 names its microphones.
     return index

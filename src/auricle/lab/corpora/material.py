@@ -4,10 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from auricle.lab.corpora.bank import Clip, load_clips
-from auricle.lab.corpora.lists import Entry, locate, read_list
+import numpy as np
 
-_TUNING_EVERY = 6
+from auricle.errors import OptionError
+from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.folders import TUNING_EVERY, audio_files
+from auricle.lab.corpora.lists import Entry, locate, read_list
 
 
 @dataclass(frozen=True)
@@ -27,17 +29,37 @@ class Material:
     rooms: list[Clip]
 
 
-def load_material(sources: Sources, root: Path, *, tuning: bool) -> Material:
+def load_material(
+    sources: Sources, root: Path, *, tuning: bool, mark_speech: bool = True
+) -> Material:
     """One of the two parts. They share no speaker; every sixth noise and room is for tuning."""
     set_aside = set(sources.tuning_speakers.read_text(encoding="utf-8").split())
     speech = [entry for entry in read_list(sources.speech) if (entry.voice in set_aside) == tuning]
     voices = defaultdict(list)
-    for entry, clip in zip(speech, load_clips(locate(speech, root)), strict=True):
-        if clip.speech.any():
+    clips = load_clips(locate(speech, root), mark_speech=mark_speech)
+    for entry, clip in zip(speech, clips, strict=True):
+        if clip.speech.any() or not mark_speech:
             voices[entry.voice].append(clip)
 
     def part(entries: list[Entry]) -> list[Clip]:
-        kept = [entry for i, entry in enumerate(entries) if (i % _TUNING_EVERY == 0) == tuning]
-        return load_clips(locate(kept, root))
+        kept = [entry for i, entry in enumerate(entries) if (i % TUNING_EVERY == 0) == tuning]
+        return load_clips(locate(kept, root), mark_speech=False)
 
     return Material(dict(voices), part(read_list(sources.noise)), part(read_list(sources.rooms)))
+
+
+def folder_material(speech: Path, noise: Path, *, tuning: bool) -> Material:
+    """One of the two parts of a user's own folders. Each file counts as a voice."""
+    voices = {str(number): [clip] for number, clip in enumerate(_folder_part(speech, tuning))}
+    return Material(voices, _folder_part(noise, tuning), [])
+
+
+def _folder_part(folder: Path, tuning: bool) -> list[Clip]:
+    """Every sixth file is for tuning; of fewer than six, the last sixth of each."""
+    clips = load_clips(audio_files(folder), mark_speech=False)
+    if not (clips := [clip for clip in clips if clip.stored.any()]):
+        raise OptionError(f"{folder}: its recordings are all silent")
+    if len(clips) >= TUNING_EVERY:
+        return [clip for i, clip in enumerate(clips) if (i % TUNING_EVERY == 0) == tuning]
+    cuts = (np.split(clip.stored, [-len(clip.stored) // TUNING_EVERY]) for clip in clips)
+    return [Clip(parts[tuning], np.zeros(0, bool)) for parts in cuts]

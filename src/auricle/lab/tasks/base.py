@@ -1,8 +1,8 @@
 """What the one training path needs from a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from auricle.lab.export import load_exported
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """Where and how a run happens. None of this changes what is learned."""
+    """Where a run finds its data, and how it uses the machine."""
 
     data: Path
     """The folder that holds one folder for each corpus."""
@@ -26,13 +27,18 @@ class Workspace:
     """Processes that make examples."""
     threads: int | None = None
     device: str = "auto"
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """Folders that lie elsewhere than in `data`, by name."""
+
+    def folder(self, name: str) -> Path:
+        return self.folders.get(name, self.data / name)
 
 
 class Task(LightningModule, ABC):
     """A network with its data and loss. Validation logs `error`, where lower is better."""
 
     network: nn.Module
-    """The part that is exported. It takes one tensor of shape (batch, time, ...)."""
+    """The part that is exported."""
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__()
@@ -43,8 +49,15 @@ class Task(LightningModule, ABC):
         """Training example n must depend on n and the seed alone; that makes resuming exact."""
 
     @abstractmethod
-    def sample_input(self) -> Tensor:
-        """A real input with a batch of at least two, to check an export on."""
+    def sample_input(self) -> dict[str, Tensor]:
+        """Real inputs with a batch of at least two, as `export_onnx` takes them."""
+
+    def start_from(self, graph: Path) -> None:
+        """Take the first weights from an exported model."""
+        load_exported(self.network, graph)
+
+    def fold(self) -> None:
+        """Turn the network as it was trained into the one that is exported."""
 
     def finish(self) -> dict[str, float]:
         """Whatever is fitted after training and before export. Returns figures for the card."""

@@ -73,8 +73,8 @@ class SpeakerTask(Task):
     def examples(self, *, tuning: bool) -> SpeakerWindows:
         return self._tuning if tuning else self._training
 
-    def sample_input(self) -> Tensor:
-        return torch.stack([self._tuning[index][0] for index in range(2)])
+    def sample_input(self) -> dict[str, Tensor]:
+        return {"input": torch.stack([self._tuning[index][0] for index in range(2)])}
 
     def encoder(self) -> dict[str, str]:
         return {"model": self.settings.encoder, "hash": Whisper(self.settings.encoder).encoder_hash}

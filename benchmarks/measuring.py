@@ -1,0 +1,28 @@
+"""What the benchmarks share: references, and the cost of a whole process. Linux or macOS."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+AUDIO = (".wav", ".flac", ".opus", ".mp3")
+# A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), usage.ru_utime + usage.ru_stime)
+"""
+
+
+def cost(command: list[str]) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak megabytes."""
+    start = time.perf_counter()
+    metered = [sys.executable, "-c", METER, *command]
+    peak, cpu = subprocess.run(metered, check=True, stdout=subprocess.PIPE).stdout.split()
+    return time.perf_counter() - start, float(cpu), float(peak) / 1e6
+
+
+def stm_text(path: Path) -> str:
+    rows = [line.split() for line in path.read_text("utf-8").splitlines() if line[:2].strip(";")]
+    return " ".join(word for row in sorted(rows, key=lambda row: float(row[3])) for word in row[5:])

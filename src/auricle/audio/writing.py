@@ -1,0 +1,62 @@
+"""Writing a stream of samples as WAV or FLAC."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from auricle.audio.decoding import SampleKind
+from auricle.errors import AudioError, OptionError
+from auricle.files import atomic_file
+from auricle.numeric import Floats
+
+AUDIO_FORMATS = ("wav", "flac")
+_FLAC_CHANNELS, _FLAC_RATE = 8, 655_350
+_WAV_CODECS = {"int16": "pcm_s16le", "int24": "pcm_s24le", "float": "pcm_f32le"}
+_FRAME_FORMATS = {"int16": "s16", "int24": "s32", "float": "flt"}
+
+
+def sample_kind(path: Path, wanted: SampleKind) -> SampleKind:
+    """The nearest to `wanted` that the format of `path` can store."""
+    return "int24" if _format(path) == "flac" and wanted == "float" else wanted
+
+
+def write_audio(
+    path: Path, blocks: Iterable[Floats], rate: int, channels: int, kind: SampleKind
+) -> None:
+    """Write (samples, channels) blocks. A WAV file past 4 GB becomes RF64."""
+    format, kind = _format(path), sample_kind(path, kind)
+    if format == "flac" and (channels > _FLAC_CHANNELS or rate > _FLAC_RATE):
+        raise AudioError(f"{path}: FLAC cannot hold {channels} channels at {rate} Hz; use WAV")
+    layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
+    options = {"fflags": "+bitexact", **({"rf64": "auto"} if format == "wav" else {})}
+    with atomic_file(path) as file, av.open(file, "w", format, container_options=options) as output:
+        stream = output.add_stream("flac" if format == "flac" else _WAV_CODECS[kind], rate)
+        assert isinstance(stream, av.AudioStream)
+        stream.layout, stream.format = layout, _FRAME_FORMATS[kind]
+        output.start_encoding()
+        written = 0
+        for block in blocks:
+            stored = _stored(block, kind).reshape(1, -1)
+            frame = av.AudioFrame.from_ndarray(stored, _FRAME_FORMATS[kind], stream.layout.name)
+            frame.sample_rate, frame.pts = rate, written
+            written += len(block)
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+
+
+def _format(path: Path) -> str:
+    if (format := path.suffix.lower()[1:]) not in AUDIO_FORMATS:
+        raise OptionError(f"{path}: audio is written as .wav or .flac")
+    return format
+
+
+def _stored(samples: Floats, kind: SampleKind) -> NDArray[Any]:
+    if kind == "float":
+        return np.ascontiguousarray(samples, np.float32)
+    full = 2**15 if kind == "int16" else 2**23
+    steps = np.rint(samples * full).clip(-full, full - 1)
+    return steps.astype(np.int16, "C") if kind == "int16" else steps.astype(np.int32, "C") << 8

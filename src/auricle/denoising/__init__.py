@@ -1,0 +1,1 @@
+"""Taking noise out of speech, at any sample rate, block by block."""

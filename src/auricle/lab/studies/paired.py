@@ -1,0 +1,83 @@
+"""The paired protocol's statistics: arms share each seed, and are compared seed by seed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import stats
+
+from auricle.errors import OptionError
+
+PRIMARY_SEEDS, EXPLORATORY_SEEDS, MOST_PRIMARY = 7, 2, 3
+_MOST_PAIRS = 24
+_LEVEL = 0.05
+
+BySeed = Mapping[int, float]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One arm minus another."""
+
+    name: str
+    differences: dict[int, float]
+    """For each seed that both arms have."""
+    mean: float
+    interval: tuple[float, float] | None
+    """The 95% t interval; None for a single pair."""
+    p: float
+    """Two-sided and exact, from all flips of sign."""
+    holm: float | None = None
+    """`p` corrected over the primary contrasts; None for an exploratory one."""
+
+    @property
+    def verdict(self) -> str:
+        if self.holm is None or len(self.differences) < PRIMARY_SEEDS:
+            return "exploratory"
+        if self.holm >= _LEVEL:
+            return "undecided"
+        return "higher" if self.mean > 0 else "lower"
+
+
+def contrast(name: str, arm: BySeed, baseline: BySeed) -> Contrast:
+    differences = {seed: arm[seed] - baseline[seed] for seed in sorted(arm.keys() & baseline)}
+    if not differences:
+        raise OptionError(f"{name}: the arms have no seed in common")
+    values = list(differences.values())
+    return Contrast(
+        name, differences, float(np.mean(values)), t_interval(values), sign_flip(values)
+    )
+
+
+def primary(contrasts: Sequence[Contrast]) -> list[Contrast]:
+    """The contrasts that were named before any run, with Holm's correction over them."""
+    if len(contrasts) > MOST_PRIMARY:
+        raise OptionError(f"a study has at most {MOST_PRIMARY} primary contrasts")
+    corrected = holm([item.p for item in contrasts])
+    return [replace(item, holm=p) for item, p in zip(contrasts, corrected, strict=True)]
+
+
+def t_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    if len(values) < 2:
+        return None
+    half = (
+        stats.t.ppf(1 - _LEVEL / 2, len(values) - 1) * np.std(values, ddof=1) / len(values) ** 0.5
+    )
+    return float(np.mean(values) - half), float(np.mean(values) + half)
+
+
+def sign_flip(differences: Sequence[float]) -> float:
+    """The share of all ways to flip signs whose sum lies as far from zero as the true one."""
+    if len(differences) > _MOST_PAIRS:
+        raise OptionError(f"the exact test takes at most {_MOST_PAIRS} pairs")
+    sums = np.zeros(1)
+    for difference in differences:
+        sums = np.concatenate([sums + difference, sums - difference])
+    return float(np.mean(np.abs(sums) >= abs(sums[0]) - 1e-12 * np.abs(differences).sum()))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
+    return [min(float(p), 1.0) for p in corrected]

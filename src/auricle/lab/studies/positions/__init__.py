@@ -1,0 +1,1 @@
+"""Which position encoding survives long audio? The reviewers' tests of LearnLin."""

@@ -1,0 +1,43 @@
+"""Running the study."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from auricle.lab.studies.positions.data import Data
+from auricle.lab.studies.positions.plan import UNPROCESSED, Preset
+from auricle.lab.studies.positions.trial import Trials
+from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
+
+
+def open_results(preset: Preset, folder: Path) -> Results:
+    return Results(folder / RESULTS_FILE, "positions", asdict(preset.settings))
+
+
+def run(
+    preset: Preset,
+    results: Results,
+    data: Path,
+    *,
+    device: str = "cpu",
+    threads: int | None = None,
+    report: Callable[[str], None] = print,
+) -> None:
+    """Do the runs that `results` lacks."""
+    if threads:
+        torch.set_num_threads(threads)
+    trials = Trials(Data(data, preset.settings), preset.settings, device)
+    arms = {arm.name: arm for arm in preset.arms}
+
+    def trial(name: str, seed: int) -> Figures:
+        return trials.unprocessed(seed) if name == UNPROCESSED else trials.run(arms[name], seed)
+
+    jobs = [(UNPROCESSED, seed) for seed in range(max(preset.seeds))]
+    jobs += [(arm.name, seed) for arm, seed in preset.jobs()]
+    torch.set_flush_denormal(True)  # Far frames get weights that small, and they are slow.
+    try:
+        results.complete(sorted(jobs, key=lambda job: job[1]), trial, report)
+    finally:
+        torch.set_flush_denormal(False)

@@ -1,0 +1,108 @@
+"""A study's results file: a line of JSON for each finished run, from which the study resumes."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from auricle.errors import FormatError, OptionError
+from auricle.files import write_text
+from auricle.models.cache import cache_root
+
+FORMAT_VERSION = 1
+RESULTS_FILE, REPORT_FILE = "results.jsonl", "report.md"
+
+Figures = dict[str, Any]
+Job = tuple[str, int]
+"""An arm's name and a seed."""
+
+
+class Results:
+    """The first line holds the format version and the settings, which later runs must share."""
+
+    def __init__(self, path: Path, study: str, settings: Mapping[str, Any]) -> None:
+        self.path = path
+        header = {"format_version": FORMAT_VERSION, "study": study, "settings": settings}
+        self._header = json.loads(json.dumps(header, default=str))
+        self.rows = self._read()
+
+    def complete(
+        self,
+        jobs: Iterable[Job],
+        run: Callable[[str, int], Figures],
+        report: Callable[[str], None] = print,
+    ) -> None:
+        """Run the jobs that have no row yet. Processes that share the file share the work."""
+        jobs = list(jobs)
+        for number, (arm, seed) in enumerate(jobs, 1):
+            with self._lock(f"{arm}/{seed}") as mine:
+                self.rows = self._read()
+                if not mine or (arm, seed) in self.rows:
+                    continue
+                start = time.process_time()
+                figures = {**run(arm, seed), "cpu_seconds": time.process_time() - start}
+                self._add(arm, seed, figures)
+                report(f"{number}/{len(jobs)}: {arm}, seed {seed}")
+        self.rows = self._read()
+
+    def by_seed(self, arm: str, figure: str) -> dict[int, Any]:
+        """One figure of an arm, for each seed that has it."""
+        return {
+            seed: row[figure]
+            for (name, seed), row in sorted(self.rows.items())
+            if name == arm and figure in row
+        }
+
+    def _add(self, arm: str, seed: int, figures: Figures) -> None:
+        with FileLock(self._lock_file("")):
+            rows = self._read() | {(arm, seed): _rounded(figures)}
+            lines = [{"arm": name, "seed": n, **row} for (name, n), row in rows.items()]
+            write_text(self.path, "".join(f"{json.dumps(x)}\n" for x in [self._header, *lines]))
+
+    def _read(self) -> dict[Job, Figures]:
+        if not self.path.exists():
+            return {}
+        try:
+            header, *lines = map(json.loads, self.path.read_bytes().splitlines())
+            version = header["format_version"]
+            rows = {(row.pop("arm"), row.pop("seed")): row for row in lines}
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise FormatError(f"{self.path}: not a study's results: {error}") from error
+        if version != FORMAT_VERSION:
+            raise FormatError(f"{self.path}: format version {version} needs a newer Auricle")
+        if header != self._header:
+            raise OptionError(f"{self.path}: made with other settings; choose another folder")
+        return rows
+
+    @contextmanager
+    def _lock(self, job: str) -> Iterator[bool]:
+        """Whether no other process is at this job. The system frees the lock of one that dies."""
+        lock = FileLock(self._lock_file(job))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def _lock_file(self, job: str) -> Path:
+        name = hashlib.sha256(os.fsencode(self.path.resolve()) + job.encode()).hexdigest()[:16]
+        (folder := cache_root() / "locks").mkdir(parents=True, exist_ok=True)
+        return folder / name
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return float(f"{value:.6g}") if isinstance(value, float) else value

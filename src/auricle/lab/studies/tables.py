@@ -1,0 +1,33 @@
+"""A study's findings as Markdown tables."""
+
+from collections.abc import Iterable, Sequence
+
+from auricle.lab.studies.paired import Contrast
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str | float]], digits: int = 3) -> str:
+    lines = [
+        [f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row]
+        for row in (header, ["---"] * len(header), *rows)
+    ]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def contrast_table(contrasts: Sequence[Contrast], digits: int = 3) -> str:
+    """With Holm's p and a verdict if the contrasts are primary."""
+    primary = any(item.holm is not None for item in contrasts)
+    header = ["Contrast", "Pairs", "Mean", "95% interval", "Exact p", "Holm p", "Verdict"]
+    rows: list[list[str | float]] = [
+        [
+            item.name,
+            len(item.differences),
+            f"{item.mean:+.{digits}f}",
+            " to ".join(f"{end:+.{digits}f}" for end in item.interval or ()),
+            item.p,
+            item.holm or "",
+            item.verdict,
+        ]
+        for item in contrasts
+    ]
+    columns = len(header) if primary else -2
+    return table(header[:columns], [row[:columns] for row in rows])

@@ -1,0 +1,172 @@
+"""Training a denoiser: a loss on compressed spectra and a perceptual one, with HRF."""
+
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from auricle.errors import AudioError, MissingExtraError, OptionError
+from auricle.evaluation.quality import scores
+from auricle.lab.corpora.material import Material, Sources, folder_material, load_material
+from auricle.lab.disturbance import Disturbance
+from auricle.lab.mixtures import Mixing, Mixtures
+from auricle.lab.networks.denoiser import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
+from auricle.lab.networks.timeline import Timeline
+from auricle.lab.recipe import Recipe, checked
+from auricle.lab.tasks.base import Task, Workspace
+from auricle.nn import hrf
+from auricle.nn.enhancement import HOP, istft, power, stft
+from auricle.numeric import Floats
+
+_SHORTEST_FRAMES = 32
+_COMPRESSION = 0.3
+
+
+@dataclass(frozen=True)
+class DenoisingSettings:
+    sources: Sources | None = None
+    """Without lists of files, all of the folders `speech` and `noise` is used."""
+    network: DenoiserConfig = field(default_factory=DenoiserConfig)
+    mixing: Mixing = field(default_factory=Mixing)
+    frames: PositiveInt = 160
+    """The length of an example, in frames of 16 ms."""
+    hrf_ratio: NonNegativeInt = 2
+    """0 trains the plain network."""
+    spectral_weight: NonNegativeFloat = 30.0
+    phase_share: NonNegativeFloat = 0.3
+    perceptual_weight: NonNegativeFloat = 1.0
+    tuning_examples: PositiveInt = 192
+
+
+class DenoisingTask(Task):
+    network: DenoiserNetwork
+
+    def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
+        super().__init__(recipe, workspace)
+        self.settings = checked(DenoisingSettings, recipe.settings, "recipe: settings")
+        if self.settings.frames < _SHORTEST_FRAMES:
+            raise OptionError(f"recipe: settings: frames must be at least {_SHORTEST_FRAMES}")
+        if self.settings.sources and workspace.folders:
+            raise OptionError(
+                "this recipe lists its own files; for folders, use the recipe denoiser"
+            )
+        self.network, self.disturbance = DenoiserNetwork(self.settings.network), Disturbance()
+        self._widen(preserve=False)
+        self._tuning  # noqa: B018  (a missing folder is reported before any work)
+
+    def start_from(self, graph: Path) -> None:
+        hrf.fold(self.network)
+        super().start_from(graph)
+        self._widen(preserve=True)
+
+    def examples(self, *, tuning: bool) -> Dataset[Floats]:
+        if tuning:
+            return self._tuning
+        count = self.recipe.schedule.steps * self.recipe.schedule.batch
+        return self._mixtures(
+            self._material(tuning=False), self.settings.mixing, self.recipe.seed, count
+        )
+
+    def sample_input(self) -> dict[str, Tensor]:
+        noisy = torch.tensor(np.stack([self._tuning[index].sum(0) for index in range(2)]))
+        magnitudes, state = power(stft(noisy)).sqrt(), self.network.first_state(2)
+        with torch.no_grad():  # Until the state is filled, an offline model answers nothing.
+            for _ in range(1 + 1000 // magnitudes.shape[1]):
+                state = self.network(magnitudes, state)[1]
+        return {"input": magnitudes, "state": state}
+
+    def training_step(self, batch: Tensor) -> Tensor:
+        losses = self._losses(batch)
+        self.log_dict(losses)
+        return torch.stack(list(losses.values())).sum()
+
+    def validation_step(self, batch: Tensor) -> None:
+        self.log(
+            "error", torch.stack(list(self._losses(batch).values())).sum(), batch_size=len(batch)
+        )
+
+    def fold(self) -> None:
+        hrf.fold(self.network)
+
+    @torch.no_grad()
+    def finish(self) -> dict[str, float]:
+        """The slopes, and scores before and after on the tuning examples with speech and noise."""
+        slopes = self.network.positions.slopes.tolist()
+        found: dict[str, list[float]] = {}
+        for batch in self.val_dataloader():
+            batch = batch[batch.flatten(2).any(2).all(1)]
+            if not len(batch):
+                continue
+            noisy = batch.sum(1)
+            for clean, *pair in zip(
+                *(x.numpy() for x in (batch[:, 0], noisy, self._enhanced(noisy))), strict=True
+            ):
+                for metric in ("pesq", "estoi", "si_sdr"):
+                    # Some examples hold too little speech to score, and PESQ is optional.
+                    with suppress(AudioError, MissingExtraError):
+                        before, after = (scores(clean, x, [metric])[metric] for x in pair)
+                        found.setdefault(f"tuning_{metric}_before", []).append(before)
+                        found.setdefault(f"tuning_{metric}_after", []).append(after)
+        return {name: float(np.mean(values)) for name, values in found.items()} | {
+            f"slope_{head}": slope for head, slope in enumerate(slopes, 1)
+        }
+
+    def _enhanced(self, noisy: Tensor) -> Tensor:
+        spectra = stft(noisy)
+        gains = self.network.gains(power(spectra).sqrt(), Timeline())
+        return istft(spectra * gains.float(), noisy.shape[-1])
+
+    def _losses(self, batch: Tensor) -> dict[str, Tensor]:
+        """Both are taken on the output as it is heard, after it has been a waveform."""
+        speech, settings = batch[:, 0], self.settings
+        enhanced = self._enhanced(noisy := batch.sum(1))
+        with torch.autocast(self.device.type, enabled=False):
+            scale = (200 * (speech.var(1) + 0.1 * noisy.var(1)) + 1e-10).rsqrt()[:, None]
+            found, wanted = (stft(x * scale, root=False) for x in (enhanced, speech))
+            powers = power(found), power(wanted)
+            spectral = _spectral_error(found, wanted, *powers, settings.phase_share)
+            has_speech = powers[1].mean((1, 2)) > 0.01
+            perceptual = (self.disturbance(*powers) * has_speech).mean()
+        return {
+            "spectral_loss": settings.spectral_weight * spectral,
+            "perceptual_loss": settings.perceptual_weight * perceptual,
+        }
+
+    def _widen(self, *, preserve: bool) -> None:
+        if self.settings.hrf_ratio:
+            hrf.expand(
+                self.network, SECOND_FEED_FORWARD, self.settings.hrf_ratio, preserve=preserve
+            )
+
+    @cached_property
+    def _tuning(self) -> Mixtures:
+        mixing = replace(self.settings.mixing, uses=1.0)
+        return self._mixtures(self._material(tuning=True), mixing, 0, self.settings.tuning_examples)
+
+    def _mixtures(self, material: Material, mixing: Mixing, seed: int, count: int) -> Mixtures:
+        return Mixtures(material, mixing, (self.settings.frames - 1) * HOP, seed, count)
+
+    def _material(self, *, tuning: bool) -> Material:
+        if self.settings.sources is None:
+            speech, noise = map(self.workspace.folder, ("speech", "noise"))
+            return folder_material(speech, noise, tuning=tuning)
+        sources = Sources(*(self.recipe.folder / path for path in astuple(self.settings.sources)))
+        return load_material(sources, self.workspace.data, tuning=tuning, mark_speech=False)
+
+
+def _spectral_error(
+    found: Tensor, wanted: Tensor, found_power: Tensor, wanted_power: Tensor, phase_share: float
+) -> Tensor:
+    """The squared error of spectra whose magnitudes are compressed: without phase, and with it."""
+    logs = [(x + 1e-8).log() for x in (found_power, wanted_power)]
+    ours, theirs = ((_COMPRESSION / 2 * x).exp() for x in logs)
+    cosine = (found.real * wanted.real + found.imag * wanted.imag) * (
+        -0.5 * (logs[0] + logs[1])
+    ).exp()
+    return ((ours - theirs).square() + 2 * phase_share * ours * theirs * (1 - cosine)).mean()

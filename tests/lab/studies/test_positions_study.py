@@ -1,0 +1,96 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+
+from auricle.errors import OptionError
+from auricle.lab.studies.positions import report, study
+from auricle.lab.studies.positions.data import Data
+from auricle.lab.studies.positions.plan import DISTANCE_ONLY, PRESETS, Arm
+from auricle.lab.studies.positions.trial import Trials, attention_figures
+from auricle.nn.enhancer import Enhancer, EnhancerSize
+from tests.helpers import ROOT, music, speech, write_media
+
+PUBLISHED = ROOT / "docs" / "studies" / "positions"
+TOY = replace(
+    PRESETS["paper"].settings,
+    size=EnhancerSize(8, 2, 1, 8),
+    steps=2,
+    batch=2,
+    lengths=(1, 2),
+    primary_seconds=2,
+    recordings=1,
+    piece_seconds=2,
+)
+
+
+@pytest.fixture
+def folders(tmp_path, own_cache):
+    for name, samples in {
+        "librispeech/a": speech(0, 2)[0],
+        "librispeech-test-clean/b": speech(1)[0],
+        "noise/a": music(2),
+        "noise/b": music(2, seed=1),
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_media(tmp_path / f"{name}.wav", samples)
+    return tmp_path
+
+
+def test_the_paper_preset_is_the_full_grid_and_each_part_of_it_runs(folders):
+    paper = PRESETS["paper"]
+    assert len(paper.arms) == 11 * 4 * 2 * 2 + 2
+    assert len(paper.jobs()) == 4 * 7 + (len(paper.arms) - 4) * 2
+    # Every fifteenth arm meets every scheme, target, length and direction.
+    arms = dict.fromkeys([Arm("learnlin"), Arm("kerple"), *paper.arms[::15], *paper.arms[-2:]])
+    assert [len({getattr(x, part) for x in arms}) for part in vars(Arm("none"))] == [13, 4, 2, 2]
+    preset, output = replace(paper, settings=TOY, arms=tuple(arms), seeds=(2, 1)), folders / "out"
+    results = study.open_results(preset, output)
+    with pytest.raises(OptionError, match="no run has finished"):
+        report.write(preset, results, output)
+    study.run(preset, results, folders)
+    text = report.write(preset, results, output).read_text(encoding="utf-8")
+    assert f"{len(arms) + 2} of {len(arms) + 2} runs" in text
+    for expected in ("LearnLin − KERPLE, 2 s | 2 |", "Slopes × 0.5", "CIRM, 2 s clips", "causal"):
+        assert expected in text
+    assert "nan" not in text
+    assert (output / "contrasts.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_arms_of_one_seed_get_the_same_batches_and_first_weights(folders):
+    trials = Trials(Data(folders, TOY), TOY)
+    # LearnLin starts as No-Pos, so their first losses agree only if all else does.
+    first, again, other_seed = (
+        trials.train(Arm(scheme), seed)[1][0]
+        for scheme, seed in (("learnlin", 0), ("none", 0), ("none", 1))
+    )
+    assert first == again != other_seed
+    model = trials.train(Arm(DISTANCE_ONLY), 0)[0]
+    assert model.layers[0].attention.query.weight.grad is None
+
+
+def test_attended_distances_follow_the_slopes():
+    torch.manual_seed(0)
+    model = Enhancer(size=EnhancerSize(12, 3, 2, 8))
+    model.positions.beta.data = torch.tensor([-9.0, -0.05, 9.0])
+    for layer in model.layers:
+        layer.attention.query.weight.data *= 0
+    figures = attention_figures(model, torch.randn(1, 999 * 256))
+    assert figures["content_logit_p95"] == 0
+    assert figures["median_distances"] == pytest.approx([0, 0.693 / 0.05, 750], abs=1.5)
+
+
+def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path, own_cache):
+    (tmp_path / "results.jsonl").write_bytes((PUBLISHED / "results.jsonl").read_bytes())
+    command = [sys.executable, "-m", "auricle", "study", "positions", "-o", tmp_path]
+    subprocess.run(command, check=True, capture_output=True)
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
+    runs = len(PRESETS["small"].jobs())
+    assert f"{runs} of {runs} runs" in text
+    page = PUBLISHED.with_suffix(".md").read_text(encoding="utf-8")
+    measured = page.partition("## Results")[2].splitlines()
+    rows = [line for line in measured if line.startswith("|")]
+    assert len(rows) > 60
+    assert set(rows) <= set(text.splitlines())
