@@ -1,19 +1,29 @@
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/studies/*.md")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("page", "shows"),
+    [
+        ("README.md", lambda names, printed: "SPEAKER_01" in printed),
+        ("docs/api.md", lambda names, printed: "SPEAKER_01" in printed),
+        ("docs/denoising.md", lambda names, printed: Path("clean.flac").exists()),
+        ("docs/methods.md", lambda names, printed: names["chunked"].shape == (80_000,)),
+    ],
+)
+def test_the_python_examples_run(page, shows, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)), {})
-    assert "SPEAKER_01" in capsys.readouterr().out
+    examples, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S), {}
+    exec("\n".join(examples), names)
+    assert shows(names, capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

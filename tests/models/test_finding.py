@@ -1,7 +1,7 @@
 import json
 import shutil
-import tomllib
 import socket
+import tomllib
 
 import pytest
 
