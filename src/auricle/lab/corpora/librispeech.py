@@ -1,6 +1,5 @@
 """LibriSpeech in its official layout: subset/speaker/chapter/speaker-chapter-number.flac."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.sheets import read_sheet
 
 
 def load_voices(folder: Path, speakers: Collection[str] | None = None) -> dict[str, list[Clip]]:
@@ -39,7 +39,8 @@ def _texts(folder: Path) -> dict[str, str]:
             name, _, text = line.partition(" ")
             texts[name] = text
     if (manifest := folder / "manifest.tsv").exists():
-        lines = manifest.read_text(encoding="utf-8").splitlines()
-        for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+        for row in read_sheet(
+            manifest, {"path": ("path",), "text": ("text",)}, quoted=False
+        ).values():
             texts[Path(row["path"]).stem] = row["text"]
     return texts

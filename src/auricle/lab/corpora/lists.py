@@ -1,14 +1,13 @@
 """A recipe's list of files, and finding those files in a corpus as it was downloaded."""
 
-import csv
-import gzip
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from auricle.errors import FormatError, OptionError
+from auricle.errors import OptionError
 from auricle.lab.corpora.folders import SUFFIXES
+from auricle.lab.corpora.sheets import read_sheet
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,9 @@ class Entry:
 
 
 def read_list(path: Path) -> list[Entry]:
-    """Read a tab-separated list, gzipped or not, with the columns corpus, id and speaker."""
-    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    lines = content.decode("utf-8-sig").splitlines()
-    rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
-    if not {"corpus", "id"} <= set(rows.fieldnames or ()):
-        raise FormatError(f"{path}: the first line must name the columns corpus, id and speaker")
-    return [Entry(row["corpus"], row["id"], row.get("speaker", "")) for row in rows if row["id"]]
+    """Read a table, gzipped or not, with the columns corpus, id and speaker."""
+    rows = read_sheet(path, {"corpus": ("corpus",), "id": ("id",)}, {"speaker": ("speaker",)})
+    return [Entry(**row) for row in rows.values() if row["id"]]
 
 
 def locate(entries: Iterable[Entry], root: Path) -> list[Path]:

@@ -1,0 +1,55 @@
+"""A user's clips: a folder for each class, or a table."""
+
+from pathlib import Path
+
+from auricle.errors import FormatError, OptionError, warn
+from auricle.lab.corpora.folders import audio_files
+from auricle.lab.corpora.labelled.items import Item
+from auricle.lab.corpora.sheets import read_sheet
+
+_NEEDED = {"path": ("path", "file", "filename"), "label": ("label", "class")}
+_OPTIONAL = {"speaker": ("speaker",), "part": ("split", "subset", "part")}
+_PARTS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ("valid", "validation", "val", "dev"), "valid"
+)
+
+
+def items(path: Path) -> list[Item]:
+    """From CLASS/SPEAKER/clip or CLASS/clip below a folder, or from a table of paths and labels."""
+    found = _from_folders(path) if path.is_dir() else _from_table(path)
+    if len(labels := {item.label for item in found}) == 1:
+        raise OptionError(f"{path}: all its clips are of the class {labels.pop()!r}")
+    if unknown := sum(item.speaker == str(item.path) for item in found):
+        warn(f"{path}: {unknown} clips name no speaker, so one voice may be trained and tested on")
+    return found
+
+
+def _from_folders(root: Path) -> list[Item]:
+    found = []
+    for path in audio_files(root):
+        if not (folders := path.relative_to(root).parent.parts):
+            raise OptionError(f"{path}: lies outside the folders of the classes")
+        found.append(Item(path, folders[0], folders[1] if len(folders) > 1 else str(path)))
+    return found
+
+
+def _from_table(table: Path) -> list[Item]:
+    """Paths are relative to the table."""
+    rows = read_sheet(table, _NEEDED, _OPTIONAL)
+    has_parts, found = any(row["part"] for row in rows.values()), []
+    first_rows: dict[Path, int] = {}
+    for number, row in rows.items():
+        where, path = f"{table}: row {number}", table.parent / row["path"].replace("\\", "/")
+        if not row["label"]:
+            raise FormatError(f"{where}: has no label")
+        if not path.is_file():
+            raise FormatError(f"{where}: no such file: {row['path']!r}")
+        if has_parts and row["part"].lower() not in _PARTS:
+            raise FormatError(
+                f"{where}: the split must be train, valid or test, not {row['part']!r}"
+            )
+        if first_rows.setdefault(path.resolve(), number) != number:
+            raise FormatError(f"{where}: the same file as row {first_rows[path.resolve()]}")
+        part = _PARTS.get(row["part"].lower(), "")
+        found.append(Item(path, row["label"], row["speaker"] or str(path), part))
+    return found

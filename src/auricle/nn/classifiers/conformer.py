@@ -1,0 +1,68 @@
+"""A convolutional stem under Conformer blocks (Gulati et al. 2020)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from auricle.nn.attention import SelfAttention
+from auricle.nn.classifiers.parts import (
+    DROPOUT,
+    HEADS,
+    FeedForward,
+    Stem,
+    padding_of,
+    time_mean,
+    zeroed,
+)
+
+_KERNEL = 15
+
+
+class Conformer(nn.Module):
+    def __init__(self, features: int, classes: int, layers: int, width: int, inner: int) -> None:
+        super().__init__()
+        self.stem = Stem(features, width)
+        self.layers = nn.ModuleList(_Block(width, inner) for _ in range(layers))
+        self.classifier = nn.Linear(width, classes)
+
+    def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
+        x, absent = self.stem(x, padding_of(x, padding))
+        for layer in self.layers:
+            x = layer(x, absent)
+        logits: Tensor = self.classifier(time_mean(x, absent))
+        return logits
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, inner: int) -> None:
+        super().__init__()
+        self.macaron = FeedForward(width, inner, nn.SiLU())
+        self.attention, self.convolution = SelfAttention(width, HEADS), _Convolution(width)
+        self.feed_forward = FeedForward(width, inner, nn.SiLU())
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(5))
+        self.dropout = nn.Dropout(DROPOUT)
+
+    def forward(self, x: Tensor, padding: Tensor) -> Tensor:
+        x = x + self.macaron(self.norms[0](x)) / 2
+        x = x + self.dropout(self.attention(self.norms[1](x), padding))
+        x = x + self.dropout(self.convolution(self.norms[2](x), padding))
+        output: Tensor = self.norms[4](x + self.feed_forward(self.norms[3](x)) / 2)
+        return output
+
+
+class _Convolution(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gated = nn.Linear(width, 2 * width)
+        self.depthwise = nn.Conv1d(width, width, _KERNEL, padding=_KERNEL // 2, groups=width)
+        self.norm, self.pointwise = nn.BatchNorm1d(width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor, padding: Tensor) -> Tensor:
+        x = self.depthwise(zeroed(functional.glu(self.gated(x)), padding).transpose(1, 2))
+        if self.training:  # Padding must not enter the batch's statistics.
+            frames = self.norm(x.transpose(1, 2)[~padding])
+            x = torch.zeros_like(x.transpose(1, 2)).index_put([~padding], frames)
+        else:
+            x = self.norm(x).transpose(1, 2)
+        output: Tensor = self.pointwise(functional.silu(x))
+        return output

@@ -1,0 +1,67 @@
+"""What the three classifiers share. `padding` is (batch, time), true after a clip's end."""
+
+import torch
+from torch import Tensor, nn
+
+from auricle.nn.attention import SelfAttention
+from auricle.nn.positions import Sinusoidal
+
+HEADS, DROPOUT = 4, 0.1
+
+
+class Stem(nn.Module):
+    """Three convolutions that keep every fourth frame, then sinusoidal positions."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(inputs, width, 3, stride, padding=1)
+            for inputs, stride in ((features, 1), (width, 2), (width, 2))
+        )
+        self.positions = Sinusoidal(HEADS, width)
+
+    def forward(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+        for number, convolution in enumerate(self.convolutions):
+            x = convolution(zeroed(x, padding).transpose(1, 2)).relu().transpose(1, 2)
+            padding = padding[:, ::2] if number else padding
+        return self.positions.embed(x), padding
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int, inner: int, activation: nn.Module) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(width, inner), nn.Linear(inner, width)
+        self.activation, self.dropout = activation, nn.Dropout(DROPOUT)
+
+    def forward(self, x: Tensor) -> Tensor:
+        output: Tensor = self.dropout(self.second(self.dropout(self.activation(self.first(x)))))
+        return output
+
+
+class PostNormLayer(nn.Module):
+    def __init__(self, width: int, inner: int, attention: SelfAttention) -> None:
+        super().__init__()
+        self.attention, self.attention_norm = attention, nn.LayerNorm(width)
+        self.feed_forward = FeedForward(width, inner, nn.ReLU())
+        self.feed_forward_norm, self.dropout = nn.LayerNorm(width), nn.Dropout(DROPOUT)
+
+    def forward(self, x: Tensor, padding: Tensor, attended: Tensor | None = None) -> Tensor:
+        """Attention reads `attended` if it is given; the residual is `x` in any case."""
+        heard = self.attention(x if attended is None else attended, padding)
+        x = self.attention_norm(x + self.dropout(heard))
+        output: Tensor = self.feed_forward_norm(x + self.feed_forward(x))
+        return output
+
+
+def padding_of(x: Tensor, padding: Tensor | None) -> Tensor:
+    if x.ndim != 3 or (padding is not None and padding.shape != x.shape[:2]):
+        raise ValueError("features must be (batch, time, features), and padding (batch, time)")
+    return torch.zeros_like(x[..., 0], dtype=torch.bool) if padding is None else padding
+
+
+def zeroed(x: Tensor, padding: Tensor) -> Tensor:
+    return x.masked_fill(padding[..., None], 0)
+
+
+def time_mean(x: Tensor, padding: Tensor) -> Tensor:
+    return zeroed(x, padding).sum(1) / (~padding).sum(1, keepdim=True).clamp(min=1)

@@ -1,0 +1,90 @@
+"""SpeechFormer (Chen et al. 2022): frames, phonemes, words and the utterance, each a stage."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from auricle.nn.attention import SelfAttention
+from auricle.nn.classifiers.parts import HEADS, PostNormLayer, padding_of, time_mean, zeroed
+from auricle.nn.positions import Sinusoidal
+
+# In tokens, for frames that are 10 ms apart. The last stage attends to everything.
+_WINDOWS, _MERGES = (5, 9, 9, None), (5, 5, 4)
+
+
+class SpeechFormer(nn.Module):
+    def __init__(
+        self, features: int, classes: int, layers: Sequence[int], width: int, inner: int
+    ) -> None:
+        super().__init__()
+        self.input, self.positions = nn.Linear(features, width), Sinusoidal(HEADS, width)
+        self.stages = nn.ModuleList(
+            _Stage(count, width, inner, window)
+            for count, window in zip(layers, _WINDOWS, strict=True)
+        )
+        self.merges = nn.ModuleList(_Merge(width, factor) for factor in _MERGES)
+        self.classifier = nn.Linear(width, classes)
+        for weight in self.parameters():
+            if weight.ndim == 2:
+                nn.init.xavier_uniform_(weight)
+
+    def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
+        absent = padding_of(x, padding)
+        x = self.stages[0](self.input(zeroed(x, absent)), absent, self.positions)
+        for merge, stage in zip(self.merges, self.stages[1:], strict=True):
+            x, absent = merge(x, absent)
+            x = stage(x, absent)
+        logits: Tensor = self.classifier(time_mean(x, absent))
+        return logits
+
+
+class WindowAttention(SelfAttention):
+    """Attends within a centred window. Past a clip's ends, keys and values are zeros and count."""
+
+    def __init__(self, width: int, heads: int, window: int) -> None:
+        super().__init__(width, heads)
+        self.window = window
+
+    def forward(
+        self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
+    ) -> Tensor:
+        query, key, value = self.project(x)
+        absent, half = padding_of(x, padding)[:, None], self.window // 2
+        keys, values = (
+            functional.pad(zeroed(part, absent), (0, 0, half, half)).unfold(2, self.window, 1)
+            for part in (key, value)
+        )
+        weights = (query[..., None, :] / query.shape[-1] ** 0.5 @ keys).softmax(-1)
+        return self.merge((weights @ values.transpose(3, 4))[..., 0, :])
+
+
+class _Stage(nn.Module):
+    def __init__(self, layers: int, width: int, inner: int, window: int | None) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.layers = nn.ModuleList(
+            PostNormLayer(
+                width,
+                inner,
+                WindowAttention(width, HEADS, window) if window else SelfAttention(width, HEADS),
+            )
+            for _ in range(layers)
+        )
+
+    def forward(self, x: Tensor, padding: Tensor, positions: Sinusoidal | None = None) -> Tensor:
+        hidden: Tensor = self.norm(x)
+        for layer in self.layers:
+            hidden = layer(hidden, padding, positions.embed(hidden) if positions else None)
+        return hidden
+
+
+class _Merge(nn.Module):
+    def __init__(self, width: int, factor: int) -> None:
+        super().__init__()
+        self.factor, self.linear, self.norm = factor, nn.Linear(width, width), nn.LayerNorm(width)
+
+    def forward(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+        x = functional.pad(zeroed(x, padding), (0, 0, 0, -x.shape[1] % self.factor))
+        means = x.reshape(x.shape[0], -1, self.factor, x.shape[2]).mean(2)
+        return self.norm(self.linear(means)), padding[:, :: self.factor]
