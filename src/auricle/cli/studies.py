@@ -33,7 +33,7 @@ def positions(
     device: Annotated[str, Option(metavar="cpu|cuda|mps", help="Where to train.")] = "cpu",
     threads: TorchThreads = None,
 ) -> None:
-    """Which position encoding lets an enhancer trained on 1 s clean a minute?"""
+    """Position encodings on long audio (LearnLin)."""
     with needing_lab():
         from auricle.lab.studies.positions import plan, report, study
 

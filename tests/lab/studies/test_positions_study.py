@@ -53,7 +53,7 @@ def test_the_paper_preset_is_the_full_grid_and_each_part_of_it_runs(folders):
     study.run(preset, results, folders)
     text = report.write(preset, results, output).read_text(encoding="utf-8")
     assert f"{len(arms) + 2} of {len(arms) + 2} runs" in text
-    for expected in ("LearnLin − KERPLE, 2 s | 2 |", "Slopes × 0.5", "CIRM, 2 s clips", "causal"):
+    for expected in ("LearnLin − KERPLE, 2 s | 2 |", "Slopes × 0.5", "cIRM, 2 s clips", "causal"):
         assert expected in text
     assert "nan" not in text
     assert (output / "contrasts.png").read_bytes().startswith(b"\x89PNG")

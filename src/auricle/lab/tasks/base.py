@@ -12,6 +12,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from auricle.errors import OptionError
 from auricle.lab.export import load_exported
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.recipe import Recipe
@@ -31,7 +32,9 @@ class Workspace:
     """Folders that lie elsewhere than in `data`, by name."""
 
     def folder(self, name: str) -> Path:
-        return self.folders.get(name, self.data / name)
+        if not (folder := self.folders.get(name, self.data / name)).is_dir():
+            raise OptionError(f"{folder}: no such folder; name the right one with --{name}")
+        return folder
 
 
 class Task(LightningModule, ABC):

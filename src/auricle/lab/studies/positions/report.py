@@ -63,7 +63,8 @@ class Report:
             yield f"Primary contrasts: PESQ at {at} s", contrast_table(contrasts)
             yield f"PESQ at {at} s for each seed", self._per_seed()
         for group, arms in self._groups.items():
-            title = f"{group.target.upper()}, {group.seconds} s clips{', causal' * group.causal}"
+            target = group.target.upper().replace("CIRM", "cIRM")
+            title = f"{target}, {group.seconds} s clips{', causal' * group.causal}"
             yield f"PESQ by length: {title}", self._by_length(arms)
             yield f"Every metric at {at} s: {title}", self._by_metric(arms)
         if contrasts := self._exploratory():
