@@ -12,7 +12,7 @@ DEFAULT_MODEL = "base"
 MAX_SPEAKERS = 100
 MAX_BEAMS = 16
 MAX_THREADS = 256
-RECOGNITION_STRENGTH = 0.6
+RECOGNITION_STRENGTH = 0.85
 """How much of the denoised audio recognition hears; benchmarks/denoise_words.py tunes it."""
 
 Task = Literal["transcribe", "translate"]
