@@ -65,11 +65,18 @@ def test_the_band_above_8_khz_follows_the_speech(denoiser, clean):
     high = signal.butter(10, 9000, "high", fs=48_000, output="sos")
     sibilance = signal.sosfiltfilt(signal.butter(8, 4500, "high", fs=48_000, output="sos"), voice)
     voice = voice + sibilance * np.cos(2 * np.pi * 18_000 * np.arange(len(voice)) / 48_000)
-    mixed = voice + rng.normal(0, 0.01 * clean.std(), len(voice))
-    cleaned = denoiser.denoise(mixed, sample_rate=48_000).samples
-    before, after, wanted = (signal.sosfiltfilt(high, x) for x in (mixed, cleaned, voice))
-    assert decibels(after[48_000:90_000], before[48_000:90_000]) < -10
-    assert abs(decibels(after, wanted)) < 1.5
+    below = signal.butter(10, [4500, 7500], "band", fs=48_000, output="sos")
+    noise, pause = rng.normal(0, clean.std(), len(voice)), slice(48_000, 90_000)
+    slight, strong = (
+        denoiser.denoise(voice + level * noise, sample_rate=48_000).samples for level in (0.01, 0.2)
+    )
+    assert abs(decibels(*(signal.sosfiltfilt(high, x) for x in (slight, voice)))) < 1.5
+    above, guide = (
+        decibels(*(signal.sosfiltfilt(band, x)[pause] for x in (strong, 0.2 * noise)))
+        for band in (high, below)
+    )
+    assert above < -10
+    assert above == pytest.approx(guide, abs=1)
 
 
 def test_each_channel_is_cleaned_on_its_own(denoiser, noisy):
