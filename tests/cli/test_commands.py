@@ -161,15 +161,16 @@ def test_the_options_of_denoise(run, clip, tmp_path):
     assert "same thing" in run("transcribe", clip, "--denoise")[1]
 
 
-def test_a_disk_that_fills_leaves_no_half_file(tmp_path):
+@pytest.mark.parametrize("format", ["wav", "flac"])
+def test_a_disk_that_fills_leaves_no_half_file(format, tmp_path):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
-    command = [*COMMAND, "denoise", EXAMPLE, "-o", tmp_path]
+    command = [*COMMAND, "denoise", EXAMPLE, "-o", tmp_path, "-f", format]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     (line,) = done.stderr.splitlines()
-    assert (done.returncode, line.endswith("interview.wav: file too large")) == (1, True)
+    assert (done.returncode, line.endswith(f"interview.{format}: file too large")) == (1, True)
     assert names(tmp_path) == []
 
 

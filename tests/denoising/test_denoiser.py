@@ -43,12 +43,12 @@ def test_noise_goes_and_speech_stays(denoiser, clean, noisy, kind):
     assert pesq(clean, cleaned) > pesq(clean, mixed) + 0.2
 
 
-@pytest.mark.parametrize("level", [1e-4, 1, 30_000])
+@pytest.mark.parametrize("level", [1e-4, 0.5, 30_000])
 def test_clean_speech_is_left_alone_at_any_level(denoiser, clean, noisy, level):
     cleaned = denoiser.denoise(clean * level).samples / level
     assert decibels(cleaned - clean, clean) < -20
     scaled, usual = (denoiser.denoise(noisy * x).samples / x for x in (level, 1))
-    assert decibels(scaled - usual, usual) < -40
+    assert (scaled - usual).std() < 0.01 * usual.std()
 
 
 @pytest.mark.parametrize("rate", [8_000, 11_025, 22_050, 44_100, 48_000, 192_000])

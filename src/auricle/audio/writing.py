@@ -33,7 +33,11 @@ def write_audio(
         raise AudioError(f"{path}: FLAC cannot hold {channels} channels at {rate} Hz; use WAV")
     layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
     options = {"fflags": "+bitexact", **({"rf64": "auto"} if format == "wav" else {})}
-    with atomic_file(path) as file, av.open(file, "w", format, container_options=options) as output:
+    # FFmpeg opens the file itself: PyAV turns a full disk under a file object into tracebacks.
+    with (
+        atomic_file(path) as file,
+        av.open(f"file:{file.name}", "w", format, container_options=options) as output,
+    ):
         stream = output.add_stream("flac" if format == "flac" else _WAV_CODECS[kind], rate)
         assert isinstance(stream, av.AudioStream)
         stream.layout, stream.format = layout, _FRAME_FORMATS[kind]

@@ -55,7 +55,8 @@ def transcribe(
         str, Option(metavar="auto|off|N|MIN-MAX", help="How many people speak.")
     ] = "auto",
     denoise: Annotated[
-        bool, Option("--denoise", help="Take out part of the noise first. It helps a little at most.")
+        bool,
+        Option("--denoise", help="Take out part of the noise first. It helps a little at most."),
     ] = False,
     task: Annotated[
         str, Option(metavar="transcribe|translate", help="translate writes English.")

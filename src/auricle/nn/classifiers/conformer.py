@@ -5,32 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from auricle.nn.attention import SelfAttention
-from auricle.nn.classifiers.parts import (
-    DROPOUT,
-    HEADS,
-    FeedForward,
-    Stem,
-    padding_of,
-    time_mean,
-    zeroed,
-)
+from auricle.nn.classifiers.parts import DROPOUT, HEADS, FeedForward, StemClassifier, zeroed
 
 _KERNEL = 15
 
 
-class Conformer(nn.Module):
+class Conformer(StemClassifier):
     def __init__(self, features: int, classes: int, layers: int, width: int, inner: int) -> None:
-        super().__init__()
-        self.stem = Stem(features, width)
-        self.layers = nn.ModuleList(_Block(width, inner) for _ in range(layers))
-        self.classifier = nn.Linear(width, classes)
-
-    def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
-        x, absent = self.stem(x, padding_of(x, padding))
-        for layer in self.layers:
-            x = layer(x, absent)
-        logits: Tensor = self.classifier(time_mean(x, absent))
-        return logits
+        super().__init__(features, classes, width, (_Block(width, inner) for _ in range(layers)))
 
 
 class _Block(nn.Module):

@@ -1,5 +1,7 @@
 """What the three classifiers share. `padding` is (batch, time), true after a clip's end."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -25,6 +27,24 @@ class Stem(nn.Module):
             x = convolution(zeroed(x, padding).transpose(1, 2)).relu().transpose(1, 2)
             padding = padding[:, ::2] if number else padding
         return self.positions.embed(x), padding
+
+
+class StemClassifier(nn.Module):
+    """The stem, layers that take frames and their padding, a mean over time, and a classifier."""
+
+    def __init__(
+        self, features: int, classes: int, width: int, layers: Iterable[nn.Module]
+    ) -> None:
+        super().__init__()
+        self.stem, self.layers = Stem(features, width), nn.ModuleList(layers)
+        self.classifier = nn.Linear(width, classes)
+
+    def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
+        x, absent = self.stem(x, padding_of(x, padding))
+        for layer in self.layers:
+            x = layer(x, absent)
+        logits: Tensor = self.classifier(time_mean(x, absent))
+        return logits
 
 
 class FeedForward(nn.Module):
