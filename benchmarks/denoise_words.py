@@ -21,7 +21,7 @@ from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.evaluation.words import word_errors
 from auricle.lab.corpora.bank import load_clips
-from auricle.lab.corpora.folders import TUNING_EVERY
+from auricle.lab.corpora.folders import part_of
 from auricle.lab.corpora.librispeech import load_voices
 from auricle.lab.corpora.lists import locate, read_list
 from auricle.lab.studies.tables import table
@@ -43,7 +43,7 @@ def tuning_cases(corpora: Path) -> Iterator[Case]:
     """Up to 28 s of each tuning reader, each in another of the longer tuning noises."""
     names = (LISTS / "tuning-speakers.txt").read_text().split()
     readers = [name.partition("/")[2] for name in names if name.startswith("librispeech/")]
-    paths = locate(read_list(LISTS / "noise.tsv")[::TUNING_EVERY], corpora)
+    paths = locate(part_of(read_list(LISTS / "noise.tsv"), tuning=True), corpora)
     noises = [x for x in load_clips(paths, mark_speech=False) if len(x.stored) > 20 * SAMPLE_RATE]
     for number, clips in enumerate(load_voices(corpora / "librispeech", readers).values()):
         fitting = np.cumsum([len(clip.stored) for clip in clips]).searchsorted(28 * SAMPLE_RATE)

@@ -13,7 +13,6 @@ from auricle.denoising.network import GainNetwork
 from auricle.denoising.stream import NoiseFilter
 from auricle.errors import OptionError
 from auricle.numeric import Floats
-from auricle.options import MAX_THREADS, check_range
 
 
 class Audio(NamedTuple):
@@ -28,9 +27,7 @@ class Denoiser:
     def __init__(
         self, model: str | os.PathLike[str] | None = None, *, causal: bool = False, threads: int = 1
     ) -> None:
-        self._network = GainNetwork(
-            model, check_range("threads", threads, MAX_THREADS), causal=causal
-        )
+        self._network = GainNetwork(model, threads, causal=causal)
 
     def denoise(
         self,

@@ -9,6 +9,7 @@ from auricle.errors import ModelError
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from auricle.models.sessions import Session
 from auricle.numeric import Floats
+from auricle.options import MAX_THREADS, check_range
 
 BINS = 257
 """0 to 8 kHz, in frames of 32 ms that start 16 ms apart."""
@@ -28,6 +29,7 @@ class GainNetwork:
         *,
         causal: bool = False,
     ) -> None:
+        check_range("threads", threads, MAX_THREADS)
         self.folder = (CAUSAL if causal else OFFLINE) if folder is None else Path(folder)
         self.card = Card.load(self.folder, "denoising")
         self._session = Session(self.folder / GRAPH_FILE, threads)

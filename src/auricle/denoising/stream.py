@@ -15,7 +15,7 @@ from auricle.denoising.limiter import Limiter
 from auricle.denoising.network import BINS, GainNetwork
 from auricle.errors import AudioError, OptionError
 from auricle.numeric import Floats
-from auricle.options import MAX_THREADS, check_range, check_strength
+from auricle.options import check_range, check_strength
 
 # The band above 8 kHz follows 4.5 to 7.5 kHz; nearer to 8, many recordings hold nothing.
 _GUIDE = slice(144, 240)
@@ -96,9 +96,7 @@ class StreamingDenoiser:
             int(sample_rate),
             check_range("channels", channels, MAX_CHANNELS),
         )
-        self._network = GainNetwork(
-            model, check_range("threads", threads, MAX_THREADS), causal=True
-        )
+        self._network = GainNetwork(model, threads, causal=True)
         self._strength, self._flat = strength, channels == 1
         self.reset()
 

@@ -1,11 +1,20 @@
 """Speech and noise that are simply folders of recordings."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from auricle.errors import OptionError
 
 SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".sph")
 TUNING_EVERY = 6
+
+T = TypeVar("T")
+
+
+def part_of(items: Sequence[T], *, tuning: bool) -> list[T]:
+    """Every sixth item, which is kept from training; or all the others."""
+    return [item for i, item in enumerate(items) if (i % TUNING_EVERY == 0) == tuning]
 
 
 def audio_files(folder: Path) -> list[Path]:

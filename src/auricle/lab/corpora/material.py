@@ -1,14 +1,14 @@
 """The voices, noises and rooms of a recipe, split into a training part and a tuning part."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip, load_clips
-from auricle.lab.corpora.folders import TUNING_EVERY, audio_files
+from auricle.lab.corpora.folders import TUNING_EVERY, audio_files, part_of
 from auricle.lab.corpora.lists import Entry, locate, read_list
 
 
@@ -20,6 +20,10 @@ class Sources:
     noise: Path
     rooms: Path
     tuning_speakers: Path
+
+    def relative_to(self, folder: Path) -> "Sources":
+        """With each relative path taken from `folder`."""
+        return Sources(*(folder / path for path in astuple(self)))
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,7 @@ def load_material(
             voices[entry.voice].append(clip)
 
     def part(entries: list[Entry]) -> list[Clip]:
-        kept = [entry for i, entry in enumerate(entries) if (i % TUNING_EVERY == 0) == tuning]
-        return load_clips(locate(kept, root), mark_speech=False)
+        return load_clips(locate(part_of(entries, tuning=tuning), root), mark_speech=False)
 
     return Material(dict(voices), part(read_list(sources.noise)), part(read_list(sources.rooms)))
 
@@ -60,6 +63,6 @@ def _folder_part(folder: Path, tuning: bool) -> list[Clip]:
     if not (clips := [clip for clip in clips if clip.stored.any()]):
         raise OptionError(f"{folder}: its recordings are all silent")
     if len(clips) >= TUNING_EVERY:
-        return [clip for i, clip in enumerate(clips) if (i % TUNING_EVERY == 0) == tuning]
+        return part_of(clips, tuning=tuning)
     cuts = (np.split(clip.stored, [-len(clip.stored) // TUNING_EVERY]) for clip in clips)
     return [Clip(parts[tuning], np.zeros(0, bool)) for parts in cuts]

@@ -1,7 +1,7 @@
 """Training a denoiser: a loss on compressed spectra and a perceptual one, with HRF."""
 
 from contextlib import suppress
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -156,7 +156,7 @@ class DenoisingTask(Task):
         if self.settings.sources is None:
             speech, noise = map(self.workspace.folder, ("speech", "noise"))
             return folder_material(speech, noise, tuning=tuning)
-        sources = Sources(*(self.recipe.folder / path for path in astuple(self.settings.sources)))
+        sources = self.settings.sources.relative_to(self.recipe.folder)
         return load_material(sources, self.workspace.data, tuning=tuning, mark_speech=False)
 
 

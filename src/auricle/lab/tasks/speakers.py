@@ -1,7 +1,7 @@
 """Training the speaker network: a margin loss on voices, and the slow head's penalty."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 import torch
@@ -49,7 +49,7 @@ class SpeakerTask(Task):
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__(recipe, workspace)
         self.settings = settings = checked(SpeakerSettings, recipe.settings, "recipe: settings")
-        sources = Sources(*(recipe.folder / path for path in astuple(settings.sources)))
+        sources = settings.sources.relative_to(recipe.folder)
         self._training = SpeakerWindows(
             load_material(sources, workspace.data, tuning=False),
             settings.windows,

@@ -11,7 +11,7 @@ from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import load_clips
-from auricle.lab.corpora.folders import TUNING_EVERY, audio_files
+from auricle.lab.corpora.folders import audio_files, part_of
 from auricle.lab.corpora.pool import Pool
 from auricle.lab.studies.positions.plan import Settings
 from auricle.nn.enhancement import noise_at
@@ -62,8 +62,7 @@ class Data:
     def _training(self) -> tuple[Pool, Pool]:
         files, most = self._speech_files, self._settings.speech_files
         speech = load_clips(files[:: -(-len(files) // (most or len(files)))], mark_speech=False)
-        kept = [path for i, path in enumerate(self._noise_files) if i % TUNING_EVERY]
-        noises = load_clips(kept, mark_speech=False)
+        noises = load_clips(part_of(self._noise_files, tuning=False), mark_speech=False)
         return (
             Pool(speech, [len(clip.stored) for clip in speech]),
             Pool(noises, [len(clip.stored) ** 0.5 for clip in noises]),
@@ -72,7 +71,7 @@ class Data:
     @cached_property
     def _test_noise(self) -> Pool:
         """The longer recordings, as a short one that is looped would reward a long memory."""
-        noises = load_clips(self._noise_files[::TUNING_EVERY], mark_speech=False)
+        noises = load_clips(part_of(self._noise_files, tuning=True), mark_speech=False)
         least = max(self._settings.lengths) * SAMPLE_RATE // 2
         noises = [clip for clip in noises if len(clip.stored) >= least] or noises
         return Pool(noises, [1.0] * len(noises))
