@@ -42,9 +42,18 @@ class DisentangledLayer(nn.Module):
     def forward(
         self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
     ) -> LayerOutput:
-        heads = self.attention.head_outputs(self.attention_norm(x), padding, bias)
+        heads = self.heads(x, padding, bias)
+        return LayerOutput(self.merged(x, heads), heads[:, -1])
+
+    def heads(self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+        """Every head's output, the slow one last: (batch, heads, time, width / heads)."""
+        return self.attention.head_outputs(self.attention_norm(x), padding, bias)
+
+    def merged(self, x: Tensor, heads: Tensor) -> Tensor:
+        """The rest of the layer, after `heads`."""
         x = x + self.dropout(self.attention.merge(heads))
-        return LayerOutput(x + self.dropout(self.feed_forward(x)), heads[:, -1])
+        hidden: Tensor = x + self.dropout(self.feed_forward(x))
+        return hidden
 
 
 def slowness_penalty(
