@@ -1,11 +1,17 @@
-"""Writing that never leaves half a file under the final name."""
+"""Reading users' text, and writing that never leaves half a file under the final name."""
 
+import codecs
+import gzip
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from auricle.errors import FormatError
+
+MAX_TEXT_BYTES = 256 * 2**20
 
 
 @contextmanager
@@ -27,3 +33,24 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 with the same line ends on every system."""
     with atomic_file(path) as file:
         file.write(text.encode("utf-8", "replace"))
+
+
+def read_text(path: Path) -> str:
+    """A user's text file, gzipped or not, in the encodings that editors and spreadsheets save."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            content: bytes = file.read(MAX_TEXT_BYTES + 1)
+    except (OSError, EOFError) as error:
+        raise FormatError(
+            f"{path}: {str(getattr(error, 'strerror', None) or error).lower()}"
+        ) from error
+    if len(content) > MAX_TEXT_BYTES:
+        raise FormatError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB")
+    if content.startswith(b"PK\x03\x04"):
+        raise FormatError(f"{path}: an office program's own format; save it as CSV or text")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")  # What Excel writes in western Windows.

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from auricle.numeric import Bools, Floats
+from auricle.numeric import Bools, Floats, Ints, unit
+
+
+def verification_error(vectors: Floats, voices: Ints, sessions: Ints) -> float:
+    """The equal error rate of the cosine, over all pairs of vectors from different sessions."""
+    apart = np.less.outer(sessions, sessions)
+    cosines = unit(vectors) @ unit(vectors).T
+    return equal_error_rate(cosines[apart], np.equal.outer(voices, voices)[apart])
 
 
 def equal_error_rate(scores: Floats, same: Bools) -> float:

@@ -1,16 +1,14 @@
 """Tables with a header, also as a spreadsheet saves them."""
 
-import codecs
 import csv
-import gzip
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from auricle.errors import FormatError
+from auricle.files import read_text
 
-MAX_BYTES = 256 * 2**20
 _HEADER_WITHIN = 20
 
 Columns = Mapping[str, Sequence[str]]
@@ -25,7 +23,7 @@ def read_sheet(
     Commas, semicolons and tabs, a byte order mark, any line ends and lines above the header all
     work. In a table that is not `quoted`, a quotation mark is an ordinary character.
     """
-    lines = io.StringIO(_text(path), newline="").readlines()
+    lines = io.StringIO(read_text(path), newline="").readlines()
     first, delimiter, names = _header(path, lines, needed)
     places = {
         column: next((names.index(name) for name in aliases if name in names), None)
@@ -56,23 +54,3 @@ def _header(path: Path, lines: list[str], needed: Columns) -> tuple[int, str, li
                 return number, delimiter, names
     wanted = " and ".join(aliases[0] for aliases in needed.values())
     raise FormatError(f"{path}: none of its first {_HEADER_WITHIN} rows names the columns {wanted}")
-
-
-def _text(path: Path) -> str:
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            content: bytes = file.read(MAX_BYTES + 1)
-    except (OSError, EOFError) as error:
-        raise FormatError(
-            f"{path}: {str(getattr(error, 'strerror', None) or error).lower()}"
-        ) from error
-    if len(content) > MAX_BYTES:
-        raise FormatError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
-    if content.startswith(b"PK\x03\x04"):
-        raise FormatError(f"{path}: a spreadsheet's own format; save it as CSV")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")  # What Excel writes in western Windows.

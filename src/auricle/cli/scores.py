@@ -1,0 +1,75 @@
+"""`auricle evaluate`. Needs the `evaluate` extra."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+
+from typer import Argument, Option
+
+from auricle.errors import OptionError
+from auricle.text import one_line
+
+if TYPE_CHECKING:
+    from auricle.evaluation.references import Scores
+
+_COLUMNS = ("WER", "cpWER", "DER", "Missed", "False", "Confused", "Speakers")
+
+
+def evaluate(
+    references: Annotated[
+        Path, Argument(metavar="REFERENCE", help="A .txt, .stm, .rttm or .json file, or a folder.")
+    ],
+    outputs: Annotated[
+        Path, Argument(metavar="OUTPUT", help="The same. In folders, files pair up by their stem.")
+    ],
+    collar: Annotated[
+        float,
+        Option(
+            metavar="SECONDS", min=0, max=10, help="Unscored at each border, half on each side."
+        ),
+    ] = 0.5,
+    normaliser: Annotated[
+        str, Option(metavar="english|basic|none", help="basic suits any other language.")
+    ] = "english",
+    as_json: Annotated[bool, Option("--json", help="Print shares as JSON, not a table.")] = False,
+) -> None:
+    """Score transcripts and turns against your references: WER, cpWER and DER, in percent."""
+    from auricle.evaluation.references import paired, score
+    from auricle.evaluation.words import Normaliser
+
+    if normaliser not in get_args(Normaliser):
+        raise OptionError(f"normaliser must be english, basic or none, not {normaliser!r}")
+    pairs, how = paired(references, outputs), (collar, cast(Normaliser, normaliser))
+    each = {name: score([pair], *how) for name, pair in pairs.items()}
+    total = score(list(pairs.values()), *how) if len(each) > 1 else next(iter(each.values()))
+    if not (total.wer or total.der):
+        raise OptionError("nothing to score: one side has only words, and the other only turns")
+    if as_json:
+        recordings = {name: _as_json(scores) for name, scores in each.items()}
+        print(json.dumps({**_as_json(total), "recordings": recordings}, ensure_ascii=False))
+        return
+    rows = [(one_line(name), _cells(scores)) for name, scores in each.items()]
+    rows = [("Recording", list(_COLUMNS)), *rows, *[("All", _cells(total))] * (len(each) > 1)]
+    width = max(len(name) for name, _ in rows)
+    for name, cells in rows:
+        print(name.ljust(width), *(cell.rjust(8) for cell in cells[:-1]), f"  {cells[-1]}")
+
+
+def _as_json(scores: "Scores") -> dict[str, Any]:
+    parts = {"wer": scores.wer, "cpwer": scores.cpwer, "der": scores.der}
+    found = {name: x and {"rate": x.rate, **asdict(x)} for name, x in parts.items()}
+    return {**found, "speakers": [{"true": a, "found": b} for a, b in scores.counts]}
+
+
+def _cells(scores: "Scores") -> list[str]:
+    rates = [x.rate if x else None for x in (scores.wer, scores.cpwer, scores.der)]
+    rates += asdict(scores.der).values() if scores.der else [None] * 3
+    match scores.counts:
+        case []:
+            count = "-"
+        case [(true, found)]:
+            count = f"{found} of {true}"
+        case counts:
+            count = f"right in {sum(a == b for a, b in counts)} of {len(counts)}"
+    return ["-" if rate is None else f"{100 * rate:.1f}" for rate in rates] + [count]
