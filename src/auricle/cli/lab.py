@@ -13,7 +13,7 @@ RecipeName = Annotated[
     Path,
     Argument(
         metavar="RECIPE",
-        help="A TOML file, as in recipes/; or tiny, head, denoiser or causal-denoiser.",
+        help="A TOML file, as in recipes/; or a built-in: tiny, head, denoiser, recogniser, ...",
     ),
 ]
 Data = Annotated[Path, Option(metavar="DIR", help="Holds a folder for each corpus.")]
@@ -28,7 +28,7 @@ Clips = Annotated[
     Path | None,
     Option(
         metavar="DIR|CSV",
-        help="For a classifier: a folder for each class, or a table.  [default: DATA/clips]",
+        help="A table, a folder for each class, LibriSpeech or AN4.  [default: DATA/clips]",
     ),
 ]
 TorchThreads = Annotated[int | None, Option(metavar="N", min=1, help="PyTorch's threads.")]

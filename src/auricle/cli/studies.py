@@ -116,6 +116,28 @@ def laya(
     print(report.write(chosen, results, output))
 
 
+@app.command()
+def disentangle(
+    output: Output,
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help=f"Holds noise, and an4 or for paper, librispeech. {_WITHOUT}"),
+    ] = None,
+    preset: PresetName = "small",
+    device: Device = "cpu",
+    threads: TorchThreads = None,
+) -> None:
+    """Whether a slow attention head carries the speaker (Disentangled-Transformer)."""
+    with needing_lab():
+        from auricle.lab.studies.disentangle import plan, report, study
+
+    chosen = _preset(plan.PRESETS, preset)
+    results = study.open_results(chosen, output)
+    if data:
+        study.run(chosen, results, data, device=device, threads=threads, report=say)
+    print(report.write(chosen, results, output))
+
+
 def _preset(presets: Mapping[str, T], name: str) -> T:
     if name not in presets:
         raise OptionError(f"preset must be {' or '.join(presets)}, not {name!r}")

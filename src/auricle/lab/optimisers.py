@@ -15,6 +15,8 @@ _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 class MuonWithAdamW(Optimizer):
     """Muon's steps are scaled to the size of AdamW's, so that one learning rate serves both.
 
+    A convolution's kernel counts as a matrix with a row for each output channel.
+
     PyTorch's own Muon computes in bfloat16, which is 40 times slower than float32 on a CPU that
     lacks instructions for it.
     """
@@ -47,12 +49,13 @@ class MuonWithAdamW(Optimizer):
                 state = self.state[matrix]
                 momentum = state.setdefault("momentum_buffer", torch.zeros_like(matrix))
                 momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                alike[matrix.shape].append((matrix, matrix.grad.lerp(momentum, _MOMENTUM)))
+                update = matrix.grad.lerp(momentum, _MOMENTUM).flatten(1)
+                alike[update.shape].append((matrix, update))
         for shape, pairs in alike.items():
             updates = _orthogonalised(torch.stack([update for _, update in pairs]))
             for (matrix, _), update in zip(pairs, updates, strict=True):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(update, alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
+                matrix.sub_(update.view(matrix.shape), alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -23,6 +23,8 @@ class Clip:
     speech: Bools
     """For each 32 ms frame, whether the voice activity detector heard speech, if it was run."""
     text: str = ""
+    session: str = ""
+    """Clips of one speaker that share this were recorded together."""
 
     def samples(self, start: int = 0, end: int | None = None) -> Floats:
         return self.stored[start:end].astype(np.float32) / 32768

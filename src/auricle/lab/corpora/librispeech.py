@@ -7,23 +7,43 @@ from pathlib import Path
 
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.labelled.items import Item
 from auricle.lab.corpora.sheets import read_sheet
+
+_PARTS = {"dev": "valid", "test": "test"}
+
+
+def items(folder: Path) -> list[Item]:
+    """The clips below `folder` that have a text. The dev subsets validate, the test ones test."""
+    texts = _texts(folder)
+    return [
+        Item(
+            path,
+            texts[path.stem],
+            _speaker(path),
+            _PARTS.get(subset_of(path)[:4].strip("-"), "train"),
+        )
+        for path in sorted(folder.rglob("*.flac"))
+        if texts.get(path.stem)
+    ]
+
+
+def subset_of(path: Path) -> str:
+    """Such as test-clean."""
+    return path.parent.parent.parent.name
 
 
 def load_voices(folder: Path, speakers: Collection[str] | None = None) -> dict[str, list[Clip]]:
     """The clips below `folder` that have a text, by speaker: those of `speakers`, or everyone's."""
-    texts = _texts(folder)
-    paths = [
-        path
-        for path in sorted(folder.rglob("*.flac"))
-        if texts.get(path.stem) and (speakers is None or _speaker(path) in speakers)
-    ]
-    if not paths:
+    found = [item for item in items(folder) if speakers is None or item.speaker in speakers]
+    if not found:
         raise OptionError(f"{folder}: holds no LibriSpeech clips with texts")
     voices = defaultdict(list)
-    for path, clip in zip(paths, load_clips(paths), strict=True):
+    for item, clip in zip(found, load_clips([item.path for item in found]), strict=True):
         if clip.speech.any():
-            voices[_speaker(path)].append(replace(clip, text=texts[path.stem]))
+            voices[item.speaker].append(
+                replace(clip, text=item.label, session=item.path.parent.name)
+            )
     return dict(voices)
 
 

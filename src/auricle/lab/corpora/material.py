@@ -10,6 +10,7 @@ from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip, load_clips
 from auricle.lab.corpora.folders import TUNING_EVERY, audio_files, part_of
 from auricle.lab.corpora.lists import locate, read_list
+from auricle.numeric import Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Material:
     voices: dict[str, list[Clip]]
     noises: list[Clip]
     rooms: list[Clip]
+
+    def shares(self, most_frames: int, power: float) -> Floats:
+        """How often to draw each voice. Well-recorded ones come up more, but not in proportion."""
+        frames = [sum(clip.speech.sum() for clip in clips) for clips in self.voices.values()]
+        shares = np.minimum(frames, most_frames) ** power
+        return np.asarray(shares / shares.sum())
 
 
 def load_material(

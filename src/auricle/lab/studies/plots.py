@@ -1,12 +1,13 @@
 """Findings as pictures."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -17,6 +18,7 @@ from auricle.numeric import Floats
 _MARKERS = "osD^v"
 _MOST_WRITTEN = 900
 
+T = TypeVar("T")
 Points = tuple[Sequence[float], Sequence[float]]
 
 
@@ -118,6 +120,41 @@ def learning_curves(
         axes.legend(frameon=False)
     figure.axes[0].set_ylabel(y_label)
     _save(figure, path)
+
+
+def head_traces(
+    path: Path, rows: Mapping[str, Sequence[Sequence[Sequence[float]]]], change: int, step: float
+) -> None:
+    """A panel for each head of each model, with its lines over time and a mark at `change`."""
+    for axes, lines in _head_panels(figure := Figure((11, 1 + 1.9 * len(rows))), rows):
+        for line, colour in zip(lines, ("tab:blue", "tab:orange", "silver"), strict=False):
+            axes.plot(np.arange(len(line)) * step, line, color=colour, linewidth=1.2)
+        axes.axvline(change * step, color="black", linestyle="--", linewidth=1)
+        axes.set_yticks([])
+    figure.supxlabel("Seconds. The speaker changes at the dashed line.", size="medium")
+    _save(figure, path)
+
+
+def head_maps(
+    path: Path, rows: Mapping[str, tuple[Sequence[Sequence[Sequence[float]]], Sequence[int]]]
+) -> None:
+    """A panel of points for each head, coloured by the labels of its row."""
+    panels = {name: [(x, labels) for x in heads] for name, (heads, labels) in rows.items()}
+    for axes, (points, labels) in _head_panels(figure := Figure((9, 2.1 * len(rows))), panels):
+        x, y = np.transpose(points)
+        axes.scatter(x, y, s=9, c=colormaps["tab10"](np.mod(labels, 10)))
+        axes.set(xticks=[], yticks=[])
+    _save(figure, path)
+
+
+def _head_panels(figure: Figure, rows: Mapping[str, Sequence[T]]) -> Iterator[tuple[Axes, T]]:
+    figure.set_layout_engine("constrained")
+    panels = figure.subplots(len(rows), len(next(iter(rows.values()))), squeeze=False)
+    for number, axes in enumerate(panels[0], 1):
+        axes.set_title(f"Head {number}")
+    for row, (name, heads) in zip(panels, rows.items(), strict=True):
+        row[0].set_ylabel(name)
+        yield from zip(row, heads, strict=True)
 
 
 def _save(figure: Figure, path: Path) -> None:

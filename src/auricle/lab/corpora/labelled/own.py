@@ -5,9 +5,10 @@ from pathlib import Path
 from auricle.errors import FormatError, OptionError, warn
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.lab.corpora.sheets import Columns, read_sheet
 
-_NEEDED = {"path": ("path", "file", "filename"), "label": ("label", "class")}
+PATH = ("path", "file", "filename")
+_NEEDED = {"path": PATH, "label": ("label", "class")}
 _OPTIONAL = {"speaker": ("speaker",), "part": ("split", "subset", "part")}
 _PARTS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("valid", "validation", "val", "dev"), "valid"
@@ -16,7 +17,7 @@ _PARTS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys
 
 def items(path: Path) -> list[Item]:
     """From CLASS/SPEAKER/clip or CLASS/clip below a folder, or from a table of paths and labels."""
-    found = _from_folders(path) if path.is_dir() else _from_table(path)
+    found = _from_folders(path) if path.is_dir() else from_table(path, _NEEDED)
     if len(labels := {item.label for item in found}) == 1:
         raise OptionError(f"{path}: all its clips are of the class {labels.pop()!r}")
     if unknown := sum(item.speaker == str(item.path) for item in found):
@@ -33,15 +34,15 @@ def _from_folders(root: Path) -> list[Item]:
     return found
 
 
-def _from_table(table: Path) -> list[Item]:
-    """Paths are relative to the table."""
-    rows = read_sheet(table, _NEEDED, _OPTIONAL)
+def from_table(table: Path, needed: Columns) -> list[Item]:
+    """`needed` names the columns of the path, which is relative to the table, and the label."""
+    rows = read_sheet(table, needed, _OPTIONAL)
     has_parts, found = any(row["part"] for row in rows.values()), []
     first_rows: dict[Path, int] = {}
     for number, row in rows.items():
         where, path = f"{table}: row {number}", table.parent / row["path"].replace("\\", "/")
         if not row["label"]:
-            raise FormatError(f"{where}: has no label")
+            raise FormatError(f"{where}: has no {needed['label'][0]}")
         if not path.is_file():
             raise FormatError(f"{where}: no such file: {row['path']!r}")
         if has_parts and row["part"].lower() not in _PARTS:

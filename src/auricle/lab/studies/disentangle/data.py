@@ -1,0 +1,101 @@
+"""What every arm trains and is scored on. None of it depends on the seed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from auricle.errors import OptionError
+from auricle.lab import augment
+from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.folders import audio_files, part_of
+from auricle.lab.corpora.labelled.items import Item
+from auricle.lab.corpora.librispeech import subset_of
+from auricle.lab.corpora.transcribed import read_transcribed
+from auricle.lab.recognising import Spelling, Utterances
+from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
+from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
+from auricle.numeric import Floats
+
+TRAINING_CHANNELS = 16
+_LIBRIMIX = {"train": "train-100", "valid": "dev", "unseen": "test"}
+_COLOUR, _SNRS = 6.0, (10, 30)
+
+
+class ThroughChannels(Utterances):
+    """Clip n passes through channel `channels[n]`: a filter and a stationary noise of its own.
+
+    A channel's gain is not drawn, as the front end takes any gain out.
+    """
+
+    def __init__(
+        self, items: Sequence[Item], spelling: Spelling, seconds: float, channels: Sequence[int]
+    ) -> None:
+        super().__init__(items, spelling, seconds)
+        self.channels = np.array(channels)
+
+    def samples(self, number: int, speed: float = 1.0) -> Floats:
+        rng = np.random.default_rng(self.channels[number])
+        line, hum = (augment.Path.draw(rng, None, _COLOUR) for _ in range(2))
+        samples = line.carry(self.clips[number].samples(), speed)
+        white = np.random.default_rng([1, number]).standard_normal(len(samples), np.float32)
+        noise = hum.carry(white)[: len(samples)]
+        noise *= samples.std() / noise.std() * augment.gain(-rng.uniform(*_SNRS))
+        return samples + noise
+
+
+class Data:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self._root, self._settings = root, settings
+        self._parts = parts = read_transcribed(root / settings.corpus)
+        if not parts.test:
+            raise OptionError(f"{root / settings.corpus}: has no test part")
+        self._noise_files = audio_files(root / "noise")
+        self.spelling = Spelling([item.label for item in parts.train], settings.pieces)
+        self.train, self.valid = self._utterances(parts.train), self._utterances(parts.valid)
+        names = [subset_of(x.path) if settings.corpus == "librispeech" else "" for x in parts.test]
+        self.tests = {
+            name: self._utterances([x for x, n in zip(parts.test, names, strict=True) if n == name])
+            for name in sorted(set(names))
+        }
+        self.probed = self._utterances(parts.test[:: -(-len(parts.test) // settings.probed)])
+
+    @cached_property
+    def train_through_channels(self) -> ThroughChannels:
+        items, seconds = self._parts.train, self._settings.batch_seconds
+        channels = [number % TRAINING_CHANNELS for number in range(len(items))]
+        return ThroughChannels(items, self.spelling, seconds, channels)
+
+    @cached_property
+    def probed_through_channels(self) -> ThroughChannels:
+        """Each probed clip through every one of some channels that no arm trained on."""
+        items, count = self.probed.items, self._settings.channels
+        channels = [TRAINING_CHANNELS + channel for channel in range(count) for _ in items]
+        return ThroughChannels([*items] * count, self.spelling, 60, channels)
+
+    @cached_property
+    def mixtures(self) -> dict[str, dict[str, list[Mixture]]]:
+        """By condition and part. `seen` mixes the training speakers anew, as the paper's test."""
+        parts, sizes = self._parts, self._settings.mixing
+        librimix, found = self._root / "Libri2Mix" / "wav16k" / "max", {}
+        for number, condition in enumerate(CONDITIONS):
+            rng = np.random.default_rng(number)
+            found[condition] = {
+                name: from_librimix(librimix / _LIBRIMIX[name], count)
+                if condition == "4.0" and name in _LIBRIMIX and librimix.is_dir()
+                else mixed(rng, items, self._noises(name in ("seen", "unseen")), condition, count)
+                for name, items, count in (
+                    ("train", parts.train, sizes.train),
+                    ("valid", parts.valid, sizes.valid),
+                    ("seen", parts.train, sizes.valid),
+                    ("unseen", parts.test, sizes.test),
+                )
+            }
+        return found
+
+    def _noises(self, test: bool) -> list[Clip]:
+        return load_clips(part_of(self._noise_files, tuning=test), mark_speech=False)
+
+    def _utterances(self, items: Sequence[Item]) -> Utterances:
+        return Utterances(items, self.spelling, self._settings.batch_seconds)

@@ -1,0 +1,110 @@
+"""The study's arms and presets. All of it was fixed before any test recording was scored."""
+
+from dataclasses import dataclass, field
+
+from auricle.lab.recognising import Masking
+from auricle.lab.studies.fitting import Budget
+from auricle.lab.studies.paired import EXPLORATORY_SEEDS, PRIMARY_SEEDS
+from auricle.nn.hybrid import PAPER, HybridSize
+
+PLAIN, PENALISED = "no penalty", "all layers"
+"""The primary contrasts are between these two: by WER, by DER, and by the speaker's margin."""
+CHANNEL = "channel head"
+"""A control with no penalty, whose last head is trained to name the channel."""
+BENCHMARK = "end-to-end"
+CONDITIONS = ("1.0", "2.0", "3.0", "4.0")
+SMOOTHED_FRAMES = 25
+
+
+def single(layer: int) -> str:
+    return f"layer {layer + 1}"
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """How many mixtures of each condition there are."""
+
+    train: int
+    valid: int
+    test: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a run's figures depend on, besides its arm, its seed and the data."""
+
+    corpus: str
+    size: HybridSize
+    recognition: Budget
+    """Its batch is one group of clips that holds `batch_seconds`."""
+    batch_seconds: float
+    beam: int
+    mixing: Mixing
+    diarization: Budget
+    benchmark: Budget
+    benchmark_size: tuple[int, int, int] = (256, 4, 512)
+    """Width, layers and feed-forward width."""
+    masking: Masking = field(default_factory=Masking)
+    pieces: int | None = None
+    warmup: int | None = None
+    """With this, Adam and the inverse-root schedule; without, Muon and a linear decay."""
+    averaged: int = 1
+    penalty: float = 0.1
+    channels: int = 4
+    probed: int = 400
+    """At most this many test clips are probed."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: Settings
+    seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)
+
+    @property
+    def recognisers(self) -> dict[str, tuple[int, ...]]:
+        """The constrained layers of each."""
+        layers = tuple(range(self.settings.size.layers))
+        return {PLAIN: (), PENALISED: layers, **{single(n): (n,) for n in layers}, CHANNEL: ()}
+
+    def jobs(self) -> list[tuple[str, int]]:
+        """Seed by seed, so that an unfinished study has whole pairs."""
+        return [
+            (arm, seed)
+            for seed in range(max(self.seeds))
+            for arm in (*self.recognisers, BENCHMARK)
+            if seed < self.seeds[arm not in (PLAIN, PENALISED)]
+        ]
+
+
+PRESETS = {
+    "small": Preset(
+        Settings(
+            "an4",
+            HybridSize(64, 3, 128, 1, 128, 12, dropout=0.0),
+            Budget(24, 1, 1e-2, 0.1, anneal=True),
+            30,
+            5,
+            Mixing(192, 48, 96),
+            Budget(12, 8, 3e-3, anneal=True),
+            Budget(20, 8, 2e-3, anneal=True),
+            (64, 3, 128),
+            Masking(bands=15, time_masks=2),
+        )
+    ),
+    "paper": Preset(
+        Settings(
+            "librispeech",
+            PAPER,
+            Budget(70, 1, 2e-3, 1e-6),
+            500,
+            20,
+            Mixing(13_900, 3000, 3000),
+            Budget(20, 16, 1e-3, anneal=True),
+            Budget(100, 16, 1e-3, anneal=True),
+            pieces=5000,
+            warmup=15_000,
+            averaged=10,
+            channels=8,
+        )
+    ),
+}

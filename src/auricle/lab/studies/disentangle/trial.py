@@ -1,0 +1,167 @@
+"""One run: train a recogniser, and put it through every test."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from auricle.lab.optimisers import MuonWithAdamW
+from auricle.lab.recognising import word_error_rate
+from auricle.lab.studies.disentangle import probes
+from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
+from auricle.lab.studies.disentangle.diarizing import always_active, trained_and_scored
+from auricle.lab.studies.disentangle.mixtures import Mixture
+from auricle.lab.studies.disentangle.plan import CHANNEL, PENALISED, PLAIN, Settings
+from auricle.lab.studies.disentangle.probes import Head
+from auricle.lab.studies.fitting import fit
+from auricle.lab.studies.results import Figures
+from auricle.nn.activity import ActivityDecoder, EndToEndDiarizer, LinearDiarizer
+from auricle.nn.disentangle import DisentangledLayer
+from auricle.nn.hybrid import HybridRecogniser
+
+# A lone linear layer takes larger steps than attention can.
+_FROZEN_RATE_FACTOR = 10
+_CHANNEL_WEIGHT = 0.1
+
+
+class Trials:
+    def __init__(self, data: Data, settings: Settings, device: str) -> None:
+        self._data, self._settings, self._device = data, settings, device
+
+    def recogniser(self, arm: str, constrained: Sequence[int], seed: int) -> Figures:
+        settings, data = self._settings, self._data
+        torch.manual_seed(seed)
+        model = HybridRecogniser(
+            len(data.spelling.units), settings.size, constrained, settings.penalty
+        ).to(self._device)
+        figures: Figures = {**self._train(model, seed, follows_channel=arm == CHANNEL)}
+        heads = {"slow": Head(max(constrained, default=settings.size.layers - 1))}
+        if arm == PLAIN:
+            steps = probes.statistics(model, data.valid)["relative_step"]
+            heads["slowest"] = Head(*divmod(int(steps.argmin()), steps.shape[1]))
+            heads["smoothed"] = heads["slow"]._replace(smoothed=True)
+        return {
+            **figures,
+            **self._words(model),
+            **self._probes(model, heads, pictures=seed == 0 and arm in (PLAIN, PENALISED)),
+            **self._diarizers(model, heads, seed),
+        }
+
+    def benchmark(self, seed: int) -> Figures:
+        figures: Figures = {}
+        for parts in self._data.mixtures.values():
+            torch.manual_seed(seed)
+            model = EndToEndDiarizer(self._settings.size.bands, 2, *self._settings.benchmark_size)
+            found = trained_and_scored(
+                model.to(self._device), parts, self._settings.benchmark, seed
+            )
+            found |= {f"always_{n}": always_active(parts["unseen"], n) for n in (1, 2)}
+            for name, value in found.items():
+                figures.setdefault(name, []).append(value)
+        return figures
+
+    def _train(
+        self, model: HybridRecogniser, seed: int, *, follows_channel: bool
+    ) -> dict[str, list[float]]:
+        settings, data, device = self._settings, self._data, self._device
+        part = data.train_through_channels if follows_channel else data.train
+        namer = nn.Linear(settings.size.width // settings.size.heads, TRAINING_CHANNELS).to(device)
+        both, budget = nn.ModuleList([model, namer]), settings.recognition
+
+        def loss(number: Tensor, rng: np.random.Generator) -> Tensor:
+            features, padding, texts = part.batch(int(number), rng, settings.masking)
+            encoded = model.encode(features.to(device), padding.to(device))
+            total = model.losses(encoded, [text.to(device) for text in texts]).total()
+            if follows_channel:
+                channels = data.train_through_channels.channels[part.batches[int(number)]]
+                wanted = torch.tensor(channels, device=device)[:, None].expand_as(encoded.padding)
+                logits = namer(encoded.heads[-1][:, -1])[~encoded.padding]
+                wrong = functional.cross_entropy(logits, wanted[~encoded.padding], reduction="sum")
+                total = total + _CHANNEL_WEIGHT * wrong / len(texts)
+            return total
+
+        def inverse_root(step: int) -> float:
+            share = (step + 1) / (settings.warmup or 1)
+            return float(min(share, share**-0.5))
+
+        matrices, others = ([p for p in both.parameters() if (p.ndim > 1) == x] for x in (1, 0))
+        muon = MuonWithAdamW(matrices, others, budget.rate, budget.weight_decay)
+        return fit(
+            both,
+            budget,
+            len(part.batches),
+            seed,
+            loss,
+            lambda: -word_error_rate(model, data.valid),
+            optimiser=None if settings.warmup else muon,
+            factor=inverse_root if settings.warmup else None,
+            averaged=settings.averaged,
+        )
+
+    def _words(self, model: HybridRecogniser) -> Figures:
+        tests, beam = self._data.tests, self._settings.beam
+        words = [sum(len(item.label.split()) for item in part.items) for part in tests.values()]
+        joint = {name: word_error_rate(model, part, beam) for name, part in tests.items()}
+        greedy = [word_error_rate(model, part) for part in tests.values()]
+        return {
+            "wer": float(np.average(list(joint.values()), weights=words)),
+            "wer_greedy": float(np.average(greedy, weights=words)),
+            "wer_by_subset": joint,
+        }
+
+    def _probes(
+        self, model: HybridRecogniser, heads: Mapping[str, Head], pictures: bool
+    ) -> Figures:
+        data, size = self._data, self._settings.size
+        frames = probes.FrameProbes(model, data.probed)
+        channels = probes.ChannelTest(model, data.probed_through_channels)
+        grid = np.array(
+            [[frames(Head(n, h)) for h in range(size.heads)] for n in range(size.layers)]
+        )
+        figures: Figures = {
+            "speaker_probe": grid[..., 0].tolist(),
+            "content_probe": grid[..., 1].tolist(),
+            **{name: x.tolist() for name, x in probes.statistics(model, data.probed).items()},
+        }
+        for name, head in heads.items():
+            figures[f"{name} probes"] = list(frames(head))
+            figures |= {f"{name} {figure}": value for figure, value in channels(head).items()}
+        if pictures:
+            mixture = max(data.mixtures["2.0"]["unseen"][:8], key=lambda x: x.activity.sum(0).min())
+            (heard,) = probes.hear(model, [mixture.features])
+            figures["traces"] = probes.traces(heard, heads["slow"].layer)
+            figures["change"] = int(mixture.activity[:, 1].argmax())
+            figures["maps"] = channels.maps(heads["slow"].layer)
+        return figures
+
+    def _diarizers(self, model: HybridRecogniser, heads: Mapping[str, Head], seed: int) -> Figures:
+        """Each figure is a list over the conditions."""
+        budget, number = self._settings.diarization, heads["slow"].layer
+        frozen_budget = replace(budget, rate=budget.rate * _FROZEN_RATE_FACTOR)
+        layer, penalty = model.layers[number], model.penalty * bool(model.constrained)
+        assert isinstance(layer, DisentangledLayer)
+        figures = defaultdict(list)
+        for parts in self._data.mixtures.values():
+            inputs: dict[str, dict[str, list[Mixture]]] = defaultdict(lambda: defaultdict(list))
+            for part, mixtures in parts.items():
+                clips = [mixture.features for mixture in mixtures]
+                for heard, (_, activity) in zip(probes.hear(model, clips), mixtures, strict=True):
+                    inputs["unfrozen"][part].append(Mixture(heard.inputs[number].copy(), activity))
+                    for name, head in heads.items():
+                        inputs[name][part].append(Mixture(head.of(heard).copy(), activity))
+            for name, given in inputs.items():
+                torch.manual_seed(seed)
+                if name == "unfrozen":
+                    tuned = LinearDiarizer(deepcopy(layer)).to(self._device)
+                    found = trained_and_scored(tuned, given, budget, seed, penalty)
+                else:
+                    linear = ActivityDecoder(given["train"][0].features.shape[1]).to(self._device)
+                    found = trained_and_scored(linear, given, frozen_budget, seed)
+                for figure, value in found.items():
+                    figures[f"{name} {figure}"].append(value)
+        return figures

@@ -1,0 +1,148 @@
+"""Training the Disentangled-Transformer paper's recogniser, and using one that was trained."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from auricle.audio.recording import Source, read_audio, source_name
+from auricle.audio.spectra import SAMPLE_RATE
+from auricle.errors import AudioError, OptionError
+from auricle.lab.checkpoints import read_checkpoint
+from auricle.lab.corpora.transcribed import read_transcribed
+from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recognising import (
+    MAX_SECONDS,
+    Batch,
+    Masking,
+    Spelling,
+    Utterances,
+    features_of,
+    spelled,
+    word_error_rate,
+)
+from auricle.lab.tasks.base import Task, Workspace
+from auricle.models.cards import Card
+from auricle.nn.hybrid import PAPER, SMALL, HybridRecogniser, HybridSize
+from auricle.nn.joint_search import joint_search
+
+TASK = "recogniser"
+
+
+@dataclass(frozen=True)
+class RecogniserSettings:
+    size: Literal["small", "paper"] | HybridSize = "small"
+    constrained: Literal["all"] | tuple[int, ...] = "all"
+    """The layers, from 0, whose last head is penalised."""
+    penalty: float = 0.1
+    ctc_weight: float = 0.3
+    pieces: int | None = None
+    """The number of byte-pair units; without it, characters."""
+    batch_seconds: float = 30.0
+    masking: Masking = field(default_factory=Masking)
+    muon: bool = True
+    beam: int = 20
+
+    def network(self, tokens: int) -> HybridRecogniser:
+        size = (
+            {"small": SMALL, "paper": PAPER}[self.size] if isinstance(self.size, str) else self.size
+        )
+        layers = None if self.constrained == "all" else self.constrained
+        try:
+            return HybridRecogniser(tokens, size, layers, self.penalty)
+        except ValueError as error:
+            raise OptionError(f"recipe: settings: {error}") from error
+
+
+class _Batches(Dataset[Batch]):
+    """An example is a whole batch of clips of like length."""
+
+    def __init__(self, part: Utterances, masking: Masking, seed: int) -> None:
+        self._part, self._masking, self._seed = part, masking, seed
+
+    def __getitem__(self, index: int) -> Batch:
+        epoch, place = divmod(index, len(self._part.batches))
+        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._part.batches))
+        rng = np.random.default_rng([self._seed, 1, index])
+        return self._part.batch(order[place], rng, self._masking)
+
+
+class RecogniserTask(Task):
+    network: HybridRecogniser
+
+    def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
+        super().__init__(recipe, workspace)
+        self.settings = settings = checked(RecogniserSettings, recipe.settings, "recipe: settings")
+        if recipe.schedule.batch != 1:
+            raise OptionError("recipe: schedule.batch must be 1; settings.batch_seconds sizes it")
+        parts = read_transcribed(workspace.folders.get("clips", workspace.data / "clips"))
+        self._spelling = Spelling([item.label for item in parts.train], settings.pieces)
+        self._train, self._valid, self._test = (
+            Utterances(part, self._spelling, settings.batch_seconds) for part in parts
+        )
+        self.network = settings.network(len(self._spelling.units))
+
+    def examples(self, *, tuning: bool) -> _Batches:
+        part = self._valid if tuning else self._train
+        return _Batches(part, self.settings.masking, self.recipe.seed)
+
+    @staticmethod
+    def collate(examples: list[Any]) -> Any:
+        return examples[0]
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        """One step, which decodes the whole part."""
+        once: Any = [0]
+        return DataLoader(once)
+
+    def sample_input(self) -> dict[str, Tensor]:
+        features = torch.from_numpy(self._valid.features(0, 1.0))
+        return {"input": torch.stack([features, features.flip(0)]).repeat(1, 4, 1)}
+
+    def muon_matrices(self) -> list[nn.Parameter]:
+        return [x for x in self.parameters() if x.ndim > 1 and self.settings.muon]
+
+    def classes(self) -> list[str]:
+        return self._spelling.units
+
+    def training_step(self, batch: Batch) -> Tensor:
+        losses = self.network.losses(self.network.encode(*batch[:2]), batch.texts)
+        self.log_dict(losses._asdict())
+        return losses.total(self.settings.ctc_weight)
+
+    def validation_step(self, _: Tensor) -> None:
+        self.log("error", word_error_rate(self.network, self._valid), batch_size=1)
+
+    def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
+        name, part = ("test", self._test) if self._test.items else ("validation", self._valid)
+        greedy, joint = (word_error_rate(self.network, part, n) for n in (None, self.settings.beam))
+        print(
+            f"WER on {len(part.items)} {name} clips: {100 * joint:.1f} by joint search, "
+            f"{100 * greedy:.1f} by greedy CTC"
+        )
+
+
+class TrainedRecogniser:
+    """The best checkpoint of a finished run. Its export holds only the encoder and CTC."""
+
+    def __init__(self, run: str | os.PathLike[str]) -> None:
+        self._units = Card.load(Path(run, "model"), TASK).classes
+        checkpoint = read_checkpoint(Path(run, "best.ckpt"))
+        self.settings = checked(RecogniserSettings, checkpoint["run"]["settings"], str(run))
+        self.network = self.settings.network(len(self._units)).eval()
+        nn.ModuleDict({"network": self.network}).load_state_dict(checkpoint["state_dict"])
+
+    @torch.no_grad()
+    def transcribe(self, source: Source, *, sample_rate: int | None = None) -> str:
+        """One utterance, by joint search."""
+        if len(samples := read_audio(source, sample_rate=sample_rate)) > MAX_SECONDS * SAMPLE_RATE:
+            raise AudioError(f"{source_name(source)}: longer than the limit of {MAX_SECONDS} s")
+        states = self.network.encode(torch.from_numpy(features_of(samples))[None]).states[0]
+        tokens = joint_search(self.network, states, self.settings.beam, self.settings.ctc_weight)
+        return spelled(tokens, self._units)

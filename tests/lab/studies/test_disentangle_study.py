@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from auricle.errors import OptionError
+from auricle.lab.studies.disentangle import report, study
+from auricle.lab.studies.disentangle.data import Data
+from auricle.lab.studies.disentangle.diarizing import always_active
+from auricle.lab.studies.disentangle.plan import PENALISED, PLAIN, PRESETS, Mixing
+from auricle.lab.studies.disentangle.trial import Trials
+from auricle.lab.studies.fitting import Budget
+from auricle.nn.hybrid import HybridSize
+from tests.helpers import RATE, check_published_tables, lines, music, silence, write_media
+
+TOY = replace(
+    PRESETS["paper"].settings,
+    size=HybridSize(16, 1, 8, 1, 8, 2),
+    recognition=Budget(2, 1, 1e-3),
+    beam=1,
+    mixing=Mixing(2, 1, 2),
+    diarization=Budget(1, 2, 1e-3),
+    benchmark=Budget(1, 2, 1e-3),
+    benchmark_size=(8, 1, 8),
+    channels=2,
+)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """LibriSpeech, Libri2Mix and noise, in their official layouts."""
+    root = tmp_path_factory.mktemp("data")
+    said = [samples[:RATE] for samples, _ in lines()]
+    for first, subset in enumerate(["train-clean-100", "dev-clean", "test-clean", "test-other"]):
+        for voice in range(2):
+            speaker = 2 * first + voice
+            (folder := root / "librispeech" / subset / str(speaker) / "7").mkdir(parents=True)
+            for take in range(2):
+                write_media(folder / f"{speaker}-7-{take}.flac", said[voice + 2 * take], "flac")
+            (folder / f"{speaker}-7.trans.txt").write_text(f"{speaker}-7-0 A B\n{speaker}-7-1 C\n")
+    sources = {"s1": np.r_[said[0], said[2]], "s2": np.r_[said[1], silence(1)]}
+    for part in ("train-100", "dev", "test"):
+        for name, samples in (sources | {"mix_both": sum(sources.values()) / 2}).items():
+            (folder := root / "Libri2Mix" / "wav16k" / "max" / part / name).mkdir(parents=True)
+            write_media(folder / "a_b.wav", samples)
+    (root / "noise").mkdir()
+    for seed in range(2):
+        write_media(root / "noise" / f"{seed}.wav", music(1, seed))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AURICLE_CACHE", str(root / "cache"))
+        yield root
+
+
+def test_the_paper_preset_runs_end_to_end(root, tmp_path):
+    assert len(PRESETS["paper"].jobs()) == 2 * 7 + (18 + 2) * 2
+    preset = replace(PRESETS["paper"], settings=TOY, seeds=(2, 1))
+    results = study.open_results(preset, tmp_path)
+    with pytest.raises(OptionError, match="no pair has finished"):
+        report.write(preset, results, tmp_path)
+    study.run(preset, results, root)
+    text = report.write(preset, results, tmp_path).read_text(encoding="utf-8")
+    for expected in ("7 of 7 runs", "| WER | 2 |", "test-other", "Both always", "channel head"):
+        assert expected in text
+    assert "nan" not in text
+    assert all((tmp_path / f"{x}.png").stat().st_size for x in ("change", "maps", "probes"))
+
+
+def test_the_arms_of_a_seed_differ_by_the_penalty_alone(root):
+    trials = Trials(Data(root, TOY), replace(TOY, penalty=0.0), "cpu")
+    plain, penalised = trials.recogniser(PLAIN, (), 1), trials.recogniser(PENALISED, (0,), 1)
+    for figure in ("training_loss", "unfrozen der", "speaker_probe"):
+        assert plain[figure] == penalised[figure]
+
+
+def test_the_four_conditions(root):
+    mixtures = Data(root, TOY).mixtures
+    one, gapless, apart, together = (mixtures[f"{n}.0"]["seen"][0].activity for n in range(1, 5))
+    assert one[:, 0].any()
+    assert not one[:, 1].any()
+
+    def gap(activity):
+        return activity[:, 1].argmax() - np.flatnonzero(activity[:, 0])[-1] - 1
+
+    assert (gap(gapless), gap(apart) >= 12, together[0].tolist()) == (0, True, [1, 1])
+    read = mixtures["4.0"]["unseen"]
+    assert (len(read[0].activity), read[0].activity[-10].tolist()) == (51, [1, 0])
+    spoken = read[0].activity.sum()
+    assert always_active(read, 2) == pytest.approx((2 * 51 - spoken) / spoken)
+
+
+def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
+    runs = len(PRESETS["small"].jobs())
+    assert f"{runs} of {runs} runs" in check_published_tables("disentangle", tmp_path)
