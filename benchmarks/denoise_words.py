@@ -13,8 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from denoise import read
-from measuring import stm_text
-from simulate import LISTS
+from measuring import LISTS, stm_text
 
 from auricle import Pipeline
 from auricle.audio.recording import read_audio

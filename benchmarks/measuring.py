@@ -5,6 +5,13 @@ import sys
 import time
 from pathlib import Path
 
+from auricle.formats import stm
+from auricle.lab.corpora.material import Sources
+
+LISTS = Path(__file__).parent.parent / "recipes" / "lists"
+SOURCES = Sources(
+    LISTS / "speech.tsv.gz", LISTS / "noise.tsv", LISTS / "rooms.tsv", LISTS / "tuning-speakers.txt"
+)
 AUDIO = (".wav", ".flac", ".opus", ".mp3")
 # A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
 METER = """
@@ -24,5 +31,4 @@ def cost(command: list[str]) -> tuple[float, float, float]:
 
 
 def stm_text(path: Path) -> str:
-    rows = [line.split() for line in path.read_text("utf-8").splitlines() if line[:2].strip(";")]
-    return " ".join(word for row in sorted(rows, key=lambda row: float(row[3])) for word in row[5:])
+    return " ".join(segment.text for part in stm.read(path).values() for segment in part)

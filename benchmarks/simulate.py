@@ -1,10 +1,12 @@
 """Build a folder of conversations with references, for the other benchmarks to score.
 
-    python benchmarks/simulate.py test LibriSpeech/test-clean -o DIR     from the official test set
-    python benchmarks/simulate.py read CORPORA -o DIR     tuning speakers, whole sentences
-    python benchmarks/simulate.py talk CORPORA -o DIR     tuning speakers, short turns, no text
+    read        whole sentences, with their text
+    talk        short turns, no text
+    meeting     talk with much overlap and unequal shares
+    interview   two readers: one has 85% of the time, the other is far away; many short replies
 
-CORPORA is the folder that `auricle train --data` takes. The same seed gives the same files.
+The source is the folder that `auricle train --data` takes, for the tuning speakers; or with --test,
+LibriSpeech's test-clean. The same seed gives the same files.
 """
 
 import argparse
@@ -13,42 +15,103 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from measuring import SOURCES
 
-from auricle import formats
+from auricle import Pipeline, Transcript, Turn, formats
+from auricle.audio.activity import FRAME_SECONDS
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.lab import augment
 from auricle.lab.conversations import Conversation, Style, Voice, simulate
+from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.librispeech import load_voices
-from auricle.lab.corpora.material import Material, Sources, load_material
-from auricle.transcript import Transcript
+from auricle.lab.corpora.material import Material, load_material
 
-LISTS = Path(__file__).parent.parent / "recipes" / "lists"
-SOURCES = Sources(
-    LISTS / "speech.tsv.gz", LISTS / "noise.tsv", LISTS / "rooms.tsv", LISTS / "tuning-speakers.txt"
-)
 COUNTS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 1, 2, 8)
 READ = Style(room=0.5, noise=0.5, snr=(10, 20), codec=0.3)
 TALK = replace(READ, turn_seconds=(0.5, 10), pause_seconds=(0, 1.2), telephone=0.15, colour=1.5)
+STYLES = {
+    "read": READ,
+    "talk": TALK,
+    "meeting": replace(TALK, overlap=0.35, longest_overlap=1.5, interjection=0.08, snr=(15, 30)),
+    "interview": Style(noise=1.0, snr=(28, 28), pause_seconds=(0.1, 0.8)),
+}
 
 
-def material_for(kind: str, folder: Path) -> Material:
-    if kind == "test":
+def material_for(kind: str, folder: Path, test: bool) -> Material:
+    if test:
         return Material(load_voices(folder), [], [])
     material = load_material(SOURCES, folder, tuning=True)
-    if kind == "talk":
-        return material
-    readers = [
-        name.partition("/")[2] for name in material.voices if name.startswith("librispeech/")
-    ]
-    return replace(material, voices=load_voices(folder / "librispeech", readers))
+    readers = [name.partition("/")[2] for name in material.voices if "librispeech/" in name]
+    voices = {
+        f"librispeech/{n}": x for n, x in load_voices(folder / "librispeech", readers).items()
+    }
+    return replace(
+        material, voices=voices if STYLES[kind].turn_seconds is None else material.voices | voices
+    )
 
 
-def draw_voices(rng: np.random.Generator, material: Material, count: int) -> list[Voice]:
-    """Voices of one corpus where it has enough, as microphones tell corpora apart too easily."""
-    names = sorted(material.voices)
+def draw_voices(rng: np.random.Generator, material: Material, count: int, kind: str) -> list[Voice]:
+    """Voices of one corpus where it has enough, as microphones tell corpora apart too easily.
+
+    In most conversations a reader keeps to one chapter, as people keep to one microphone.
+    """
+    names, one_session = sorted(material.voices), rng.random() < 0.6 and kind != "interview"
     corpus = rng.choice(names).rpartition("/")[0]
-    alike = [name for name in names if name.rpartition("/")[0] == corpus]
-    chosen = rng.choice(alike if len(alike) >= count else names, count, replace=False)
-    return [Voice(str(name), material.voices[name], share=rng.uniform(0.3, 1)) for name in chosen]
+    alike, voices = [name for name in names if name.rpartition("/")[0] == corpus], []
+    for name in rng.choice(alike if len(alike) >= count else names, count, replace=False):
+        clips = material.voices[name]
+        if one_session:
+            session = clips[rng.integers(len(clips))].session
+            clips = [clip for clip in clips if clip.session == session]
+        voices.append(
+            Voice(str(name), clips, share=rng.uniform(0.1 if kind == "meeting" else 0.3, 1))
+        )
+    return voices
+
+
+def interview_voices(
+    rng: np.random.Generator, material: Material, pair: list[Voice]
+) -> list[Voice]:
+    """Each person twice: for long turns, and for replies."""
+    room, pipeline = augment.draw_room(rng, material.rooms), Pipeline()
+    near = augment.Path.draw(rng, room, 0.0, direct=(12, 12)), augment.gain(0)
+    far = augment.Path.draw(rng, room, 2.0, direct=(-3, -3)), augment.gain(-12)
+    guest, host = replace(pair[0], seat=near), replace(pair[1], seat=far)
+    questions = sorted(host.clips, key=lambda clip: len(clip.speech))[: -(-len(host.clips) // 2)]
+    mean = [np.mean([clip.speech.sum() for clip in clips]) for clips in (guest.clips, questions)]
+    return [
+        replace(guest, share=1.0),
+        replace(guest, clips=replies(pipeline, guest.clips), share=0.04),
+        replace(host, clips=questions, share=0.05 * mean[0] / mean[1]),
+        replace(host, clips=replies(pipeline, host.clips), share=0.35),
+    ]
+
+
+def replies(pipeline: Pipeline, clips: list[Clip], most: int = 12) -> list[Clip]:
+    """The first words of some clips, under 1 s. Whisper gives the time to cut at."""
+    found = []
+    for clip in sorted(clips, key=lambda clip: len(clip.speech))[:most]:
+        words = pipeline.transcribe(clip.samples(), language="en", speakers="off").words
+        words = [word for word in words if word.end < words[0].start + 0.8]
+        text = clip.text.split()[: len(words)]
+        if words and text == [word.word.strip(" .,?!").upper() for word in words]:
+            cut = clip.frames(0, round(words[-1].end / FRAME_SECONDS))
+            found += [replace(cut, text=" ".join(text))] * bool(cut.speech.any())
+    return found
+
+
+def joined(scenes: list[Conversation]) -> Conversation:
+    starts = np.cumsum([0, *(len(scene.samples) / SAMPLE_RATE for scene in scenes)])
+
+    def moved(turn: Turn, by: float) -> Turn:
+        return Turn(turn.start + by, turn.end + by, turn.speaker)
+
+    placed = list(zip(scenes, starts, strict=False))
+    return Conversation(
+        np.concatenate([scene.samples for scene in scenes]),
+        [moved(turn, by) for scene, by in placed for turn in scene.turns],
+        [(moved(turn, by), text) for scene, by in placed for turn, text in scene.utterances],
+    )
 
 
 def save(conversation: Conversation, stem: Path) -> None:
@@ -69,25 +132,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("kind", choices=["test", "read", "talk"])
+    parser.add_argument("kind", choices=STYLES)
     parser.add_argument("source", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--test", action="store_true")
     parser.add_argument("--files", type=int, default=len(COUNTS))
     parser.add_argument("--seconds", type=float, nargs="+", default=[150], help="taken in turn")
     parser.add_argument("--voices", type=int, nargs="+", default=COUNTS, help="taken in turn")
+    parser.add_argument("--scenes", type=int, default=1, help="each with new levels and a new room")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    material = material_for(args.kind, args.source)
+    material, kind = material_for(args.kind, args.source, args.test), args.kind
     args.output.mkdir(parents=True, exist_ok=True)
     for index in range(args.files):
         rng = np.random.default_rng([args.seed, index])
-        voices = draw_voices(rng, material, args.voices[index % len(args.voices)])
-        seconds = args.seconds[index % len(args.seconds)]
-        conversation = simulate(
-            rng, voices, seconds, TALK if args.kind == "talk" else READ, material
-        )
-        save(conversation, args.output / f"{index:03d}")
+        count = 2 if kind == "interview" else args.voices[index % len(args.voices)]
+        voices = draw_voices(rng, material, count, kind)
+        if kind == "interview":
+            voices = interview_voices(rng, material, voices)
+        seconds = args.seconds[index % len(args.seconds)] / args.scenes
+        scenes = [
+            simulate(rng, voices, seconds, STYLES[kind], material) for _ in range(args.scenes)
+        ]
+        save(joined(scenes), args.output / f"{index:03d}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("
     [
         ("README.md", lambda names, printed: "SPEAKER_01" in printed),
         ("docs/api.md", lambda names, printed: "SPEAKER_01" in printed),
+        ("docs/speakers.md", lambda names, printed: "Host" in printed),
         ("docs/denoising.md", lambda names, printed: Path("clean.flac").exists()),
         ("docs/emotion.md", lambda names, printed: "neutral Thanks for coming" in printed),
         ("docs/classifiers.md", lambda names, printed: names["found"].label in printed),

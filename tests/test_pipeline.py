@@ -13,6 +13,7 @@ from auricle.audio.recording import read_audio
 from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
 from auricle.formats import rttm
+from auricle.lab import augment
 from auricle.recognition.whisper import Whisper
 from tests.helpers import EXAMPLE, GERMAN, RATE, lines, music, plain, silence, speech, word_error
 
@@ -100,6 +101,44 @@ def test_a_stated_count_is_obeyed(pipeline, asked, found):
 def test_a_count_that_cannot_be_obeyed_says_why(pipeline, a):
     with pytest.warns(AuricleWarning, match="too little speech to tell 9 speakers apart"):
         pipeline.diarize(a[0][:RATE], speakers=9)
+
+
+def test_two_people_at_once_are_both_in_the_turns(pipeline, a, b):
+    start = len(a[0]) - 3 * RATE
+    transcript = pipeline.transcribe(
+        np.pad(a[0], (0, len(b[0]) - 3 * RATE)) + np.pad(b[0], (start, 0))
+    )
+    middle = start / RATE + 1.7  # Past a pause of the first.
+    assert {t.speaker for t in transcript.turns if t.start < middle < t.end} == {
+        *transcript.speakers
+    }
+    assert len(transcript.speakers) == 2
+    assert all({word.speaker for word in s.words} == {s.speaker} for s in transcript.segments)
+    assert sum(turn.end - turn.start for turn in transcript.turns) < seconds(a[0]) + seconds(b[0])
+
+
+def test_two_voices_stay_two_as_level_and_room_change(pipeline):
+    rng, scenes = np.random.default_rng(0), []
+    for decibels in (0, -20, -8):
+        path = augment.Path.draw(rng, augment.draw_room(rng, []), 2.0)
+        scenes.append(path.carry(read_audio(EXAMPLE)) * augment.gain(decibels))
+    assert len({turn.speaker for turn in pipeline.diarize(np.concatenate(scenes))}) == 2
+
+
+def test_channels_as_speakers_keeps_the_words_of_both(pipeline, a, b):
+    call = np.zeros((max(len(a[0]), len(b[0]) + RATE), 2), np.float32)
+    call[: len(a[0]), 1], call[RATE:, 0][: len(b[0])] = a[0], b[0]
+    call += 0.05 * call[:, ::-1]
+    transcript = pipeline.transcribe(
+        call, channels_as_speakers=True, voices={"Bo": b[0]}, language="en"
+    )
+    assert transcript.speakers == ["SPEAKER_00", "Bo"]
+    for speaker, (_, text) in zip(transcript.speakers, (a, b), strict=True):
+        said = " ".join(s.text for s in transcript.segments if s.speaker == speaker)
+        assert word_error(text, said) < 0.1
+    assert all(x.start <= y.start for x, y in pairwise(transcript.segments))
+    with pytest.warns(AuricleWarning, match="has one channel"):
+        assert pipeline.diarize(a[0], channels_as_speakers=True) == pipeline.diarize(a[0])
 
 
 def test_one_voice_is_one_speaker(pipeline, a, b):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from auricle.denoising.stream import StreamingDenoiser
     from auricle.errors import AuricleError, AuricleWarning
     from auricle.pipeline import Pipeline
+    from auricle.speakers.store import Voice, VoiceStore
     from auricle.transcript import Classification, Segment, Transcript, Turn, Word
 
 __version__ = "0.1.0"
@@ -31,6 +32,8 @@ __all__ = [
     "StreamingDenoiser",
     "Transcript",
     "Turn",
+    "Voice",
+    "VoiceStore",
     "Word",
     "classify",
     "denoise",
@@ -40,7 +43,15 @@ __all__ = [
     "transcribe",
 ]
 # From the lightest to the heaviest, so that a name costs no more than it must.
-_HOMES = ("errors", "transcript", "denoising.stream", "denoising.denoiser", "classifier", "api")
+_HOMES = (
+    "errors",
+    "transcript",
+    "speakers.store",
+    "denoising.stream",
+    "denoising.denoiser",
+    "classifier",
+    "api",
+)
 
 
 def __getattr__(name: str) -> object:

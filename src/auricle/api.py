@@ -7,7 +7,7 @@ from auricle.audio.recording import Source
 from auricle.classification.network import EMOTION, TINY_EMOTION
 from auricle.classifier import Classifier
 from auricle.denoising.denoiser import Audio, Denoiser
-from auricle.options import DEFAULT_MODEL, Keywords, Speakers
+from auricle.options import DEFAULT_MODEL, Keywords, SpeakerKeywords
 from auricle.pipeline import Pipeline
 from auricle.transcript import Classification, Transcript, Turn
 
@@ -24,16 +24,10 @@ def transcribe(
 
 
 def diarize(
-    source: Source,
-    *,
-    speakers: Speakers = "auto",
-    threads: int | None = None,
-    sample_rate: int | None = None,
-    track: int | None = None,
+    source: Source, *, threads: int | None = None, **keywords: Unpack[SpeakerKeywords]
 ) -> list[Turn]:
     """Who speaks when, without the words."""
-    pipeline = Pipeline(threads=threads)
-    return pipeline.diarize(source, speakers=speakers, sample_rate=sample_rate, track=track)
+    return Pipeline(threads=threads).diarize(source, **keywords)
 
 
 def emotion(

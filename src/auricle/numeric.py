@@ -1,7 +1,7 @@
 """Array types and NumPy helpers that every stage shares."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -24,10 +24,27 @@ def runs(mask: Bools) -> list[tuple[int, int]]:
     return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
 
 
+def equal_blocks(blocks: Iterable[Floats], size: int, overlap: int = 0) -> Iterator[Floats]:
+    """A stream in blocks that start `size` apart, however it arrived. The last may be shorter."""
+    held: Floats | None = None
+    for block in blocks:
+        held = block if held is None else np.concatenate([held, block])
+        while len(held) >= size + overlap:
+            yield held[: size + overlap]
+            held = held[size:]
+    if held is not None and len(held):
+        yield held
+
+
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to length one; zero vectors stay zero."""
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
+
+
+def smooth(values: Floats, width: int) -> Floats:
+    """The mean over an odd `width` around each value, with the first and the last repeated."""
+    return np.convolve(np.pad(values, width // 2, "edge"), np.full(width, 1 / width), "valid")
 
 
 def log_softmax(logits: Floats) -> Floats:

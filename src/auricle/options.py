@@ -1,15 +1,19 @@
 """What can be asked of one recording, checked before any work is done."""
 
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal, Self, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 from auricle.errors import OptionError
 from auricle.languages import language_code
 
 DEFAULT_MODEL = "base"
 MAX_SPEAKERS = 100
+MAX_VOICES = 200
+MAX_NAME = 100
 MAX_BEAMS = 16
 MAX_THREADS = 256
 RECOGNITION_STRENGTH = 0.85
@@ -21,18 +25,27 @@ Speakers = str | int | tuple[int, int]
 """"auto", "off", a count, or a range as "2-4" or (2, 4)."""
 
 
-class Keywords(TypedDict, total=False):
+class SpeakerKeywords(TypedDict, total=False):
+    """The keywords of `diarize`."""
+
+    speakers: Speakers
+    voices: Mapping[str, Any] | None
+    """For each name, a source with that person alone, a list of them, or a `Voice`."""
+    voice_store: str | os.PathLike[str] | None
+    channels_as_speakers: bool
+    sample_rate: int | None
+    track: int | None
+
+
+class Keywords(SpeakerKeywords, total=False):
     """The keywords of `transcribe` and `stream`."""
 
     language: str | None
     task: Task
     prompt: str | None
     beam_size: int
-    speakers: Speakers
     denoise: bool | float
     emotion: bool
-    sample_rate: int | None
-    track: int | None
 
 
 @dataclass(frozen=True)
@@ -68,16 +81,30 @@ class Options:
     sample_rate: int | None = None
     track: int | None = None
     emotion: bool = False
+    voices: Mapping[str, Any] | None = None
+    voice_store: str | os.PathLike[str] | None = None
+    channels_as_speakers: bool = False
 
     def __post_init__(self) -> None:
         if self.task not in ("transcribe", "translate"):
             raise OptionError(f"task must be transcribe or translate, not {self.task!r}")
         check_range("beam size", self.beam_size, MAX_BEAMS)
-        SpeakerCount.parse(self.speakers)
+        self._check_speakers()
         check_strength(self.denoise)
         if self.language is not None:
             code = None if self.language.lower() == "auto" else language_code(self.language)
             object.__setattr__(self, "language", code)
+
+    def _check_speakers(self) -> None:
+        count, voices = SpeakerCount.parse(self.speakers), self.voices or {}
+        if not isinstance(voices, Mapping) or len(voices) > MAX_VOICES:
+            raise OptionError(f"voices must map at most {MAX_VOICES} names to recordings")
+        for name in voices:
+            checked_name(name)
+        if count is None and (voices or self.voice_store or self.channels_as_speakers):
+            raise OptionError("voices and channels as speakers need speakers, which are off")
+        if self.channels_as_speakers and count != SpeakerCount():
+            raise OptionError("the channels give the number of speakers, so leave that at auto")
 
     @property
     def speaker_count(self) -> SpeakerCount | None:
@@ -86,6 +113,15 @@ class Options:
     @property
     def denoising_strength(self) -> float:
         return RECOGNITION_STRENGTH if self.denoise is True else float(self.denoise)
+
+
+def checked_name(name: str) -> str:
+    """A person's name, without the space around it."""
+    if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME or not name.isprintable():
+        raise OptionError(f"a name must be 1 to {MAX_NAME} printable characters, not {name!r:.120}")
+    if re.fullmatch(r"SPEAKER[_ ][0-9]+", name.strip()):
+        raise OptionError(f"{name} is how strangers are numbered; choose another name")
+    return name.strip()
 
 
 def check_strength(value: float) -> float:

@@ -1,15 +1,17 @@
 """Wires the stages together, window by window, in bounded memory."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self, Unpack
+from typing import NamedTuple, Self, Unpack
 
 from auricle.audio.activity import VoiceActivity
-from auricle.audio.recording import Progress, Recording, Source, open_recording, source_name
+from auricle.audio.channels import separate
+from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window, pack
 from auricle.classification.marks import SegmentMarks
@@ -24,18 +26,20 @@ from auricle.options import (
     Keywords,
     Options,
     Precision,
-    SpeakerCount,
-    Speakers,
+    SpeakerKeywords,
     check_range,
 )
 from auricle.recognition.recogniser import Encoded, Recogniser
 from auricle.recognition.vocabulary import Vocabulary
 from auricle.recognition.whisper import Front, Whisper, trained_encoder
 from auricle.segmenting import segments
-from auricle.speakers.clustering import cluster
-from auricle.speakers.labelling import name_speakers, to_turns, voice_runs, word_speakers
-from auricle.speakers.network import VoiceNetwork
-from auricle.speakers.spans import Span, find_spans
+from auricle.speakers.attribution import Notes
+from auricle.speakers.enrolment import Enroller
+from auricle.speakers.labelling import word_speakers
+from auricle.speakers.listener import Listener
+from auricle.speakers.spans import Span
+from auricle.speakers.store import Voice
+from auricle.speakers.turns import early_turns
 from auricle.transcript import Segment, Transcript, Turn, Word
 
 MAX_BATCH = 64
@@ -72,8 +76,17 @@ class Stream:
         self._work.close()
 
 
+class _Part(NamedTuple):
+    side: int | None
+    """Its channel, if channels are speakers."""
+    window: Window
+    report: Callable[[], None]
+    """Tells the caller that the work has got this far."""
+
+
 @dataclass(frozen=True)
 class _Heard:
+    part: _Part
     encoded: Encoded
     spans: list[Span]
     layers: Floats | None
@@ -91,6 +104,7 @@ class Pipeline:
         threads: int | None = None,
         batch_size: int | None = None,
         speaker_network: str | os.PathLike[str] | None = None,
+        speaker_model: str | os.PathLike[str] | None = None,
     ) -> None:
         if precision not in ("int8", "float32"):
             raise OptionError(f"precision must be int8 or float32, not {precision!r}")
@@ -100,11 +114,13 @@ class Pipeline:
             None if batch_size is None else check_range("batch size", batch_size, MAX_BATCH)
         )
         self._speaker_network = None if speaker_network is None else Path(speaker_network)
+        self._speaker_model = None if speaker_model is None else Path(speaker_model)
         self._other_encoders: dict[str, Whisper] = {}
 
     def prepare(self, **keywords: Unpack[Keywords]) -> None:
         """Download, convert and check all that transcribing with these options needs."""
-        self._start(Options(**keywords))
+        self._start(options := Options(**keywords))
+        self._known(options)
 
     def transcribe(
         self, source: Source, *, on_progress: Progress | None = None, **keywords: Unpack[Keywords]
@@ -122,69 +138,72 @@ class Pipeline:
         self,
         source: Source,
         *,
-        speakers: Speakers = "auto",
-        sample_rate: int | None = None,
-        track: int | None = None,
         on_progress: Progress | None = None,
+        **keywords: Unpack[SpeakerKeywords],
     ) -> list[Turn]:
-        """Who speaks when. Runs only the first encoder layer and the speaker network."""
-        if (count := SpeakerCount.parse(speakers)) is None:
+        """Who speaks when, two at once included. Of Whisper it runs only the first layer."""
+        options = Options(**keywords)
+        if options.speaker_count is None:
             raise OptionError("diarize finds speakers, so speakers cannot be off")
-        spans = self.voice_spans(
-            source, sample_rate=sample_rate, track=track, on_progress=on_progress
-        )
-        return _label([], spans, count, source_name(source))[1]
+        known, notes = self._known(options), Notes()
+        with _opened(source, options) as recording:
+            for side, window, report in self._windows(recording, options, on_progress):
+                notes.add(side, [], [span for span in self._spans(window) if span.clear])
+                report()
+        return notes.attributed(options.speaker_count, known, recording.name)[1]
 
-    def voice_spans(
-        self,
-        source: Source,
-        *,
-        sample_rate: int | None = None,
-        track: int | None = None,
-        on_progress: Progress | None = None,
-    ) -> list[Span]:
+    def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
+        """A voice for `VoiceStore.add`, from recordings of that person alone."""
+        return self._enroller.enrol(name, sources, sample_rate)
+
+    def voice_spans(self, source: Source, *, sample_rate: int | None = None) -> list[Span]:
         """What `diarize` clusters: the stretches in one voice, each with its vector."""
-        spans: list[Span] = []
-        with open_recording(source, sample_rate=sample_rate, track=track) as recording:
-            for window in pack(self._activity.scan(recording)):
-                front = self._voice_encoder.front(window.samples())
-                spans += [span for span in self._spans(window, front) if span.clear]
-                _report(on_progress, window, recording)
-        return spans
+        with open_recording(source, sample_rate=sample_rate) as recording:
+            windows = pack(self._activity.scan(recording))
+            return [span for window in windows for span in self._spans(window) if span.clear]
 
     def _transcribe(
         self, source: Source, options: Options, on_progress: Progress | None
     ) -> Generator[Segment, None, Transcript]:
-        count = options.speaker_count
-        words: list[Word] = []
-        spans: list[Span] = []
-        turns: list[Turn] = []
-        marks = SegmentMarks()
-        with open_recording(
-            source, sample_rate=options.sample_rate, track=options.track
-        ) as recording:
-            recogniser = self._start(options)
-            windows = pack(self._activity.scan(self._denoised(recording, options)))
-            heard = (self._hear(window, options) for window in windows)
+        notes, marks = Notes(), SegmentMarks()
+        with _opened(source, options) as recording:
+            recogniser, known = self._start(options), self._known(options)
+            parts = self._windows(recording, options, on_progress)
+            heard = (self._hear(part, options) for part in parts)
             for batch in self._batches(heard, recogniser):
                 found = recogniser.recognise([item.encoded for item in batch])
                 for item, said in zip(batch, found, strict=True):
-                    _report(on_progress, item.encoded.window, recording)
+                    item.part.report()
                     if said:  # Otherwise it was not speech after all.
-                        words += said
-                        spans += _spoken(item.spans, said)
+                        notes.add(item.part.side, said, _spoken(item.spans, said))
                         early = _early_segments(said, item.spans)
                         if item.layers is not None:
-                            early = marks.add(early, item.encoded.window, item.layers, self._head)
+                            early = marks.add(early, item.part.window, item.layers, self._head)
                         yield from early
-        if count:
-            words, turns = _label(words, spans, count, recording.name)
+        words, turns = notes.attributed(options.speaker_count, known, recording.name)
+        marked = marks.carried_to(segments(words, [word.speaker for word in words]))
         return Transcript(
-            tuple(marks.carried_to(segments(words, [word.speaker for word in words]))),
+            tuple(sorted(marked, key=lambda segment: segment.start)),
             tuple(turns),
             recogniser.language if words else options.language,
             round(recording.seconds, 3),
         )
+
+    def _windows(
+        self, recording: Recording, options: Options, on_progress: Progress | None
+    ) -> Iterator[_Part]:
+        by_channel = options.channels_as_speakers and recording.layout()[1] > 1
+        if options.channels_as_speakers and not by_channel:
+            warn(f"{recording.name}: has one channel, so speakers are told apart by voice")
+        with separate(recording) if by_channel else nullcontext([iter(recording)]) as sides:
+            for number, blocks in enumerate(sides):
+                for window in pack(self._activity.scan(self._denoised(blocks, options))):
+                    done = (number * recording.seconds + window.end) / len(sides)
+                    report = partial(on_progress or _ignore, done, recording.stated_seconds)
+                    yield _Part(number if by_channel else None, window, report)
+
+    def _known(self, options: Options) -> list[Voice]:
+        return self._enroller.known(options) if options.voices or options.voice_store else []
 
     def _start(self, options: Options) -> Recogniser:
         recogniser = Recogniser(self._whisper, self._vocabulary, options)
@@ -194,11 +213,11 @@ class Pipeline:
             self._head_encoder  # noqa: B018
         return recogniser
 
-    def _denoised(self, recording: Recording, options: Options) -> Iterable[Floats]:
+    def _denoised(self, blocks: Iterable[Floats], options: Options) -> Iterable[Floats]:
         if not options.denoising_strength:
-            return recording
+            return blocks
         cleaner = NoiseFilter(self._denoiser, SAMPLE_RATE, 1, options.denoising_strength)
-        return (block[:, 0] for block in cleaner.run(block[:, None] for block in recording))
+        return (block[:, 0] for block in cleaner.run(block[:, None] for block in blocks))
 
     def _batches(self, heard: Iterator[_Heard], recogniser: Recogniser) -> Iterator[list[_Heard]]:
         if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
@@ -207,19 +226,21 @@ class Pipeline:
         while batch := list(islice(heard, self._batch_size or self._whisper.config.batch_size)):
             yield batch
 
-    def _hear(self, window: Window, options: Options) -> _Heard:
+    def _hear(self, part: _Part, options: Options) -> _Heard:
         """The one encoder pass, read by the recogniser, the speaker network and the head."""
-        samples = window.samples()
+        window, samples = part.window, part.window.samples()
         front = cache(lambda whisper: whisper.front(samples))
         encoding = cache(lambda whisper: whisper.encode(front(whisper)))
         return _Heard(
+            part,
             Encoded(window, encoding(self._whisper).states),
             self._spans(window, front(self._voice_encoder)) if options.speaker_count else [],
             encoding(self._head_encoder).layers if options.emotion else None,
         )
 
-    def _spans(self, window: Window, front: Front) -> list[Span]:
-        return find_spans(window, self._voices(front.early))
+    def _spans(self, window: Window, front: Front | None = None) -> list[Span]:
+        front = front or self._voice_encoder.front(window.samples())
+        return self._listener.spans(window, front.early)
 
     @cached_property
     def _activity(self) -> VoiceActivity:
@@ -238,12 +259,16 @@ class Pipeline:
         return Vocabulary(self._whisper.checkpoint)
 
     @cached_property
-    def _voices(self) -> VoiceNetwork:
-        return VoiceNetwork(self._speaker_network, self._threads)
+    def _listener(self) -> Listener:
+        return Listener(self._speaker_network, self._speaker_model, self._threads)
+
+    @cached_property
+    def _enroller(self) -> Enroller:
+        return Enroller(self._activity, self._spans, self._listener.name)
 
     @cached_property
     def _voice_encoder(self) -> Whisper:
-        return self._encoder(self._voices.card.encoder, "the speaker network")
+        return self._encoder(self._listener.network.card.encoder, "the speaker network")
 
     @cached_property
     def _head(self) -> ClassifierNetwork:
@@ -271,21 +296,12 @@ def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:
 def _early_segments(words: list[Word], spans: list[Span]) -> list[Segment]:
     if not spans:
         return segments(words, [None] * len(words))
-    return segments(words, word_speakers(words, to_turns(spans, voice_runs(spans))))
+    return segments(words, word_speakers(words, early_turns(spans)))
 
 
-def _label(
-    words: list[Word], spans: list[Span], count: SpeakerCount, name: str
-) -> tuple[list[Word], list[Turn]]:
-    if not spans:
-        return words, []
-    words, turns = name_speakers(words, to_turns(spans, cluster(spans, count)))
-    found = len({part.speaker for part in words or turns})
-    if found < count.least:
-        warn(f"{name}: too little speech to tell {count.least} speakers apart; found {found}")
-    return words, turns
+def _opened(source: Source, options: Options) -> AbstractContextManager[Recording]:
+    return open_recording(source, sample_rate=options.sample_rate, track=options.track)
 
 
-def _report(on_progress: Progress | None, window: Window, recording: Recording) -> None:
-    if on_progress:
-        on_progress(window.end, recording.stated_seconds)
+def _ignore(done: float, total: float | None) -> None:
+    pass

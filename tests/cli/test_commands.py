@@ -14,7 +14,7 @@ import pytest
 
 from auricle import Segment, Transcript, denoise
 from auricle.formats import FORMATS
-from tests.helpers import EXAMPLE, lines, silence, word_error, write_media
+from tests.helpers import EXAMPLE, lines, silence, speech, word_error, write_media
 
 COMMAND = [sys.executable, "-m", "auricle"]
 
@@ -51,6 +51,19 @@ def test_the_transcript_is_printed(run):
     assert (status, messages) == (0, [])
     assert [line.split()[1] for line in output.splitlines()] == ["SPEAKER_00:", "SPEAKER_01:"] * 3
     assert output.startswith("[00:00:00] SPEAKER_00: Thanks for coming in today.")
+
+
+def test_voices_are_stored_named_listed_and_removed(run, tmp_path):
+    for name, turns in (("host", (0, 2)), ("guest=1", (1, 3))):
+        write_media(tmp_path / f"{name}.wav", speech(*turns)[0])
+    assert run("voices", "add", "team", "Ann Lee", "host.wav")[0] == 0
+    status, output, _ = run(
+        "diarize", EXAMPLE, "--voice-store", "team", "--voice", "Bo=guest=1.wav"
+    )
+    assert (status, [line.split()[7] for line in output.splitlines()]) == (0, ["Ann_Lee", "Bo"] * 3)
+    name, _, model = run("voices", "list", "team")[1].split("\t")
+    assert (name, model.split()[::2]) == ("Ann Lee", ["speakers", "timbre"])
+    assert (run("voices", "remove", "team", "Ann Lee")[0], names(tmp_path / "team")) == (0, [])
 
 
 def test_every_format_is_written_and_convert_gives_the_same(run, tmp_path):
@@ -127,6 +140,7 @@ def test_nothing_is_silently_overwritten(run, tmp_path):
     [
         (["--language", "jp"], "unknown language 'jp'"),
         (["-f", "docx"], "unknown format"),
+        (["--voice", "ann.wav"], "takes NAME=FILE"),
         (["-f", "srt,vtt"], "give -o DIR"),
         (["--speakers", "0"], "speakers must be"),
         (["--threads", "0"], "threads must be"),

@@ -10,13 +10,16 @@ from auricle.lab import training
 from auricle.lab.discriminant import Discriminant
 from auricle.lab.export import export_onnx, load_exported
 from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig
+from auricle.lab.networks.timbre import TimbreNetwork
 from auricle.lab.recipe import Recipe, checked
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.speakers import SpeakerSettings, SpeakerTask
+from auricle.lab.tasks.timbre import TimbreSettings
 from auricle.lab.tasks.voice_memory import VoiceMemory
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from auricle.numeric import unit
 from auricle.recognition.whisper import Whisper
+from auricle.speakers.embedders import Embedder, timbre_features
 from auricle.speakers.network import VoiceNetwork
 from tests.helpers import ROOT, speech
 
@@ -29,12 +32,23 @@ schedule = {steps = 14, batch = 2, learning_rate = 0.01, validate_every = 6}
 encoder = "tiny"
 tuning_windows = 4
 network = {features = 768, stem = 32, width = 32, layers = 2, voice = 16, linear = 4}
-windows = {uses = 4, short = 0, voices = [2], style = {turn_seconds = [2, 4], codec = 0.5}}
+windows = {uses = 4, short = 0, voices = [2], style = {turn_seconds = [2, 4], interjection = 0.2}}
 [settings.sources]
 speech = "speech.tsv"
 noise = "noise.tsv"
 rooms = "rooms.tsv"
 tuning_speakers = "tuning.txt"
+"""
+TIMBRE = """
+task = "timbre"
+seed = 3
+schedule = {steps = 40, batch = 3, learning_rate = 0.01, validate_every = 20}
+[settings]
+network = {channels = [4, 4, 4], width = 8, pooled = 16, voice = 4}
+style = {codec = 0.2}
+seconds = [1.0]
+speeds = [1.0]
+tuning_pairs = 6
 """
 
 
@@ -120,8 +134,29 @@ def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
     load_exported(network, shipped.folder / GRAPH_FILE)
     early = Whisper("base").front(b[0]).early
     with torch.no_grad():
-        for ours, theirs in zip(network(torch.tensor(early)[None]), shipped(early), strict=True):
-            np.testing.assert_allclose(ours[0], theirs, atol=2e-3)
+        slow, full, activity = network(torch.tensor(early)[None])
+    for ours, theirs in zip((slow, full, activity.sigmoid().amin(2)), shipped(early), strict=True):
+        np.testing.assert_allclose(ours[0], theirs, atol=2e-3)
+
+
+def test_a_timbre_network_is_trained_and_used(setup, corpora, tmp_path):
+    (corpora / "timbre.toml").write_text(TIMBRE + RECIPE[RECIPE.index("[settings.sources]") :])
+    model = training.train(Recipe.read(corpora / "timbre.toml"), setup[1], tmp_path)
+    host, again, guest = (Embedder(model)(speech(n)[0][::-1]) for n in (0, 2, 1))
+    assert host @ again > host @ guest + 0.5
+
+
+def test_the_shipped_timbre_network_is_its_recipes_and_can_be_trained_on(b):
+    recipe, card = (
+        Recipe.read(ROOT / "recipes" / "timbre.toml"),
+        Card.load(SHIPPED / "timbre", "timbre"),
+    )
+    assert card.config == json.loads(json.dumps(training.run_settings(recipe)))
+    assert (card.data, card.limits) == (recipe.data, recipe.limits)
+    network = TimbreNetwork(checked(TimbreSettings, recipe.settings, "").network).eval()
+    load_exported(network, SHIPPED / "timbre" / GRAPH_FILE)
+    vector = network(torch.tensor(timbre_features(b[0]))[None]).detach().numpy()
+    np.testing.assert_allclose(unit(vector[0]), Embedder()(b[0]), atol=1e-4)
 
 
 def test_an_export_that_differs_is_not_written(tmp_path):

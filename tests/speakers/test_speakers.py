@@ -1,7 +1,7 @@
 """Spans, clustering and labelling, on made-up voice vectors."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -14,18 +14,31 @@ from auricle.audio.windows import Window
 from auricle.numeric import unit
 from auricle.options import SpeakerCount
 from auricle.segmenting import segments
-from auricle.speakers.clustering import _ward, cluster
-from auricle.speakers.labelling import name_speakers, to_turns, voice_runs
+from auricle.speakers.attribution import Notes
+from auricle.speakers.clustering import cluster
+from auricle.speakers.grouping import ward
+from auricle.speakers.labelling import word_speakers
 from auricle.speakers.network import Voices
+from auricle.speakers.paths import best_path
+from auricle.speakers.resegmenting import resegment
 from auricle.speakers.spans import Span, find_spans
+from auricle.speakers.turns import early_turns, to_turns
+
+
+def span(start, vector, steps=None, overlap=None, count=25):
+    """Steps of 80 ms, by default all like its vector."""
+    steps = np.tile(vector, (count, 1)) if steps is None else steps
+    times = start + 0.08 * (np.arange(len(steps))[:, None] + [0, 1])
+    overlap = np.zeros(len(steps)) if overlap is None else overlap
+    return Span(times, np.rint(127 * steps).astype(np.int8), overlap, vector)
 
 
 def talk(voices, count, seed=0):
-    """Spans of 3 s around unrelated voices, with the truth."""
+    """Spans of 2 s around unrelated voices, with the truth."""
     rng = np.random.default_rng(seed)
     truth = rng.permutation(np.arange(count) % voices)
     vectors = unit(rng.normal(size=(voices, 128))[truth] + 0.7 * rng.normal(size=(count, 128)))
-    return [Span(((3.0 * i, 3.0 * i + 3),), vector) for i, vector in enumerate(vectors)], truth
+    return [span(2.0 * i, vector) for i, vector in enumerate(vectors)], truth
 
 
 def same_partition(a, b):
@@ -50,7 +63,7 @@ def test_a_stated_count_is_obeyed_where_there_are_enough_spans(count, least, spa
 def test_ward_equals_scipys(count, groups, seed):
     vectors = np.random.default_rng(seed).normal(size=(count, 5))
     expected = fcluster(linkage(vectors, "ward"), groups, "maxclust")
-    assert same_partition(_ward(vectors, np.ones(count), groups), expected)
+    assert same_partition(ward(vectors, np.ones(count), groups), expected)
 
 
 def test_spans_are_cut_where_the_voice_changes_and_leave_out_pauses():
@@ -59,19 +72,72 @@ def test_spans_are_cut_where_the_voice_changes_and_leave_out_pauses():
     window = Window(np.zeros((250, 512)), np.arange(250) + 1000, chances)
     vectors = np.eye(16)[np.repeat([0, 1, 0], [40, 15, 320])]
     vectors += np.random.default_rng(0).normal(0, 0.05, vectors.shape)
-    spans = find_spans(window, Voices(vectors, vectors))
-    assert [span.stretches for span in spans[:2]] == [
-        ((32, 33.6), (33.92, 35.2)),
-        ((35.2, 36.384),),
-    ]
+    overlap = np.arange(375) < 10
+    vectors[overlap] += 0.3 * np.eye(16)[7]
+    spans = find_spans(window, Voices(vectors, vectors, overlap), lambda _, x: unit(x.mean(axis=0)))
     assert [span.vector.argmax() for span in spans] == [0, 1, 0]
-    assert voice_runs(spans) == [0, 1, 2]
+    assert abs(spans[0].vector[7]) < 0.03  # What two voices gave is left out of it.
+    assert sum(np.diff(span.times).sum() for span in spans) == pytest.approx(240 * 0.032)
+    assert early_turns(spans) == [
+        Turn(32, 35.2, "0"),
+        Turn(35.2, 36.384, "1"),
+        Turn(36.384, 40, "2"),
+    ]
 
 
 def test_turns_bridge_short_pauses_of_one_speaker_only():
-    times = [(0, 1), (1.4, 2), (2.1, 3), (5, 6)]
-    spans = [Span((time,), np.ones(1)) for time in times]
-    assert to_turns(spans, [4, 4, 2, 2]) == [Turn(0, 2, "4"), Turn(2.1, 3, "2"), Turn(5, 6, "2")]
+    spans = [span(start, np.ones(1), count=5) for start in (0, 1, 1.5, 5)]
+    found = to_turns(spans, np.repeat([4, 4, 2, 2], 5))
+    assert found == [Turn(0, 1.4, "4"), Turn(1.5, 1.9, "2"), Turn(5, 5.4, "2")]
+
+
+@given(st.integers(1, 5), st.integers(0, 99))
+def test_the_best_path_is_the_best_of_all(length, seed):
+    rng = np.random.default_rng(seed)
+    scores, costs = rng.normal(size=(length, 3)), rng.random(length - 1)
+
+    def total(path):
+        return scores[range(length), path].sum() - costs @ (np.diff(path) != 0)
+
+    assert tuple(best_path(scores, costs)) == max(product(range(3), repeat=length), key=total)
+
+
+def test_resegmenting_moves_a_border_into_a_span_and_loses_no_speaker():
+    ann, bo, _ = voices = np.eye(3)
+    mixed = span(2, unit(ann + bo), voices[np.repeat([0, 1], [10, 15])])
+    spans = [span(0, ann), mixed, span(4, bo), span(6, bo, count=2)]
+    assert resegment(spans, [0, 0, 1, 2])[0].tolist() == [0] * 35 + [1] * 40 + [2] * 2
+
+
+def test_overlap_gives_a_turn_to_the_neighbour_and_each_word_still_one_speaker():
+    ann, bo, cy = np.eye(3)
+    both = np.arange(50) >= 30
+    spans = [
+        span(0, cy, count=50),
+        span(9, ann, overlap=both * 1.0, count=50),
+        span(13, bo, count=50),
+    ]
+    (notes := Notes()).add(None, [Word(" a", 12, 12.5), Word(" b", 14, 15)], spans)
+    words, turns = notes.attributed(SpeakerCount(3, 3), [], "talk")
+    assert [word.speaker for word in words] == ["SPEAKER_00", "SPEAKER_01"]
+    assert turns[1:] == [Turn(9, 13, "SPEAKER_00"), Turn(11.48, 17, "SPEAKER_01")]
+
+
+def test_one_voice_in_a_second_room_is_joined_where_two_who_take_turns_are_not():
+    rng, (a, b) = np.random.default_rng(0), np.eye(128)[:2]
+    centres, noise = np.array([a, 0.65 * a + 0.76 * b]), rng.normal(0, 0.08, (200, 128))
+    found = [
+        len(
+            set(
+                cluster(
+                    [span(2 * n, x) for n, x in enumerate(unit(centres[order] + noise))],
+                    SpeakerCount(),
+                )
+            )
+        )
+        for order in (np.arange(200) // 100, np.arange(200) % 2)
+    ]
+    assert found == [1, 2]
 
 
 def spoken(text, pace=0.25):
@@ -79,27 +145,20 @@ def spoken(text, pace=0.25):
 
 
 def test_a_change_of_speaker_moves_to_the_end_of_the_sentence():
-    words, turns = name_speakers(
-        spoken("Are you there? Yes I am here."), [Turn(0, 0.95, "7"), Turn(0.95, 2, "3")]
-    )
-    found = segments(words, [word.speaker for word in words])
-    assert [(s.speaker, s.text) for s in found] == [
-        ("SPEAKER_00", "Are you there?"),
-        ("SPEAKER_01", "Yes I am here."),
-    ]
-    assert [turn.speaker for turn in turns] == ["SPEAKER_00", "SPEAKER_01"]
+    turns = [Turn(0, 0.95, "7"), Turn(0.95, 2, "3")]
+    assert word_speakers(spoken("Are you there? Yes I am here."), turns) == list("7773333")
 
 
-@given(st.lists(st.floats(0, 9), min_size=2, max_size=12, unique=True), st.integers(1, 4))
-def test_every_word_gets_a_speaker_and_no_segment_mixes_them(times, voices):
-    borders = list(pairwise(sorted(times)))[::2]
-    turns = [Turn(start, end, str(i % voices)) for i, (start, end) in enumerate(borders)]
-    plain = spoken("one two, three. " * 10)
-    words, named = name_speakers(plain, turns)
+@given(st.integers(1, 12), st.integers(1, 4), st.integers(0, 9))
+def test_every_word_gets_a_speaker_and_no_segment_mixes_them(count, voices, seed):
+    plain, notes = spoken("one two, three. " * 10), Notes()
+    notes.add(None, plain, talk(voices, count, seed)[0])
+    words, turns = notes.attributed(SpeakerCount(), [], "talk")
     assert [replace(word, speaker=None) for word in words] == plain
     order = list(dict.fromkeys(word.speaker for word in words))
     assert order == [f"SPEAKER_{i:02d}" for i in range(len(order))]
-    assert set(order) <= {turn.speaker for turn in named}
+    assert set(order) <= {turn.speaker for turn in turns}
+    assert all(x.end <= y.start for x, y in pairwise(turns))
     for segment in segments(words, [word.speaker for word in words]):
         assert {word.speaker for word in segment.words} == {segment.speaker}
 

@@ -11,7 +11,7 @@ from auricle.audio.levels import at_standard_level, loudness
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.models.graph import Graph, ints
 from auricle.models.sessions import Session
-from auricle.numeric import Bools, Floats, runs
+from auricle.numeric import Bools, Floats, equal_blocks, runs
 
 DETECTOR_VERSION = 2
 """Raise this when the detector changes, so that what the lab cached of it is made again."""
@@ -63,15 +63,9 @@ def _evened(chunk: Floats, level: float) -> Floats:
 
 
 def _chunks(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    """The stream in equal chunks, however it arrived, less an unfinished last frame."""
-    held, size = np.zeros(0, np.float32), _CHUNK_FRAMES * FRAME
-    for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) >= size:
-            yield held[:size]
-            held = held[size:]
-    if len(held) >= FRAME:
-        yield held[: len(held) // FRAME * FRAME]
+    """Less an unfinished last frame."""
+    chunks = equal_blocks(blocks, _CHUNK_FRAMES * FRAME)
+    return (chunk[: len(chunk) // FRAME * FRAME] for chunk in chunks if len(chunk) >= FRAME)
 
 
 def _silero_weights() -> dict[str, Floats]:

@@ -59,7 +59,7 @@ class Recording:
                 warn(f"{self.name}: its rate or channels change midway; the first are kept")
             if own[1] != channels:
                 parts = (np.repeat(_downmix(part)[:, None], channels, 1) for part in parts)
-            yield from parts if own[0] == rate else _resample_each(parts, channels, own[0], rate)
+            yield from parts if own[0] == rate else resample_each(parts, channels, own[0], rate)
 
     def _checked(self, block: Block) -> Floats:
         check_finite(block.samples, self.name)
@@ -118,7 +118,7 @@ def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Flo
     yield from (np.asarray(out.to_ndarray()[0]) for out in resampler.resample(None))
 
 
-def _resample_each(
+def resample_each(
     blocks: Iterable[Floats], channels: int, rate: int, new_rate: int
 ) -> Iterator[Floats]:
     streams = [

@@ -9,7 +9,7 @@ import numpy as np
 from auricle.audio.activity import FRAME, FRAME_SECONDS, speech_frames
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import WINDOW_SAMPLES
-from auricle.numeric import Bools, Floats, Ints
+from auricle.numeric import Bools, Floats, Ints, smooth
 
 _MOST_FRAMES = WINDOW_SAMPLES // FRAME
 # This much is kept on each side of speech, as the detector misses soft starts and ends.
@@ -89,10 +89,10 @@ class Window:
     def split(self, near: float, between: tuple[float, float]) -> tuple["Window", "Window"]:
         """Cut at the best pause around `near` seconds, or failing one, at the softest moment."""
         level = np.log10(self.frames.var(axis=1) + 1e-20)
-        softness = np.clip((np.quantile(level, 0.9) - _smooth(level, 3)) / 3, 0, 1)
+        softness = np.clip((np.quantile(level, 0.9) - smooth(level, 3)) / 3, 0, 1)
         pause = 1 - self.chances
         times = np.arange(len(self)) * FRAME_SECONDS
-        merit = _smooth(pause, 15) + 0.5 * _smooth(pause, 3) + softness
+        merit = smooth(pause, 15) + 0.5 * smooth(pause, 3) + softness
         merit -= _DISTANCE_COST * np.abs(times - near)
         merit[(times < between[0]) | (times > between[1])] = -np.inf
         cut = int(merit.argmax())
@@ -128,8 +128,4 @@ def _first_window(held: Window) -> tuple[Window, Window]:
 
 
 def _near_speech(window: Window) -> Bools:
-    return _smooth(window.speech.astype(float), 2 * _MARGIN_FRAMES + 1) > 0
-
-
-def _smooth(values: Floats, width: int) -> Floats:
-    return np.convolve(np.pad(values, width // 2, "edge"), np.full(width, 1 / width), "valid")
+    return smooth(window.speech.astype(float), 2 * _MARGIN_FRAMES + 1) > 0

@@ -9,7 +9,7 @@ from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.audio.windows import pack
 from auricle.classification.features import FRAME, HOP, band_powers
-from auricle.numeric import Floats
+from auricle.numeric import Floats, equal_blocks
 
 PIECE_FRAMES = 400
 """A tiny model hears 4 s at a time, which bounds its working memory on a device."""
@@ -34,11 +34,4 @@ def power_weight(powers: Floats) -> float:
 
 def _cut(blocks: Iterable[Floats], size: int, overlap: int) -> Iterator[Floats]:
     """Pieces that start `size` apart. A rest of less than a frame is dropped."""
-    held = np.zeros(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block])
-        while len(held) >= size + overlap:
-            yield held[: size + overlap]
-            held = held[size:]
-    if len(held) >= FRAME:
-        yield held
+    return (piece for piece in equal_blocks(blocks, size, overlap) if len(piece) >= FRAME)

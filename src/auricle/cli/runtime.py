@@ -1,7 +1,7 @@
 """The commands of the plain install."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
@@ -9,8 +9,19 @@ from auricle.cli.console import progress_bar, say
 from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, write
 from auricle.errors import OptionError, warn
 from auricle.formats import FORMATS
-from auricle.options import DEFAULT_MODEL, Keywords, Options, Precision, Task, check_strength
+from auricle.options import (
+    DEFAULT_MODEL,
+    Keywords,
+    Options,
+    Precision,
+    SpeakerKeywords,
+    Task,
+    check_strength,
+)
 from auricle.transcript import Transcript
+
+if TYPE_CHECKING:
+    from auricle.pipeline import Pipeline
 
 Files = Annotated[
     list[str], Argument(metavar="FILE", help="Audio or video files; - is standard input.")
@@ -35,6 +46,23 @@ TrackNumber = Annotated[
 SpeakerNetwork = Annotated[
     Path | None, Option(metavar="DIR", help="A speaker network that `auricle train` made.")
 ]
+SpeakerModel = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE|DIR",
+        help="An ONNX speaker embedder in WeSpeaker's convention, or a timbre network of your own.",
+    ),
+]
+NamedVoices = Annotated[
+    list[str] | None,
+    Option("--voice", metavar="NAME=FILE", help="Name whoever speaks in FILE. May be repeated."),
+]
+StoreFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Name the people that `auricle voices add` stored.")
+]
+ChannelsAsSpeakers = Annotated[
+    bool, Option("--channels-as-speakers", help="Each channel is one person, as in a call.")
+]
 PrecisionName = Annotated[str, Option(metavar="int8|float32", help="The arithmetic of the model.")]
 Quiet = Annotated[bool, Option("-q", "--quiet", help="Show no progress bar.")]
 
@@ -53,6 +81,9 @@ def transcribe(
     speakers: Annotated[
         str, Option(metavar="auto|off|N|MIN-MAX", help="How many people speak.")
     ] = "auto",
+    voice: NamedVoices = None,
+    voice_store: StoreFolder = None,
+    channels_as_speakers: ChannelsAsSpeakers = False,
     denoise: Annotated[
         bool,
         Option("--denoise", help="Take out part of the noise first. It helps a little at most."),
@@ -73,6 +104,7 @@ def transcribe(
     batch_size: Annotated[
         int | None, Option(metavar="N", help="Windows decoded together; fewer take less memory.")
     ] = None,
+    speaker_model: SpeakerModel = None,
     speaker_network: SpeakerNetwork = None,
     threads: Threads = None,
     quiet: Quiet = False,
@@ -85,6 +117,9 @@ def transcribe(
         prompt=prompt,
         beam_size=beam_size,
         speakers=speakers,
+        voices=_voice_files(voice),
+        voice_store=voice_store,
+        channels_as_speakers=channels_as_speakers,
         denoise=denoise,
         emotion=emotion,
         track=track,
@@ -98,8 +133,9 @@ def transcribe(
         threads=threads,
         batch_size=batch_size,
         speaker_network=speaker_network,
+        speaker_model=speaker_model,
     )
-    pipeline.prepare(**keywords)  # A download draws bars of its own, so it comes before ours.
+    _prepare(pipeline, keywords)
 
     def work(file: str) -> Transcript:
         with progress_bar(Path(file).name, shown=not quiet) as move:
@@ -117,22 +153,34 @@ def diarize(
     speakers: Annotated[
         str, Option(metavar="auto|N|MIN-MAX", help="How many people speak.")
     ] = "auto",
+    voice: NamedVoices = None,
+    voice_store: StoreFolder = None,
+    channels_as_speakers: ChannelsAsSpeakers = False,
     track: TrackNumber = None,
+    speaker_model: SpeakerModel = None,
     speaker_network: SpeakerNetwork = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """Write who speaks when, as RTTM, without recognising the words."""
+    keywords = SpeakerKeywords(
+        speakers=speakers,
+        voices=_voice_files(voice),
+        voice_store=voice_store,
+        channels_as_speakers=channels_as_speakers,
+        track=track,
+    )
+    Options(**keywords)
     from auricle.pipeline import Pipeline
 
-    pipeline = Pipeline(threads=threads, speaker_network=speaker_network)
-    pipeline.prepare(speakers=speakers)
+    pipeline = Pipeline(
+        threads=threads, speaker_network=speaker_network, speaker_model=speaker_model
+    )
+    _prepare(pipeline, keywords)
 
     def work(file: str) -> Transcript:
         with progress_bar(Path(file).name, shown=not quiet) as move:
-            turns = pipeline.diarize(
-                source_of(file), speakers=speakers, track=track, on_progress=move
-            )
+            turns = pipeline.diarize(source_of(file), on_progress=move, **keywords)
         if not turns:
             warn(f"{file}: no speech found")
         return Transcript(turns=tuple(turns))
@@ -201,3 +249,20 @@ def download(
     for model in models or [DEFAULT_MODEL]:
         Pipeline(model, precision=cast(Precision, precision)).prepare()
         say(f"{model} is ready for offline use")
+
+
+def _voice_files(pairs: list[str] | None) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for pair in pairs or ():
+        name, _, file = pair.partition("=")
+        if not (name and file):
+            raise OptionError(f"--voice takes NAME=FILE, not {pair!r}")
+        files.setdefault(name.strip(), []).append(file)
+    return files
+
+
+def _prepare(pipeline: "Pipeline", keywords: SpeakerKeywords) -> None:
+    """Before any bar of ours, as a download draws its own. Voices are heard once for all files."""
+    files = keywords["voices"] or {}
+    keywords["voices"] = {name: pipeline.enrol(name, *files[name]) for name in files}
+    pipeline.prepare(**keywords)

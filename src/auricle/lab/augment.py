@@ -31,13 +31,22 @@ class Path:
     decibels: Floats
 
     @classmethod
-    def draw(cls, rng: Generator, room: Floats | None, colour: float) -> Self:
-        """Somewhere in `room`, near or far, through an equaliser that varies by `colour` dB."""
+    def draw(
+        cls,
+        rng: Generator,
+        room: Floats | None,
+        colour: float,
+        direct: tuple[float, float] = (-3, 12),
+    ) -> Self:
+        """Somewhere in `room`, near or far, through an equaliser that varies by `colour` dB.
+
+        `direct` is the range, in dB, of the direct sound over the reflections.
+        """
         response = np.ones(1, np.float32)
         if room is not None:
             # A new delay for the reflections stands for a new place in the room.
             tail = np.pad(room, (int(rng.integers(_DIRECT_SAMPLES, 4 * _DIRECT_SAMPLES)), 0))
-            response = tail * gain(-rng.uniform(-3, 12))
+            response = tail * gain(-rng.uniform(*direct))
             response[0] = 1
         return cls(response, rng.normal(0, colour, len(KNOTS)))
 
@@ -51,6 +60,10 @@ class Path:
         if len(self.response) > 1:
             source *= fft.rfft(self.response, size)[: len(source)]
         return np.asarray(fft.irfft(source, size)[:length], np.float32)
+
+
+DIRECT = Path(np.ones(1, np.float32), np.zeros(len(KNOTS)))
+"""Changes nothing but the speed."""
 
 
 def draw_room(rng: Generator, rooms: list[Clip]) -> Floats:
@@ -79,6 +92,13 @@ def add_noise(rng: Generator, samples: Floats, noises: list[Clip], snr: float) -
     noise = np.resize(noise, len(samples))
     level = max(float(noise.std()), loudness(noise) / 2, 1e-6)
     return samples + noise * np.float32(samples.std() / level * gain(-snr))
+
+
+def mel_ripple(rng: Generator, bands: int, decibels: float) -> Floats:
+    """An equaliser with a knot at every fourth band, in the units of `log_mel`."""
+    knots = np.arange(-rng.integers(4), bands + 4, 4)
+    curve = np.interp(np.arange(bands), knots, rng.normal(0, decibels, len(knots)))
+    return np.asarray(curve / 40, np.float32)
 
 
 def telephone(samples: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The seeded simulator that splices single voices into conversations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ from auricle.numeric import Floats, runs
 from auricle.transcript import Turn
 
 _LONGEST_PAUSE_IN_TURN = 0.5
+_INTERJECTION_SECONDS = (0.3, 2.0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Voice:
     """Another speed moves pitch and formants enough to make another person."""
     share: float = 1.0
     """How often this voice takes the turn, relative to the others."""
+    seat: tuple[augment.Path, np.float32] | None = None
+    """Its way to the microphone and its gain, if they are not to be drawn."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Style:
     margin_frames: int = 3
     """A turn keeps this much of its clip on each side of the speech."""
     overlap: float = 0.15
+    longest_overlap: float = 0.7
+    interjection: float = 0.0
+    """The chance, for each second of a turn, that someone else says a few words within it."""
     room: float = 0.5
     noise: float = 0.5
     snr: tuple[float, float] = (8.0, 25.0)
@@ -69,15 +75,15 @@ def simulate(
     """
     room = _room(rng, style, material)
     seats = [
-        (augment.Path.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level)))
-        for _ in voices
+        voice.seat
+        or (augment.Path.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level)))
+        for voice in voices
     ]
     waiting = rng.permutation(len(voices)).tolist()
     unused: list[list[int]] = [[] for _ in voices]
     sounds, turns, utterances = [], [], []
-    now, index = rng.uniform(0, 0.3), -1
-    while waiting if seconds is None else now < seconds:
-        index = waiting.pop() if waiting else _next_voice(rng, voices, index)
+
+    def say(index: int, now: float, style: Style) -> Turn:
         voice, (path, level) = voices[index], seats[index]
         unused[index] = unused[index] or rng.permutation(len(voice.clips)).tolist()
         clip = voice.clips[unused[index].pop()]
@@ -92,11 +98,22 @@ def simulate(
 
         step = FRAME_SECONDS / voice.speed
         spoken = [(now + a * step, now + b * step) for a, b in runs(clip.speech[first:last])]
-        turns += _bridged(spoken, voice.name)
+        turns.extend(_bridged(spoken, voice.name))
         whole = Turn(now, now + (last - first) * step, voice.name)
         utterances.append((whole, "" if style.turn_seconds else clip.text))
+        return whole
+
+    now, index = rng.uniform(0, 0.3), -1
+    while waiting if seconds is None else now < seconds:
+        index = waiting.pop() if waiting else _next_voice(rng, voices, index)
+        whole = say(index, now, style)
+        length = whole.end - whole.start
+        if len(voices) > 1 and style.interjection and rng.random() < style.interjection * length:
+            other = (index + int(rng.integers(1, len(voices)))) % len(voices)
+            short = replace(style, turn_seconds=_INTERJECTION_SECONDS)
+            say(other, now + rng.uniform(0, 0.7 * length), short)
         if len(voices) > 1 and rng.random() < style.overlap:
-            now = whole.end - rng.uniform(0, min(0.7, (whole.end - now) / 2))
+            now = whole.end - rng.uniform(0, min(style.longest_overlap, length / 2))
         else:
             now = whole.end + rng.uniform(*style.pause_seconds)
 
@@ -108,6 +125,15 @@ def simulate(
     if rng.random() < style.codec:
         samples = augment.through_codec(rng, samples)
     return Conversation(samples, turns, utterances)
+
+
+def recorded(
+    rng: Generator, samples: Floats, style: Style, material: Material, speed: float = 1.0
+) -> Floats:
+    """One voice in a room, on a microphone and a line of its own."""
+    path = augment.Path.draw(rng, _room(rng, style, material), style.colour)
+    samples = _degrade(rng, path.carry(samples, speed), style, material)
+    return augment.through_codec(rng, samples) if rng.random() < style.codec else samples
 
 
 def _room(rng: Generator, style: Style, material: Material) -> Floats | None:

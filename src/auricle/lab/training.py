@@ -20,15 +20,19 @@ from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.denoising import DenoisingTask
 from auricle.lab.tasks.head import HeadTask
+from auricle.lab.tasks.recogniser import RecogniserTask
 from auricle.lab.tasks.speakers import SpeakerTask
+from auricle.lab.tasks.timbre import TimbreTask
 from auricle.lab.tasks.tiny import TinyTask
 from auricle.models.cards import GRAPH_FILE, Card, model_folder
 
 TASKS: dict[str, type[Task]] = {
     "speakers": SpeakerTask,
+    "timbre": TimbreTask,
     "denoising": DenoisingTask,
     "head": HeadTask,
     "tiny": TinyTask,
+    "recogniser": RecogniserTask,
 }
 _LAST, _BEST = "last.ckpt", "best.ckpt"
 

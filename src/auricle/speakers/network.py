@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from auricle.errors import ModelError
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from auricle.models.sessions import Session
 from auricle.numeric import Floats
@@ -11,12 +14,14 @@ VOICE_FRAME_SECONDS = 0.08
 
 
 class Voices(NamedTuple):
-    """A window's vectors, one every 80 ms."""
+    """What a window holds in each 80 ms."""
 
     slow: Floats
-    """Stand still while one person speaks."""
+    """Vectors that stand still while one person speaks."""
     full: Floats
-    """Their mean over a stretch in one voice describes that voice."""
+    """Vectors whose mean over a stretch in one voice describes that voice."""
+    overlap: Floats
+    """The chance that two people speak."""
 
 
 class VoiceNetwork:
@@ -26,6 +31,9 @@ class VoiceNetwork:
         self.folder = folder or SHIPPED / "speakers"
         self.card = Card.load(self.folder, "speakers")
         self._session = Session(self.folder / GRAPH_FILE, threads)
+        if len(self._session.output_shapes) != len(Voices._fields):
+            raise ModelError(f"{self.folder}: has no activity head; train on with --start-from")
 
     def __call__(self, early: Floats) -> Voices:
-        return Voices(*(output[0] for output in self._session.run(input=early[None])))
+        slow, full, activity = (output[0] for output in self._session.run(input=early[None]))
+        return Voices(slow, full, 0.5 + 0.5 * np.tanh(activity.min(axis=1) / 2))

@@ -1,5 +1,6 @@
 """Cutting a window where the voice changes. A span is all that is kept of the window."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,46 +11,68 @@ from auricle.audio.windows import Window
 from auricle.numeric import Floats, serial_blas, unit
 from auricle.speakers.network import VOICE_FRAME_SECONDS, Voices
 
+OVERLAP_ABOVE = 0.65
 # What one more span costs, against the sum over frames of (1 - cosine to the span's mean).
 _CUT_COST = 0.6
 _LONGEST_SPAN_FRAMES = 50
 _SURE, _FEWEST_SURE_FRAMES = 0.8, 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Span:
-    """Speech that seems to be in one voice."""
+    """Speech that seems to be in one voice, in steps of 80 ms."""
 
-    stretches: tuple[tuple[float, float], ...]
-    """When it is heard in the recording, without its pauses."""
+    times: Floats
+    """(steps, 2): when each is heard in the recording. Pauses lie between steps."""
+    steps: np.typing.NDArray[np.int8]
+    """(steps, size): the direction of each one's voice vector."""
+    overlap: Floats
+    """(steps,): the chance that two people speak."""
     vector: Floats
-    """The mean of its frames' voice vectors, of length one."""
+    """The voice, of length one."""
     clear: bool = True
     """Whether the detector was sure of speech in or next to it. If not, it may be a noise."""
 
     @property
     def seconds(self) -> float:
-        return sum(end - start for start, end in self.stretches)
+        """Of one voice alone, or nearly none if there are always two."""
+        alone = np.maximum(self.overlap < OVERLAP_ABOVE, 0.1)
+        return float((self.times[:, 1] - self.times[:, 0]) @ alone)
 
     def overlaps(self, start: float, end: float) -> bool:
-        return start <= self.stretches[-1][1] and self.stretches[0][0] <= end
+        return bool(start <= self.times[-1, 1] and self.times[0, 0] <= end)
 
 
-def find_spans(window: Window, voices: Voices) -> list[Span]:
-    """`voices` is the speaker network's output for the window."""
+def find_spans(
+    window: Window, voices: Voices, describe: Callable[[Floats, Floats], Floats]
+) -> list[Span]:
+    """`voices` is the speaker network's output for the window. `describe` makes a span's vector
+    of its samples and its full vectors."""
     spoken = np.flatnonzero(window.speech)
     if not len(spoken):
         return []
     homes = ((spoken + 0.5) * FRAME_SECONDS / VOICE_FRAME_SECONDS).astype(int)
-    used, homes = np.unique(homes, return_inverse=True)
+    places = window.places[spoken]
+    starts = np.diff(homes, prepend=-1).astype(bool) | (np.diff(places, prepend=0) > 1)
+    step_of, used = starts.cumsum() - 1, homes[starts]
+    times = (places[starts, None] + np.bincount(step_of)[:, None] * [0, 1]) * FRAME_SECONDS
+    slow, full, overlap = unit(voices.slow[used]), voices.full[used], voices.overlap[used]
+    steps = np.rint(slow / np.abs(slow).max(initial=1e-9) * 127).astype(np.int8)
     sure = np.concatenate([[(s.chances > _SURE).sum()] * len(s) for s in window.stretches()])
     spans = []
-    for first, last in pairwise(change_points(unit(voices.slow[used]))):
-        frames = spoken[(first <= homes) & (homes < last)]
-        stretches = tuple((part.start, part.end) for part in window[frames].stretches())
-        vector = unit(voices.full[used[first:last]].mean(axis=0))
-        spans.append(Span(stretches, vector, bool(sure[frames].max() >= _FEWEST_SURE_FRAMES)))
+    for first, last in pairwise(change_points(slow)):
+        inside = (first <= np.arange(len(used))) & (np.arange(len(used)) < last)
+        alone = inside & (overlap < OVERLAP_ABOVE)
+        heard = alone if 2 * alone.sum() >= inside.sum() else inside
+        vector = describe(window.frames[spoken[heard[step_of]]].reshape(-1), full[heard])
+        clear = bool(sure[spoken[inside[step_of]]].max() >= _FEWEST_SURE_FRAMES)
+        spans.append(Span(times[inside], steps[inside], overlap[inside], vector, clear))
     return spans
+
+
+def voice_of(spans: Sequence[Span]) -> Floats:
+    """Their mean vector, of length one."""
+    return unit(np.sum([span.seconds * span.vector for span in spans], axis=0))
 
 
 def change_points(vectors: Floats) -> list[int]:

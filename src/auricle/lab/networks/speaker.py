@@ -26,7 +26,7 @@ class SpeakerNetworkConfig:
 
 
 class SpeakerNetwork(nn.Module):
-    """(batch, frames at 40 ms, features) to two vectors every 80 ms.
+    """(batch, frames at 40 ms, features) to two vectors and two logits every 80 ms.
 
     The slow vector is a linear function of the slow heads alone. It stands still while one person
     speaks, so it shows where the voice changes. The network knows distances and no positions, so a
@@ -35,6 +35,9 @@ class SpeakerNetwork(nn.Module):
     The full vector adds a linear discriminant of the features, which means something only as a mean
     over a stretch in one voice. It is fitted after training. It does not blend in the neighbouring
     speakers as attention can, which helps most where turns are short.
+
+    The logits are the paper's permutation-free activity of two speakers. Its linear decoder reads
+    the last layer's output beside the slow heads, which are too slow for a word of overlap.
     """
 
     slopes: Tensor
@@ -50,25 +53,30 @@ class SpeakerNetwork(nn.Module):
         self.layers = nn.ModuleList(_passive_layer(config) for _ in range(config.layers))
         self.voice = nn.Linear(config.layers * config.width // heads, config.voice, bias=False)
         self.centre = nn.BatchNorm1d(config.voice, affine=False, momentum=0.02)
+        self.activity = nn.Linear(config.width + self.voice.in_features, 2)
+        nn.init.normal_(self.activity.weight, std=1e-3)
         self.register_buffer("slopes", torch.tensor(config.slopes), persistent=False)
         self.register_buffer("offset", torch.zeros(config.features), persistent=False)
         self.register_buffer(
             "discriminant", torch.zeros(config.features, config.linear), persistent=False
         )
 
-    def forward(self, early: Tensor) -> tuple[Tensor, Tensor]:
-        slow = self.voices(self.slow_heads(early))
+    def forward(self, early: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        heads, activity = self.heads(early)
+        slow = self.voices(heads)
         linear = (frame_pairs(early) - self.offset) @ self.discriminant
-        return slow, torch.cat([slow * (_SLOW_WEIGHT / slow.shape[2] ** 0.5), linear], dim=2)
+        full = torch.cat([slow * (_SLOW_WEIGHT / slow.shape[2] ** 0.5), linear], dim=2)
+        return slow, full, activity
 
-    def slow_heads(self, early: Tensor, mask: Tensor | None = None) -> list[Tensor]:
-        """Each layer's slow head. `mask` multiplies the standardised features."""
+    def heads(self, early: Tensor, mask: Tensor | None = None) -> tuple[list[Tensor], Tensor]:
+        """Each layer's slow head, and the activity. `mask` multiplies the standardised features."""
         x, bias = self._embed(early, mask)
         slow = []
         for layer in self.layers:
             x, head = layer(x, bias=bias)
             slow.append(head)
-        return slow
+        read = [functional.layer_norm(part, part.shape[2:]) for part in (x, torch.cat(slow, 2))]
+        return slow, self.activity(torch.cat(read, 2))
 
     def voices(self, slow: list[Tensor]) -> Tensor:
         return _over_frames(self.centre, self.voice(torch.cat(slow, dim=-1)).float())

@@ -22,8 +22,7 @@ from auricle.numeric import Floats, Ints
 from auricle.recognition.whisper import Whisper
 from auricle.speakers.network import VOICE_FRAME_SECONDS
 
-UNLABELLED = -1
-"""The label of a frame in which nobody speaks, or several people do."""
+NOBODY = -1
 
 _WINDOW_SECONDS = WINDOW_SAMPLES / SAMPLE_RATE
 
@@ -44,22 +43,22 @@ class WindowSettings:
 
 
 class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
-    """A window's early features (cached on disk as int8), a class for each 80 ms, its number."""
+    """A window's early features (cached on disk as int8), its labels and its number.
+
+    The labels are the classes of up to two voices in each 80 ms, the lower first, or `NOBODY`.
+    """
 
     def __init__(
         self, material: Material, settings: WindowSettings, model: str, seed: int, count: int
     ) -> None:
         self._material, self._settings = material, settings
         self._model, self._seed, self._count = model, seed, count
-        self._names = sorted(material.voices)
-        frames = [sum(c.speech.sum() for c in material.voices[name]) for name in self._names]
-        # Well-recorded voices come up more often, but not in proportion: most have only seconds.
-        shares = np.minimum(frames, 10_000) ** 0.6
-        self._shares = shares / shares.sum()
+        self._names, self._shares = list(material.voices), material.shares(10_000, 0.6)
         self.classes = len(self._names) * len(settings.speeds)
         graph = Whisper(model).folder.name
         sizes = [len(clip.stored) for clip in material.noises + material.rooms]
-        key = repr((graph, replace(settings, uses=1, recent=1), seed, self._names, frames, sizes))
+        voices = self._names, self._shares.tolist()
+        key = repr((graph, replace(settings, uses=1, recent=1), seed, voices, sizes))
         self._folder: Path = (
             cache_root() / f"windows-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         )
@@ -97,16 +96,20 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
             voices.append(Voice(str(label), clips, settings.speeds[speed]))
         seconds = rng.uniform(2, 28) if rng.random() < settings.short else _WINDOW_SECONDS
         style = replace(settings.style, scattered=rng.random() < settings.scattered)
+        if style.scattered:  # A second noise would give the second voice away.
+            style = replace(style, overlap=0.0, interjection=0.0)
         conversation = simulate(rng, voices, seconds, style, self._material)
 
         times = np.arange(VOICE_FRAME_SECONDS / 2, _WINDOW_SECONDS, VOICE_FRAME_SECONDS)
-        labels, active = np.zeros(len(times), np.int64), np.zeros(len(times), np.int64)
+        labels = np.full((len(times), 2), NOBODY)
         for turn in conversation.turns:
-            inside = (turn.start <= times) & (times < turn.end)
-            labels[inside] = int(turn.speaker)
-            active += inside
+            inside = (
+                (turn.start <= times) & (times < turn.end) & (labels != int(turn.speaker)).all(1)
+            )
+            labels[inside, 0] = int(turn.speaker)
+            labels.sort(axis=1)
         samples = at_standard_level(conversation.samples[:WINDOW_SAMPLES]) * gain(rng.normal(0, 2))
-        return samples, np.where(active == 1, labels, UNLABELLED)
+        return samples, labels
 
     @cached_property
     def _whisper(self) -> Whisper:

@@ -1,4 +1,4 @@
-"""Training the speaker network: a margin loss on voices, and the slow head's penalty."""
+"""Training the speaker network: voices, who speaks at once, and the slow head's penalty."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -9,22 +9,24 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
-from auricle.evaluation.verification import equal_error_rate
+from auricle.evaluation.verification import equal_error_rate, verification_error
 from auricle.lab.corpora.material import Sources, load_material
 from auricle.lab.discriminant import Discriminant
 from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig, frame_pairs
 from auricle.lab.recipe import Recipe, checked
 from auricle.lab.tasks.base import Task, Workspace
-from auricle.lab.tasks.speaker_windows import UNLABELLED, SpeakerWindows, WindowSettings
+from auricle.lab.tasks.speaker_windows import NOBODY, SpeakerWindows, WindowSettings
+from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
 from auricle.lab.tasks.voice_memory import VoiceMemory
+from auricle.nn.activity import permutation_free_loss
 from auricle.nn.disentangle import slowness_penalty
-from auricle.numeric import unit
 from auricle.recognition.whisper import Whisper
 
 Batch = tuple[Tensor, Tensor, Tensor]
 
 _RIVALS = 256
 _SHORTEST_TRIAL_FRAMES = 19  # 1.5 s
+_BLOCK_FRAMES = 25
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class SpeakerSettings:
     margin: float = 0.1
     scale: float = 22.0
     pair_weight: float = 0.7
+    activity_weight: float = 12.0
     memory_half_life: float = 600
     feature_dropout: float = 0.1
     tuning_windows: int = 160
@@ -69,6 +72,7 @@ class SpeakerTask(Task):
             self._training.classes, settings.network.voice, settings.memory_half_life
         )
         self._trials: list[Batch] = []
+        self._overlaps: list[tuple[Tensor, Tensor]] = []
 
     def examples(self, *, tuning: bool) -> SpeakerWindows:
         return self._tuning if tuning else self._training
@@ -80,14 +84,16 @@ class SpeakerTask(Task):
         return {"model": self.settings.encoder, "hash": Whisper(self.settings.encoder).encoder_hash}
 
     def training_step(self, batch: Batch) -> Tensor:
-        early, labels, windows = batch
+        (early, pairs, windows), settings = batch, self.settings
+        labels, scale = _alone(pairs), settings.scale
+        margin = settings.margin * min(3 * self.global_step / self.recipe.schedule.steps, 1)
         rng = np.random.default_rng([self.recipe.seed, self.global_step])
-        slow = self.network.slow_heads(early, self._feature_mask(rng, early))
+        slow, activity = self.network.heads(early, self._feature_mask(rng, early))
         voices = self.network.voices(slow)
         means, classes, rows, lengths = _turn_means(voices, labels)
         means, frames = (
             functional.normalize(means),
-            functional.normalize(voices[labels != UNLABELLED]),
+            functional.normalize(voices[labels != NOBODY]),
         )
         own = self.memory.centres_without(classes, windows[rows])
         # Whole turns face every class. Single frames, which make the borders sharp, are too many
@@ -95,12 +101,13 @@ class SpeakerTask(Task):
         everyone = self.memory.centres.clone()
         others = torch.as_tensor(rng.integers(len(everyone), size=_RIVALS), device=self.device)
         rivals, targets = torch.unique(torch.cat([classes, others]), return_inverse=True)
-        per_frame = [part.repeat_interleave(lengths, 0) for part in (targets[: len(classes)], own)]
+        targets, each = (x.repeat_interleave(lengths, 0) for x in (targets[: len(classes)], own))
         losses = {
-            "turn_loss": self._margin_loss(means, everyone, classes, own),
-            "frame_loss": self._margin_loss(frames, everyone[rivals], *per_frame),
-            "pair_loss": self.settings.pair_weight * self._pair_loss(means, classes),
-            "penalty": slowness_penalty(slow, weight=self.settings.penalty, per="frame"),
+            "turn_loss": margin_loss(means, everyone, classes, own, scale, margin),
+            "frame_loss": margin_loss(frames, everyone[rivals], targets, each, scale, margin),
+            "pair_loss": settings.pair_weight * pair_loss(means, classes, scale / 2),
+            "activity_loss": settings.activity_weight * _activity_loss(activity, pairs),
+            "penalty": slowness_penalty(slow, weight=settings.penalty, per="frame"),
         }
         self.log_dict(losses)
         self.memory.remember(means * lengths[:, None], classes, windows[rows], self.global_step)
@@ -108,7 +115,9 @@ class SpeakerTask(Task):
 
     def validation_step(self, batch: Batch, number: int) -> None:
         early, labels, windows = batch
-        self._trials.append(_long_turns(self.network(early)[0], labels, windows))
+        slow, _, activity = self.network(early)
+        self._trials.append(_long_turns(slow, labels, windows))
+        self._overlaps.append((activity.float(), labels))
         if number == 0:
             last = asdict(self.network.statistics(early)[-1])
             self.log_dict(
@@ -116,8 +125,10 @@ class SpeakerTask(Task):
             )
 
     def on_validation_epoch_end(self) -> None:
-        self.log("error", _verification_error(self._trials))
-        self._trials = []
+        voices, overlap = _verification_error(self._trials), _overlap_error(self._overlaps)
+        error = voices + overlap * bool(self.settings.activity_weight)
+        self.log_dict({"error": error, "voice_error": voices, "overlap_error": overlap})
+        self._trials, self._overlaps = [], []
 
     @torch.no_grad()
     def finish(self) -> dict[str, float]:
@@ -133,14 +144,14 @@ class SpeakerTask(Task):
         network.discriminant.copy_(torch.tensor(projection))
         slow, full = zip(
             *(
-                [_long_turns(vectors, labels, windows) for vectors in network(early)]
+                [_long_turns(vectors, labels, windows) for vectors in network(early)[:2]]
                 for early, labels, windows in self.val_dataloader()
             ),
             strict=True,
         )
         return {
-            "error": _verification_error(slow),
-            "error_of_full_vector": _verification_error(full),
+            "voice_error": _verification_error(slow),
+            "voice_error_of_full_vector": _verification_error(full),
         }
 
     def _feature_mask(self, rng: np.random.Generator, early: Tensor) -> Tensor:
@@ -149,43 +160,45 @@ class SpeakerTask(Task):
         kept = rng.random((len(early), 1, early.shape[2])) < share
         return torch.as_tensor(kept / share, dtype=early.dtype, device=self.device)
 
-    def _margin_loss(
-        self, vectors: Tensor, centres: Tensor, targets: Tensor, own: Tensor
-    ) -> Tensor:
-        """Additive-margin softmax, with `own` for each target's centre. The margin grows from 0."""
-        margin = self.settings.margin * min(3 * self.global_step / self.recipe.schedule.steps, 1)
-        right = (vectors * own).sum(1, keepdim=True) - margin
-        logits = self.settings.scale * (vectors @ centres.T).float().scatter(
-            1, targets[:, None], right
-        )
-        return _mean_where(functional.cross_entropy(logits, targets, reduction="none"), own.any(1))
 
-    def _pair_loss(self, means: Tensor, classes: Tensor) -> Tensor:
-        """Each turn should find the other turns of its voice among those of the batch."""
-        others = ~torch.eye(len(means), dtype=torch.bool, device=self.device)
-        logits = (self.settings.scale / 2 * means @ means.T).float().masked_fill(~others, -1e4)
-        partners = (classes[:, None] == classes) & others
-        losses = -(logits.log_softmax(1) * partners).sum(1) / partners.sum(1).clamp(min=1)
-        return _mean_where(losses, partners.any(dim=1))
+def _alone(labels: Tensor) -> Tensor:
+    """The class of each frame in which just one person speaks."""
+    return labels[..., 1].masked_fill(labels[..., 0] != NOBODY, NOBODY)
+
+
+def _activity_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """The order of the speakers is free in each short block, as a window has too many of them.
+
+    A block's two speakers are the one who speaks the most in it, and all the others.
+    """
+    logits, labels = (x.reshape(-1, _BLOCK_FRAMES, 2) for x in (logits, labels))
+    heard = labels.flatten(1)
+    counts = (heard[:, :, None] == heard[:, None]).sum(2) * (heard != NOBODY)
+    main = labels == heard.gather(1, counts.argmax(1, keepdim=True))[..., None]
+    first = (main & (labels != NOBODY)).any(2) | (labels != NOBODY).all(2)
+    second = (~main & (labels != NOBODY)).any(2)
+    return permutation_free_loss(logits.float(), torch.stack([first, second], 2))
+
+
+def _overlap_error(overlaps: Sequence[tuple[Tensor, Tensor]]) -> float:
+    """The equal error rate of finding two speakers, over the frames with at least one."""
+    logits, labels = (torch.cat(part).cpu() for part in zip(*overlaps, strict=True))
+    spoken = labels[..., 1] != NOBODY
+    return equal_error_rate(
+        logits.amin(2)[spoken].numpy(), (labels[spoken][:, 0] != NOBODY).numpy()
+    )
 
 
 def _long_turns(vectors: Tensor, labels: Tensor, windows: Tensor) -> Batch:
     """The mean vector, class and window of each turn that is long enough to judge."""
-    means, classes, rows, lengths = _turn_means(vectors.float(), labels)
+    means, classes, rows, lengths = _turn_means(vectors.float(), _alone(labels))
     kept = lengths >= _SHORTEST_TRIAL_FRAMES
     return means[kept], classes[kept], windows[rows[kept]]
 
 
 def _verification_error(trials: Sequence[Batch]) -> float:
     """The equal error rate over pairs of turns from different windows."""
-    means, classes, windows = (torch.cat(part).cpu().numpy() for part in zip(*trials, strict=True))
-    apart = np.less.outer(windows, windows)
-    cosines = unit(means) @ unit(means).T
-    return equal_error_rate(cosines[apart], np.equal.outer(classes, classes)[apart])
-
-
-def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum().clamp(min=1)
+    return verification_error(*(torch.cat(x).cpu().numpy() for x in zip(*trials, strict=True)))
 
 
 def _turn_means(voices: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -195,6 +208,6 @@ def _turn_means(voices: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor,
     run = starts.flatten().cumsum(0) - 1
     lengths = torch.bincount(run)
     sums = voices.new_zeros(len(lengths), voices.shape[-1]).index_add(0, run, voices.flatten(0, 1))
-    kept = labels[starts] != UNLABELLED
+    kept = labels[starts] != NOBODY
     rows = starts.nonzero()[:, 0]
     return (sums / lengths[:, None])[kept], labels[starts][kept], rows[kept], lengths[kept]

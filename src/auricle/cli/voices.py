@@ -1,0 +1,62 @@
+"""`auricle voices`: the people whom later recordings should name."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from auricle.cli.console import say
+from auricle.cli.outputs import source_of
+from auricle.cli.runtime import SpeakerModel, SpeakerNetwork, Threads
+from auricle.options import checked_name
+
+app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Keep voices, for --voice-store to name."
+)
+
+Store = Annotated[Path, Argument(metavar="STORE", help="The store's folder.")]
+Name = Annotated[str, Argument(metavar="NAME")]
+
+
+@app.command()
+def add(
+    store: Store,
+    name: Name,
+    files: Annotated[
+        list[str], Argument(metavar="FILE", help="That person alone, for 10 s or more in all.")
+    ],
+    replace: Annotated[bool, Option("--replace", help="Replace a voice of that name.")] = False,
+    speaker_model: SpeakerModel = None,
+    speaker_network: SpeakerNetwork = None,
+    threads: Threads = None,
+) -> None:
+    """Store a voice, with up to 30 s of its speech. Ask its owner first."""
+    from auricle.pipeline import Pipeline
+    from auricle.speakers.store import VoiceStore
+
+    voices, name = VoiceStore(store), checked_name(name)
+    pipeline = Pipeline(
+        threads=threads, speaker_network=speaker_network, speaker_model=speaker_model
+    )
+    voice = pipeline.enrol(name, *map(source_of, files))
+    voices.add(voice, replace=replace)
+    say(f"stored {name} in {store}, with {voice.seconds:.0f} s of speech")
+
+
+@app.command("list")
+def show(store: Store) -> None:
+    """Print each voice's name, its seconds of speech and the model that made it."""
+    from auricle.speakers.store import VoiceStore
+
+    for voice in VoiceStore(store).voices():
+        print(f"{voice.name}\t{voice.seconds:.1f} s\t{voice.model}")
+
+
+@app.command()
+def remove(store: Store, name: Name) -> None:
+    """Delete a voice and its speech."""
+    from auricle.speakers.store import VoiceStore
+
+    VoiceStore(store).remove(name)
+    say(f"removed {name} from {store}")
