@@ -69,4 +69,4 @@ def _apart_in_time(seconds: Floats, labels: Ints) -> Floats:
     near = counts[ends] > counts[np.maximum(places - _NEARBY_SPANS, 0)]
     by_chance = 1 - (1 - counts[-1] / len(labels)) ** (2 * _NEARBY_SPANS)
     lacking = np.maximum(by_chance - sums(near * 1.0, seconds, labels) / totals[:, None], 0)
-    return np.where(totals[:, None] <= totals, lacking, lacking.T)
+    return np.asarray(np.where(totals[:, None] <= totals, lacking, lacking.T))

@@ -130,7 +130,7 @@ def head_traces(
         for line, colour in zip(lines, ("tab:blue", "tab:orange", "silver"), strict=False):
             axes.plot(np.arange(len(line)) * step, line, color=colour, linewidth=1.2)
         axes.axvline(change * step, color="black", linestyle="--", linewidth=1)
-        axes.set_yticks([])
+        axes.set(ylim=(-1.2, 1.2), yticks=[-1, 0, 1])
     figure.supxlabel("Seconds. The speaker changes at the dashed line.", size="medium")
     _save(figure, path)
 

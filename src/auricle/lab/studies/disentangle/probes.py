@@ -128,12 +128,12 @@ class ChannelTest:
 
 
 def traces(heard: Heard, layer: int) -> list[list[list[float]]]:
-    """For each head, its three main directions over time, scaled by the first one's spread."""
+    """For each head, its three main directions over time, as shares of its mean length."""
     found = []
     for frames in heard.heads[layer].astype(float):
         courses, sizes, _ = np.linalg.svd(frames - frames.mean(axis=0), full_matrices=False)
-        courses = courses[:, :3] * sizes[:3] / max(sizes[0], 1e-12) * len(frames) ** 0.5
-        found.append(courses.T.round(2).tolist())
+        courses = courses[:, :3] * sizes[:3] / np.linalg.norm(frames, axis=1).mean()
+        found.append(courses.T.round(3).tolist())
     return found
 
 

@@ -71,10 +71,15 @@ class Report:
         """The names of the files."""
         results, pair = self._results, (PLAIN, PENALISED)
         plots.intervals(folder / "contrasts.png", self._contrasts(), "Penalty − none, in points")
-        curves = {arm: -100 * results.mean(arm, "validation") for arm in self._arms}
+        runs = {arm: results.by_seed(arm, "validation") for arm in self._arms}
+        seeds = set.intersection(*map(set, runs.values()))
+        curves = {arm: -100 * np.mean([x[n] for n in seeds], 0) for arm, x in runs.items()}
         lines = {arm: (range(1, len(curve) + 1), curve) for arm, curve in curves.items()}
         plots.learning_curves(
-            folder / "training.png", {"Validation, greedy": lines}, "Epoch", "WER"
+            folder / "training.png",
+            {f"Validation, greedy, {len(seeds)} seeds": lines},
+            "Epoch",
+            "WER",
         )
         grids = {
             f"{kind.title()}: {arm}": 100 * results.mean(arm, f"{kind}_probe")
