@@ -7,13 +7,16 @@ from auricle.speakers.grouping import sums
 
 # A group with little speech borrows this many seconds of the usual spread.
 _BORROWED, _USUAL_SPREAD = 3.0, 0.35
+# More speech counts as this much, the most that the model was fitted on. Otherwise the evidence
+# would go on growing, and an hour would split a voice that minutes keep whole.
+_MOST_SECONDS = 450.0
 _DOUBT_WIDTH = 0.07
 _NEARBY_SPANS = 10
 
 
 def evidence(vectors: Floats, seconds: Floats, labels: Ints) -> Floats:
-    """(groups, groups, features), of spans in the order of time. No feature grows with the length
-    of the recording, or an hour would split where a minute does not."""
+    """(groups, groups, features), of spans in the order of time."""
+    seconds = seconds * min(_MOST_SECONDS / float(seconds.sum()), 1.0)
     totals = np.bincount(labels, seconds)
     means = sums(vectors, seconds, labels) / totals[:, None]
     smaller, larger, whole = (
@@ -51,7 +54,7 @@ def _doubtful(vectors: Floats, seconds: Floats, labels: Ints) -> Floats:
     centres = sums(vectors, seconds, labels)
     products, lengths = vectors @ centres.T, np.linalg.norm(centres, axis=1)
     own = products[np.arange(len(labels)), labels]
-    rest = np.sqrt(np.maximum(lengths[labels] ** 2 - 2 * seconds * own + seconds**2, 1e-4))
+    rest = np.sqrt(np.maximum(lengths[labels] ** 2 - 2 * seconds * own + seconds**2, 1e-9))
     own = np.where(np.bincount(labels)[labels] > 1, (own - seconds) / rest, 1 - _USUAL_SPREAD)
     leads = (own[:, None] - products / (lengths + 1e-9)) / _DOUBT_WIDTH
     doubtful = sums(0.5 - 0.5 * np.tanh(leads / 2), seconds, labels)
