@@ -9,7 +9,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/auricle transcribe examples/interview.flac
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

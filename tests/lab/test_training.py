@@ -42,11 +42,11 @@ tuning_speakers = "tuning.txt"
 TIMBRE = """
 task = "timbre"
 seed = 3
-schedule = {steps = 40, batch = 3, learning_rate = 0.01, validate_every = 20}
+schedule = {steps = 400, batch = 2, learning_rate = 0.01, validate_every = 400}
 [settings]
 network = {channels = [4, 4, 4], width = 8, pooled = 16, voice = 4}
-style = {codec = 0.2}
-seconds = [1.0]
+style = {room = 0.1, noise = 0.1, codec = 0.1}
+seconds = [0.8]
 speeds = [1.0]
 tuning_pairs = 6
 """
@@ -142,7 +142,12 @@ def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
 def test_a_timbre_network_is_trained_and_used(setup, corpora, tmp_path):
     (corpora / "timbre.toml").write_text(TIMBRE + RECIPE[RECIPE.index("[settings.sources]") :])
     model = training.train(Recipe.read(corpora / "timbre.toml"), setup[1], tmp_path)
-    host, again, guest = (Embedder(model)(speech(n)[0][::-1]) for n in (0, 2, 1))
+    # The training voices, as the runtime gives them: without pauses.
+    pipeline = Pipeline(speaker_model=model)
+    host, again, guest = (
+        pipeline.enrol("x", speech(*n)[0][::-1]).vector[-4:] for n in ((0, 0), (2, 4), (1, 3))
+    )
+    host, again, guest = unit(np.array([host, again, guest]))
     assert host @ again > host @ guest + 0.5
 
 

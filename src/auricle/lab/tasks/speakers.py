@@ -126,8 +126,10 @@ class SpeakerTask(Task):
 
     def on_validation_epoch_end(self) -> None:
         voices, overlap = _verification_error(self._trials), _overlap_error(self._overlaps)
-        error = voices + overlap * bool(self.settings.activity_weight)
-        self.log_dict({"error": error, "voice_error": voices, "overlap_error": overlap})
+        errors = {"voice_error": voices}
+        if overlap is not None and self.settings.activity_weight:
+            errors["overlap_error"] = overlap
+        self.log_dict({"error": sum(errors.values()), **errors})
         self._trials, self._overlaps = [], []
 
     @torch.no_grad()
@@ -180,13 +182,12 @@ def _activity_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return permutation_free_loss(logits.float(), torch.stack([first, second], 2))
 
 
-def _overlap_error(overlaps: Sequence[tuple[Tensor, Tensor]]) -> float:
-    """The equal error rate of finding two speakers, over the frames with at least one."""
+def _overlap_error(overlaps: Sequence[tuple[Tensor, Tensor]]) -> float | None:
+    """The equal error rate of finding two speakers, over the frames of speech; None if none do."""
     logits, labels = (torch.cat(part).cpu() for part in zip(*overlaps, strict=True))
     spoken = labels[..., 1] != NOBODY
-    return equal_error_rate(
-        logits.amin(2)[spoken].numpy(), (labels[spoken][:, 0] != NOBODY).numpy()
-    )
+    both = (labels[spoken][:, 0] != NOBODY).numpy()
+    return equal_error_rate(logits.amin(2)[spoken].numpy(), both) if both.any() else None
 
 
 def _long_turns(vectors: Tensor, labels: Tensor, windows: Tensor) -> Batch:
