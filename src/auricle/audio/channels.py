@@ -10,7 +10,7 @@ import numpy as np
 from auricle.audio.activity import FRAME
 from auricle.audio.recording import Recording, resample_each
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.numeric import Floats, equal_blocks
+from auricle.numeric import Floats, equal_blocks, smooth
 
 _BLOCK_FRAMES = 320
 _BINS = slice(6, 110)  # 200 to 3,400 Hz, which every line carries.
@@ -60,11 +60,7 @@ def without_leaks(channels: Floats) -> Floats:
 
 def _nearby(values: Floats) -> Floats:
     """The mean over half a second, along the first axis."""
-    edges = [(_NEARBY_FRAMES // 2,) * 2] + [(0, 0)] * (values.ndim - 1)
-    near = np.lib.stride_tricks.sliding_window_view(
-        np.pad(values, edges, "edge"), _NEARBY_FRAMES, 0
-    )
-    return np.asarray(near.mean(axis=-1))
+    return np.apply_along_axis(smooth, 0, values, _NEARBY_FRAMES)
 
 
 def _replayed(file: IO[bytes]) -> Iterator[Floats]:

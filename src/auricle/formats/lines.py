@@ -1,14 +1,6 @@
 """What the readers of references share."""
 
-from pathlib import Path
-
-from auricle.files import read_text
-
 _LATEST = 1e7
-
-
-def read_lines(path: Path) -> list[str]:
-    return read_text(path).splitlines()
 
 
 def span(start: str, other: str, *, length: bool = False) -> tuple[float, float] | None:

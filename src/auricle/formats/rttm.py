@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from auricle.errors import FormatError
-from auricle.formats.lines import read_lines, span
+from auricle.files import read_text
+from auricle.formats.lines import span
 from auricle.text import one_line
 from auricle.transcript import Transcript, Turn
 
@@ -40,7 +41,7 @@ def read(path: Path) -> list[Turn]:
 def read_all(path: Path) -> dict[str, list[Turn]]:
     """The turns of each recording that the file names."""
     found = defaultdict(list)
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         kind, *fields = line.split() or [";;"]
         if kind == "SPEAKER" and len(fields) > 6 and (times := span(*fields[2:4], length=True)):
             found[fields[0]].append(Turn(*times, fields[6]))

@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from auricle.errors import FormatError
-from auricle.formats.lines import read_lines, span
+from auricle.files import read_text
+from auricle.formats.lines import span
 from auricle.transcript import Segment
 
 _NOT_SPEECH = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_region")
@@ -14,7 +15,7 @@ _NOT_SPEECH = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_
 def read(path: Path) -> dict[str, list[Segment]]:
     """The segments of each recording that the file names, in the order of their starts."""
     found = defaultdict(list)
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip() or line.lstrip().startswith(";;"):
             continue
         fields = [*line.split(maxsplit=5), ""]
