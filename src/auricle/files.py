@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,24 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_files(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder, whose files move into `folder` once all of them are whole."""
+    partial = folder / f".{uuid.uuid4().hex}.partial"
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        files = [path for path in partial.rglob("*") if path.is_file()]
+        for path in files:
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        for path in files:
+            (target := folder / path.relative_to(partial)).parent.mkdir(exist_ok=True)
+            path.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from auricle.errors import ModelError
@@ -27,7 +28,16 @@ SHORT_NAMES = {
     },
 }
 _INDEX = "model.safetensors.index.json"
-_DOWNLOADS = ["*.json", "merges.txt", "model.safetensors", "model-*-of-*.safetensors"]
+COMPRESSION_CARD = "compression.json"
+# Under the usual name, Transformers would open these and make up a table for the missing one.
+COMPRESSED_WEIGHTS = "compressed.safetensors"
+TOKENIZER_FILES = ("tokenizer.json", "merges.txt", "vocab.txt")
+_SETTINGS = ["*.json", "*.jinja", *TOKENIZER_FILES]
+_WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", COMPRESSED_WEIGHTS]
+
+
+class NoSafetensorsError(ModelError):
+    """A repository was reached, but its main branch lacks a whole model in safetensors."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +60,16 @@ class Checkpoint:
             raise ModelError(f"{path}: not a JSON object")
         return content
 
+    @property
+    def compressed(self) -> bool:
+        """Whether `auricle compress` wrote this folder."""
+        return any((self.folder / n).exists() for n in (COMPRESSION_CARD, COMPRESSED_WEIGHTS))
+
     @cached_property
     def weight_files(self) -> list[Path]:
         shards = set(self.json(_INDEX, required=False).get("weight_map", {}).values())
-        files = [self.folder / name for name in sorted(shards) or ["model.safetensors"]]
+        whole = COMPRESSED_WEIGHTS if self.compressed else "model.safetensors"
+        files = [self.folder / name for name in sorted(shards) or [whole]]
         for file in files:
             if not file.is_file():
                 raise ModelError(f"{file}: missing; only safetensors weights can be opened")
@@ -86,12 +102,15 @@ class Checkpoint:
 
     def tensor(self, name: str) -> Floats:
         """One tensor as float32, whatever precision it is stored in."""
+        return np.asarray(self.stored(name), np.float32)
+
+    def stored(self, name: str) -> NDArray[Any]:
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 
         if name not in self._homes:
             raise ModelError(f"{self.folder}: the weights lack {name}")
         with safe_open(self._homes[name], "numpy") as tensors:
-            return np.asarray(tensors.get_tensor(name), np.float32)
+            return np.asarray(tensors.get_tensor(name))
 
 
 def find_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
@@ -117,7 +136,7 @@ def _on_disk(repository: str) -> Checkpoint | None:
         checkpoint.weight_files  # noqa: B018  (raises if one is missing)
     except ModelError:
         return None
-    has_tokens = any((checkpoint.folder / n).exists() for n in ("tokenizer.json", "merges.txt"))
+    has_tokens = any((checkpoint.folder / n).exists() for n in TOKENIZER_FILES)
     return checkpoint if has_tokens else None
 
 
@@ -127,8 +146,8 @@ def _download(repository: str, model: str) -> Checkpoint:
     advice = f"check the name, and with a connection run: auricle download {model}"
     try:
         # The weights come last, so that a download that was cut off is never taken for whole.
-        snapshot_download(repository, allow_patterns=_DOWNLOADS[:2])
-        snapshot_download(repository, allow_patterns=_DOWNLOADS)
+        snapshot_download(repository, allow_patterns=_SETTINGS)
+        snapshot_download(repository, allow_patterns=_SETTINGS + _WEIGHTS)
     except Exception as error:  # The hub passes on whatever its HTTP library raises.
         cause = getattr(error, "strerror", None)
         raise ModelError(
@@ -137,4 +156,4 @@ def _download(repository: str, model: str) -> Checkpoint:
         ) from error
     if checkpoint := _on_disk(repository):
         return checkpoint
-    raise ModelError(f"model {model} is incomplete or has no safetensors weights; {advice}")
+    raise NoSafetensorsError(f"model {model} is incomplete or has no safetensors weights; {advice}")

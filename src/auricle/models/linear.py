@@ -9,6 +9,8 @@ from auricle.models.graph import CONTRIB, Graph
 from auricle.models.sessions import Session
 from auricle.numeric import Floats
 
+Bytes = np.typing.NDArray[np.uint8]
+
 
 class Kernel(Enum):
     FLOAT = "float"
@@ -38,13 +40,20 @@ def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Ke
     values, scales = _quantise(
         np.pad(weight, ((0, 0), (0, -inputs % size))).reshape(outputs, -1, size)
     )
+    return block_product(graph, x, inputs, values, scales, 8, *extra)
+
+
+def block_product(
+    graph: Graph, x: str, inputs: int, values: Bytes, scales: Floats, bits: int, *bias: Floats
+) -> str:
+    """With weights of (outputs, blocks, bytes), centred on half their range."""
     return graph.op(
-        "MatMulNBits", x, values, scales, "", "", *extra,
-        domain=CONTRIB, K=inputs, N=outputs, bits=8, block_size=size, accuracy_level=4,
+        "MatMulNBits", x, values, scales, "", "", *bias, domain=CONTRIB, K=inputs, N=len(values),
+        bits=bits, block_size=values.shape[2] * 8 // bits, accuracy_level=4,
     )  # fmt: skip
 
 
-def _quantise(weight: Floats) -> tuple[np.typing.NDArray[np.uint8], Floats]:
+def _quantise(weight: Floats) -> tuple[Bytes, Floats]:
     """Bytes centred on 128, and one scale for each vector along the last axis."""
     scales = np.maximum(np.maximum(weight.max(axis=-1), -weight.min(axis=-1)), 1e-12) / 127
     scaled = weight / scales[..., None]

@@ -21,6 +21,8 @@ from auricle.files import atomic_file, write_text
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.graph import CONTRIB, Graph, ints
 from auricle.models.linear import Kernel, linear
+from auricle.models.tables.folder import check_weights, output_table, read_tables
+from auricle.models.tables.logits import table_logits
 from auricle.numeric import Floats
 from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
 
@@ -32,15 +34,25 @@ class _Builder:
 
     def __init__(self, graph: Graph, source: Checkpoint, config: WhisperConfig, int8: bool) -> None:
         self.graph, self.config, self._source, self._int8 = graph, config, source, int8
+        self.tables = read_tables(source)
         self._prefix = "" if "encoder.conv1.weight" in source.names() else "model."
 
     def tensor(self, name: str) -> Floats:
         return self._source.tensor(self._prefix + name)
 
-    def output_table(self) -> Floats:
+    def embedded(self) -> str:
+        """The new tokens' rows. Those of a compressed table are looked up outside the graph."""
+        if self.tables:
+            return self.graph.input("embedded", ["rows", "new", self.config.width])
+        tokens = self.graph.input("tokens", ["rows", "new"], np.int64)
+        return self.graph.op("Gather", self.tensor("decoder.embed_tokens.weight"), tokens)
+
+    def logits(self, x: str, kernel: Kernel) -> str:
+        if (table := output_table(self.tables)) is not None:
+            return table_logits(self.graph, x, table, kernel if self._int8 else Kernel.FLOAT)
         if "proj_out.weight" in self._source.names():
-            return self._source.tensor("proj_out.weight")
-        return self.tensor("decoder.embed_tokens.weight")
+            return self.product(x, self._source.tensor("proj_out.weight"), None, kernel)
+        return self.product(x, self.tensor("decoder.embed_tokens.weight"), None, kernel)
 
     def product(self, x: str, weight: Floats, bias: Floats | None, kernel: Kernel) -> str:
         return linear(self.graph, x, weight, bias, kernel if self._int8 else Kernel.FLOAT)
@@ -128,11 +140,10 @@ def _step(build: _Builder) -> None:
     graph, config, kernel = build.graph, build.config, Kernel.BLOCK
     width, heads = config.width, config.decoder_heads
     size = width // heads
-    tokens = graph.input("tokens", ["rows", "new"], np.int64)
     positions = graph.input("positions", ["new"], np.int64)
     x = graph.op(
         "Add",
-        graph.op("Gather", build.tensor("decoder.embed_tokens.weight"), tokens),
+        build.embedded(),
         graph.op("Gather", build.tensor("decoder.embed_positions.weight"), positions),
     )
     row_shape, watched, caches = graph.op("Shape", x), [], {}
@@ -164,7 +175,7 @@ def _step(build: _Builder) -> None:
         x = build.feed_forward(x, layer, kernel, kernel)
 
     last = build.norm(graph.op("Gather", x, np.array(-1), axis=1), "decoder.layer_norm")
-    graph.output("logits", build.product(last, build.output_table(), None, kernel))
+    graph.output("logits", build.logits(last, kernel))
     attention = graph.op("Transpose", graph.op("Concat", *watched, axis=1), perm=[0, 2, 1, 3])
     graph.output("attention", attention)
     for name, value in caches.items():
@@ -181,6 +192,8 @@ _GRAPHS: dict[str, Callable[[_Builder], None]] = {
 
 def write_graphs(source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path) -> None:
     """Write each graph with its weights beside it, and a card that names the encoder."""
+    if source.compressed:
+        check_weights(source)
     for name, add_nodes in _GRAPHS.items():
         with atomic_file(folder / f"{name}.data") as weights:
             graph = Graph(weights, f"{name}.data")

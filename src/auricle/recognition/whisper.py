@@ -17,7 +17,9 @@ from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import find_checkpoint
 from auricle.models.linear import signed_products_saturate
 from auricle.models.sessions import Session
-from auricle.numeric import Floats, Ints
+from auricle.models.tables.folder import input_table, read_tables
+from auricle.models.tables.table import Table
+from auricle.numeric import Floats, Ints, serial_blas
 from auricle.options import Precision
 from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
 from auricle.recognition.graphs import write_graphs
@@ -65,6 +67,17 @@ class Whisper:
     def encoder_hash(self) -> str:
         return str(json.loads((self.folder / "card.json").read_bytes())["encoder"])
 
+    @cached_property
+    def _table(self) -> Table | None:
+        return input_table(read_tables(self.checkpoint))
+
+    def new_tokens(self, tokens: Ints) -> dict[str, Floats | Ints]:
+        """What the `step` graph takes for these."""
+        if self._table is None:
+            return {"tokens": tokens.astype(np.int64)}
+        with serial_blas():
+            return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
+
     def session(self, name: str) -> Session:
         if name not in self._sessions:
             try:
@@ -100,7 +113,7 @@ class Decoder:
 
     def __init__(self, model: Whisper, states: Sequence[Floats], beams: int = 1) -> None:
         config = model.config
-        self._step, self._beams, self._length = model.session("step"), beams, 0
+        self._model, self._beams, self._length = model, beams, 0
         names = [f"{part}{layer}" for layer in range(config.decoder_layers) for part in "kv"]
         self._cross: dict[str, Floats] = {}
         for row, window in enumerate(states):
@@ -120,8 +133,8 @@ class Decoder:
         """
         rows, new = tokens.shape
         positions = np.arange(self._length, self._length + new, dtype=np.int64)
-        logits, attention, *present = self._step.run(
-            tokens=tokens.astype(np.int64), positions=positions, **self._past, **self._cross
+        logits, attention, *present = self._model.session("step").run(
+            **self._model.new_tokens(tokens), positions=positions, **self._past, **self._cross
         )
         self._past = dict(zip(self._past, present, strict=True))
         self._length += new

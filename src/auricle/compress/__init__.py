@@ -1,0 +1,54 @@
+"""Smaller token tables, without training: TensorSLM's tensor trains, and their rivals.
+
+>>> from auricle import compress
+>>> print(compress.compress_model("distilbert/distilgpt2", "small", ratio=6))
+>>> model, tokenizer = compress.load("small"), compress.load_tokenizer("small")
+
+What works on a matrix needs NumPy alone. What works on a model needs the `compress` extra.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from auricle.compress.basis import Calibration
+from auricle.compress.encoding import with_rows, without_rows
+from auricle.compress.methods import METHODS, Method, compress_table
+from auricle.errors import MissingExtraError
+from auricle.models.tables.table import Table
+
+if TYPE_CHECKING:
+    from auricle.compress.compressing import compress_model
+    from auricle.compress.modules import TableEmbedding, TableOutput
+    from auricle.compress.storing import load, load_tokenizer, save
+    from auricle.compress.vocabulary import add_token, remove_token, replace_token
+
+__all__ = [
+    "METHODS",
+    "Calibration",
+    "Method",
+    "Table",
+    "TableEmbedding",
+    "TableOutput",
+    "add_token",
+    "compress_model",
+    "compress_table",
+    "load",
+    "load_tokenizer",
+    "remove_token",
+    "replace_token",
+    "save",
+    "with_rows",
+    "without_rows",
+]
+_HOMES = ("modules", "storing", "vocabulary", "compressing")
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        try:
+            for home in _HOMES:
+                if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                    return getattr(module, name)
+        except ModuleNotFoundError as error:
+            raise MissingExtraError("compress", error.name) from error
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

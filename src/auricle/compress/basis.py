@@ -1,0 +1,86 @@
+"""The coordinates that rows are stored in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from auricle.errors import OptionError
+from auricle.models.tables.table import Table, blocks
+from auricle.numeric import Floats
+
+_LEAST_DAMPING = 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What an error in a row costs: importance[row] * error @ moment @ error."""
+
+    moment: Floats
+    importance: Floats | None = None
+    """How often each token is read or predicted. None for all alike."""
+
+    @classmethod
+    def of(cls, *states: ArrayLike, importance: ArrayLike | None = None) -> Self:
+        """From sets of the vectors that rows are multiplied with, each (vectors, width).
+
+        For an output layer these are its inputs; for an input table, the gradients at its outputs.
+        The fewer there are, the more the moment is drawn towards the identity.
+        """
+        sets = [np.asarray(vectors, np.float64) for vectors in states]
+        if not sets or any(x.ndim != 2 or not len(x) or not np.isfinite(x).all() for x in sets):
+            raise OptionError("calibration needs finite vectors, as (vectors, width)")
+        moment = np.sum([x.T @ x / len(x) for x in sets], axis=0)
+        # The median, as a few coordinates of a Transformer's states are huge.
+        level = np.median(np.diag(moment)) or 1.0
+        damping = _LEAST_DAMPING + 0.25 * len(moment) / min(map(len, sets))
+        weights = None if importance is None else np.asarray(importance, np.float64)
+        return cls(moment + damping * level * np.eye(len(moment)), weights)
+
+    @cached_property
+    def root(self) -> Floats:
+        values, vectors = np.linalg.eigh(self.moment)
+        root: Floats = vectors * np.sqrt(np.maximum(values, 1e-12 * values[-1]))
+        return root
+
+
+@dataclass(frozen=True)
+class Axes:
+    """A table's principal axes, the widest first: row = coordinates @ basis + mean."""
+
+    mean: Floats
+    basis: Floats
+    spread: Floats
+    """Each coordinate's standard deviation."""
+
+    @classmethod
+    def of(cls, matrix: Floats, calibration: Calibration | None) -> Self:
+        """With a calibration, the length of an error in these coordinates is what it costs."""
+        width = matrix.shape[1]
+        root = np.eye(width) if calibration is None else calibration.root
+        mean, covariance = matrix.mean(axis=0, dtype=np.float64), np.zeros((width, width))
+        for block in blocks(len(matrix)):
+            centred = matrix[block] - mean
+            covariance += centred.T @ centred / len(matrix)
+        variances, turn = np.linalg.eigh(root.T @ covariance @ root)
+        basis, spread = np.linalg.inv(root @ turn[:, ::-1]), np.sqrt(np.abs(variances[::-1]))
+        # Whatever the calibration's units, the basis must lie well within float16's range.
+        size = np.sqrt((basis**2).mean())
+        spread = np.maximum(spread * size, 1e-6 * (spread[0] * size or 1))
+        return cls(*(np.asarray(x, np.float32) for x in (mean, basis / size, spread)))
+
+
+def coordinates(table: Table, rows: Floats) -> Floats:
+    """What `table` would store for these rows, if it lost nothing but what its basis cannot span."""
+    rows = rows if table.mean is None else rows - table.mean
+    if table.basis is not None:
+        basis = table.basis.astype(np.float64)
+        if len(basis) < table.width:  # Only plain SVD's is cut short, and its rows are orthogonal.
+            rows = rows @ (basis.T / (basis**2).sum(axis=1)).astype(np.float32)
+        elif len(rows) < table.width:
+            rows = np.linalg.solve(basis.T, rows.T).T.astype(np.float32)
+        else:
+            rows = rows @ np.linalg.inv(basis).astype(np.float32)
+    return rows if table.scales is None else rows / table.scales

@@ -1,0 +1,78 @@
+"""Finding what errors in a model's tables cost it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from auricle.compress.basis import Calibration
+from auricle.compress.measuring import answers
+from auricle.compress.subject import Subject
+from auricle.compress.writing import Sample, zipf
+from auricle.errors import ModelError
+from auricle.models.tables.folder import Role
+
+# A few thousand tokens say little about most of a vocabulary.
+_GUESSED_SHARE = 0.3
+_SPECIAL_IMPORTANCE = 1e-3
+
+
+def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibration]:
+    """For each role that a table of this model can have.
+
+    To second order, an error e in a row costs (e . h)^2 where the token is predicted from the
+    state h, and (e . g)^2 where it is read and the loss has the gradient g.
+    """
+    looked_up: list[Tensor] = []
+    states: list[Tensor] = []
+
+    def keep_rows(_: Any, __: Any, rows: Tensor) -> Tensor:
+        looked_up.append(rows.detach().requires_grad_())
+        return looked_up[-1].clone()
+
+    hooks = [subject.model.get_input_embeddings().register_forward_hook(keep_rows)]
+    if (head := subject.model.get_output_embeddings()) is not None:
+        hooks.append(head.register_forward_pre_hook(lambda _, x: states.append(x[0][0].detach())))
+    gradients, counts = [], torch.zeros(subject.tokens)
+    generator = torch.Generator().manual_seed(0)
+    try:
+        for sample in samples:
+            with torch.enable_grad():  # type: ignore[no-untyped-call]
+                found, targets = answers(subject, sample)
+                if targets is None:
+                    loss = (found * torch.randn(found.shape, generator=generator)).sum()
+                else:
+                    loss = torch.nn.functional.cross_entropy(found, targets, reduction="sum")
+                    counts += found.detach().softmax(1).sum(0)
+                gradient = torch.autograd.grad(loss, looked_up.pop())[0][0]
+            if subject.kind in ("causal", "speech"):
+                # All that follows leans on the first tokens, whose gradients would drown the rest.
+                gradient = gradient[min(sample.given, len(gradient) - 1) :]
+            gradients.append(
+                gradient if targets is not None else gradient / gradient.norm().clamp(1e-20)
+            )
+            if targets is None:
+                counts += torch.bincount(sample.ids[0], minlength=subject.tokens)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    if not all(x.isfinite().all() for x in (*gradients, *states, counts)):
+        raise ModelError(f"{subject.model.name_or_path}: it gives NaN; its weights are damaged")
+    importance = (1 - _GUESSED_SHARE) * counts / counts.sum() + _GUESSED_SHARE * zipf(subject)
+    importance[_special(subject, samples)] += _SPECIAL_IMPORTANCE
+
+    def of(*sets: Iterable[Tensor]) -> Calibration:
+        return Calibration.of(*(torch.cat([*x]) for x in sets), importance=importance)
+
+    if head is None:
+        return {"input": of(gradients)}
+    return {"input": of(gradients), "output": of(states), "tied": of(states, gradients)}
+
+
+def _special(subject: Subject, samples: Sequence[Sample]) -> list[int]:
+    """Tokens that steer the model, however seldom it predicts them."""
+    ids = {int(number) for sample in samples for number in sample.ids[0, : sample.given]}
+    if subject.tokenizer is not None:
+        ids.update(subject.tokenizer.all_special_ids)
+    return [number for number in ids if number < subject.tokens]

@@ -1,0 +1,97 @@
+"""What a model answers, how far compression moves that, and how long it takes."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from auricle.compress.subject import Kind, Subject
+from auricle.compress.writing import Sample, continued
+
+PROMPT_TOKENS = 50
+_MASK_EVERY = 5
+# A divergence of 0.3 is a perplexity higher by a third. Sure answers move less for the same harm.
+_COLLAPSED: dict[Kind, float] = {
+    "causal": 0.3,
+    "masked": 0.3,
+    "speech": 0.1,
+    "labels": 0.1,
+    "features": 0.05,
+}
+
+
+@dataclass(frozen=True)
+class Quality:
+    loss: float | None
+    """Nats a token, for a model that predicts tokens."""
+    divergence: float
+    """Kullback-Leibler from the original's answers; for features, one less their cosine."""
+    agreement: float | None
+    """The share of first choices that stay the same."""
+
+    @property
+    def perplexity(self) -> float | None:
+        return None if self.loss is None else math.exp(min(self.loss, 700))
+
+    def collapsed(self, kind: Kind) -> bool:
+        return not self.divergence < _COLLAPSED[kind]
+
+
+def answers(subject: Subject, sample: Sample) -> tuple[Tensor, Tensor | None]:
+    """Logits or features, (answers, size), and the tokens that they should be, if any."""
+    ids = sample.ids[0]
+    if subject.kind in ("causal", "speech"):
+        logits = subject.model(**sample.inputs, use_cache=False)[0]
+        return logits[0, sample.given - 1 : -1], ids[sample.given :]
+    if subject.kind == "masked":
+        at, masked = slice(1, None, _MASK_EVERY), ids.clone()
+        masked[at] = getattr(subject.tokenizer, "mask_token_id", None) or 0
+        return subject.model(**replace(sample, ids=masked[None]).inputs)[0][0, at], ids[at]
+    return subject.model(**sample.inputs)[0].flatten(0, -2), None
+
+
+class Judge:
+    """Remembers what the model answers now, to compare later answers with."""
+
+    def __init__(self, subject: Subject, samples: Sequence[Sample]) -> None:
+        self._subject, self._samples = subject, samples
+        self._original = [answers(subject, sample) for sample in samples]
+        self.before = self._quality([found for found, _ in self._original])
+
+    def quality(self) -> Quality:
+        return self._quality([answers(self._subject, sample)[0] for sample in self._samples])
+
+    def _quality(self, found: list[Tensor]) -> Quality:
+        losses, divergences, same = [], [], []
+        for new, (old, targets) in zip(found, self._original, strict=True):
+            if self._subject.kind == "features":
+                divergences.append(1 - torch.cosine_similarity(old, new))
+                continue
+            if old.shape[1] == 1:  # A score, read as the logit of "yes".
+                old, new = (torch.nn.functional.pad(x, (1, 0)) for x in (old, new))
+            old, new = old.log_softmax(1), new.log_softmax(1)
+            divergences.append((old.exp() * (old - new)).sum(1))
+            same.append(old.argmax(1) == new.argmax(1))
+            if targets is not None:
+                losses.append(-new.gather(1, targets[:, None]))
+        loss, divergence, agreement = (
+            float(torch.cat(x).float().mean().nan_to_num(math.inf)) if x else None
+            for x in (losses, divergences, same)
+        )
+        return Quality(loss, max(divergence or 0.0, 0.0), agreement)
+
+
+def query_seconds(subject: Subject, sample: Sample, new: int) -> float:
+    """For the sample's start as a prompt, and `new` tokens from a model that writes."""
+    new = min(new, subject.positions // 2)
+    prompt = replace(sample, ids=sample.ids[:, : min(PROMPT_TOKENS, subject.positions - new)])
+    start = time.perf_counter()
+    if subject.kind in ("causal", "speech"):
+        continued(subject, prompt, new)
+    else:
+        with torch.no_grad():
+            subject.model(**prompt.inputs)
+    return time.perf_counter() - start

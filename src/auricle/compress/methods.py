@@ -1,0 +1,102 @@
+"""Every way to compress a table, behind one function."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from numpy.typing import ArrayLike
+
+from auricle.compress.basis import Calibration
+from auricle.compress.plans import Original, Plan, UnreachableError
+from auricle.compress.plans import factorised as factorised_plans
+from auricle.compress.plans import rounded as rounded_plans
+from auricle.compress.shapes import Shape
+from auricle.errors import OptionError
+from auricle.models.tables.table import Table
+
+METHODS = ("mixed", "int4", "int8", "float16", "tensor-train", "tucker", "svd")
+AUTO = "auto"
+DEFAULT_RATIOS = {AUTO: 6.0, "mixed": 6.0, "tensor-train": 2.0, "tucker": 2.0, "svd": 2.0}
+"""The other methods have a size of their own."""
+MOST_MODES = 16
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    ratio: float | None = None
+    """How many times smaller than in float32 the table must be, with all side data."""
+    error: float | None = None
+    """For a tensor train, in place of a ratio: the most that a row may lose, as a share of it."""
+    shape: Shape | None = None
+    """What a tensor train or Tucker folds a row into. Without it, the best is searched for."""
+    ranks: Shape | None = None
+    """For that shape, in place of a ratio."""
+
+    def __post_init__(self) -> None:
+        if self.name not in (AUTO, *METHODS):
+            raise OptionError(f"method must be one of {', '.join(METHODS)}, not {self.name!r}")
+        if self.ratio is not None and not (
+            isinstance(self.ratio, Real) and 1 < self.ratio < math.inf
+        ):
+            raise OptionError(f"ratio must be a number above 1, not {self.ratio!r}")
+        if self.error is not None and not (isinstance(self.error, Real) and 0 <= self.error < 1):
+            raise OptionError(f"error must be from 0 to below 1, not {self.error!r}")
+        if sum(given is not None for given in (self.ratio, self.error, self.ranks)) > 1:
+            raise OptionError("give only one of ratio, error and ranks")
+        if self.error is not None and self.name != "tensor-train":
+            raise OptionError("only tensor-train takes an error")
+        if self.ranks is not None and self.shape is None:
+            raise OptionError("ranks need a shape")
+        if self.shape is not None and self.name not in ("tensor-train", "tucker"):
+            raise OptionError("only tensor-train and tucker take a shape")
+        if self.shape is not None and not (
+            2 <= len(self.shape) <= MOST_MODES and min(self.shape) > 1
+        ):
+            raise OptionError(f"a shape has 2 to {MOST_MODES} sizes above 1, not {self.shape}")
+
+    @property
+    def wanted_ratio(self) -> float | None:
+        free = self.ranks is not None or self.error is not None
+        return self.ratio or (None if free else DEFAULT_RATIOS.get(self.name))
+
+    def plan(self, original: Original) -> Plan:
+        ratio = self.wanted_ratio
+        most_bytes = original.matrix.nbytes / ratio if ratio else math.inf
+        try:
+            if self.error is not None:
+                return factorised_plans.bounded(original, self.error, self.shape)
+            if self.name == "svd":
+                return factorised_plans.truncated(original, most_bytes)
+            if self.name in ("tensor-train", "tucker"):
+                return factorised_plans.folded(
+                    original, self.name, most_bytes, self.shape, self.ranks
+                )
+            if self.name == "mixed":
+                return rounded_plans.mixed(original, most_bytes)
+            if self.name == AUTO:
+                raise OptionError(f"auto needs a model to measure; choose {', '.join(METHODS)}")
+            return rounded_plans.uniform(original, self.name, most_bytes)
+        except UnreachableError as error:
+            best = math.floor(100 * original.matrix.nbytes / error.least_bytes) / 100
+            message = f"a ratio of {ratio:g} is out of reach: {self.name} gives at most {best:g}"
+            raise UnreachableError(error.least_bytes, message) from None
+
+
+def compress_table(
+    matrix: ArrayLike,
+    method: str = "mixed",
+    *,
+    ratio: float | None = None,
+    error: float | None = None,
+    shape: Shape | None = None,
+    ranks: Shape | None = None,
+    calibration: Calibration | None = None,
+) -> Table:
+    """Compress (tokens, width) values. The arguments are those of `Method`.
+
+    With a `calibration`, the rows are stored in its basis; without, as the method was published.
+    """
+    shape, ranks = (None if sizes is None else tuple(sizes) for sizes in (shape, ranks))
+    chosen = Method(method, ratio, error, shape, ranks)
+    return chosen.plan(Original(matrix, calibration)).table()

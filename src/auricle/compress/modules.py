@@ -1,0 +1,116 @@
+"""A compressed table as PyTorch modules, in the places of `nn.Embedding` and `nn.Linear`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from auricle.compress.tiles import TiledPart
+from auricle.models.tables.codes import Array, Integers
+from auricle.models.tables.table import Part, Stored, Table
+
+
+class _BufferPart(nn.Module):
+    def __init__(self, part: Stored) -> None:
+        super().__init__()
+        self.code, self.count = part.code, part.count
+        for name, array in part.arrays.items():
+            self.register_buffer(name, torch.from_numpy(array))
+
+    def values(self, slots: Array) -> Array:
+        return Stored(self.code, self._buffers).values(slots)
+
+    def times(self, x: Array) -> Array:
+        return Stored(self.code, self._buffers).times(x)
+
+    def stored(self) -> Stored:
+        return Stored(self.code, {name: x.cpu().numpy() for name, x in self.named_buffers()})
+
+
+class TableEmbedding(nn.Module):
+    """Holds the table in its buffers. It is not trained, and `.to(dtype)` changes only its output."""
+
+    like: Tensor
+
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.register_buffer("like", torch.zeros(0), persistent=False)
+        self.update(table)
+
+    @property
+    def table(self) -> Table:
+        """In NumPy, with the rows as the file holds them."""
+        return self.shallow_table().compact()
+
+    def shallow_table(self) -> Table:
+        """Enough to edit and pass to `update`. It shares this module's rows, and cannot read them."""
+        return self._view(lambda tensor: tensor.cpu().numpy())
+
+    def update(self, table: Table) -> None:
+        self.num_embeddings, self.embedding_dim = len(table), table.width
+        self._empty, self._side = Table(table.width, table.rule), list(table.side_data)
+        self.tiers = nn.ModuleList(nn.ModuleList(map(_module, tier)) for tier in table.tiers)
+        for name, array in table.side_data.items():
+            self.register_buffer(name, torch.from_numpy(array))
+        self.to(self.like.device)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        rows: Tensor = self._view().rows(ids.reshape(-1).long())
+        return rows.reshape(*ids.shape, self.embedding_dim).to(self.like.dtype)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        flat, logits = hidden.reshape(-1, self.embedding_dim).float(), self._view().logits
+        with torch.autocast(hidden.device.type, enabled=False):
+            # Autograd would keep every decoded block, which is the dense table.
+            found: Tensor = (
+                checkpoint(logits, flat, use_reentrant=False)
+                if flat.requires_grad
+                else logits(flat)
+            )
+        return found.reshape(*hidden.shape[:-1], self.num_embeddings).to(hidden.dtype)
+
+    def extra_repr(self) -> str:
+        return f"{self.num_embeddings}, {self.embedding_dim}"
+
+    def _view(self, convert: Callable[[Tensor], Array] = lambda tensor: tensor) -> Table:
+        tiers = tuple(tuple(cast(Any, tier)) for tier in self.tiers)
+        side = {name: convert(getattr(self, name)) for name in self._side}
+        return replace(self._empty, tiers=tiers, **side)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        like = fn(self.like)
+        super()._apply(lambda tensor: tensor.to(like.device), recurse)  # type: ignore[no-untyped-call]
+        self.like = like
+        return self
+
+
+class TableOutput(nn.Module):
+    """The logits of a table. Give it a model's input embedding to tie the two."""
+
+    def __init__(self, table: TableEmbedding, bias: nn.Parameter | None = None) -> None:
+        super().__init__()
+        self.table, self.bias = table, bias
+
+    @property
+    def in_features(self) -> int:
+        return self.table.embedding_dim
+
+    @property
+    def out_features(self) -> int:
+        return self.table.num_embeddings
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        logits = self.table.logits(hidden)
+        return logits if self.bias is None else logits + self.bias
+
+
+def _module(part: Part) -> nn.Module:
+    if isinstance(part, nn.Module):
+        return part
+    stored, code = part.stored(), part.code
+    if isinstance(code, Integers) and TiledPart.suits(stored, code):
+        return TiledPart(stored, code)
+    return _BufferPart(stored)

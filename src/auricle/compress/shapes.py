@@ -1,0 +1,51 @@
+"""The shapes that a row can be folded into, and ranks for them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from auricle.numeric import Floats
+
+Shape = tuple[int, ...]
+
+
+def shapes(width: int) -> list[Shape]:
+    """All ways to two or three modes, nearly square ones with padding, and the prime factors."""
+    side = math.isqrt(width)
+    padded = [(a, -(-width // a)) for a in range(max(side - 2, 2), side + 1)]
+    found = [*_products(width, 2), *_products(width, 3), *padded, _primes(width)]
+    return [shape for shape in dict.fromkeys(found) if len(shape) > 1]
+
+
+def folded(rows: Floats, shape: Shape) -> Floats:
+    """(rows, *shape) in float64, filled up with zeros."""
+    padded = np.pad(rows.astype(np.float64), ((0, 0), (0, math.prod(shape) - rows.shape[1])))
+    return padded.reshape(len(rows), *shape)
+
+
+def grown(most: Sequence[int], fits: Callable[[Shape], bool]) -> Shape | None:
+    """Ranks that no step more would fit, kept level as shares of `most`. None if ones do not."""
+    ranks = (1,) * len(most)
+    if not fits(ranks):
+        return None
+    while True:
+        order = sorted(range(len(most)), key=lambda k: ranks[k] / most[k])
+        steps = ((*ranks[:k], ranks[k] + 1, *ranks[k + 1 :]) for k in order if ranks[k] < most[k])
+        if (step := next(filter(fits, steps), None)) is None:
+            return ranks
+        ranks = step
+
+
+def _products(width: int, modes: int) -> Iterator[Shape]:
+    if modes == 1:
+        yield (width,)
+        return
+    for first in range(2, width // 2 + 1):
+        if width % first == 0:
+            yield from ((first, *rest) for rest in _products(width // first, modes - 1))
+
+
+def _primes(width: int) -> Shape:
+    first = next((n for n in range(2, width) if width % n == 0), None)
+    return (width,) if first is None else (first, *_primes(width // first))

@@ -1,0 +1,145 @@
+"""A compressed model's folder, to and from Transformers."""
+
+import copy
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import save_file
+
+from auricle.compress.modules import TableEmbedding
+from auricle.compress.subject import (
+    Model,
+    Tokenizer,
+    embeddings,
+    install,
+    model_class,
+    opening,
+    tokenizer_in,
+)
+from auricle.errors import ModelError, OptionError
+from auricle.files import atomic_files
+from auricle.models.checkpoints import (
+    COMPRESSED_WEIGHTS,
+    COMPRESSION_CARD,
+    Checkpoint,
+    find_checkpoint,
+)
+from auricle.models.tables import folder as layout
+
+_CARRIED = ("preprocessor_config.json", "processor_config.json", "normalizer.json")
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """The model that `compress_model` or `save` wrote, in float32 and in evaluation mode."""
+    checkpoint = _compressed(folder)
+    architecture = model_class(checkpoint.json("config.json"), checkpoint.folder)
+    layout.check_weights(checkpoint)
+    tables = layout.read_tables(checkpoint)
+    with opening(checkpoint.folder):
+        config = architecture.config_class.from_pretrained(checkpoint.folder, dtype=torch.float32)
+        with torch.device("meta"):
+            model = architecture(config)
+        wanted = model.get_input_embeddings().weight.shape
+        if any((len(table), table.width) != wanted for table in tables.values()):
+            raise ValueError("its tables are not of the size that config.json gives")
+        _fill_buffers(model)
+        install(model, tables)
+        body = {name: torch.from_numpy(checkpoint.tensor(name)) for name in _body(model)}
+        model.load_state_dict(body, strict=False, assign=True)
+        if (checkpoint.folder / "generation_config.json").exists():
+            model.generation_config = transformers.GenerationConfig.from_pretrained(
+                checkpoint.folder
+            )
+    if (head := model.get_output_embeddings()) is not None:
+        model.set_output_embeddings(head)  # BERT keeps a second name for the bias.
+    model._tied_weights_keys = model.all_tied_weights_keys = {}
+    model.name_or_path = config.name_or_path = str(checkpoint.folder)
+    return model.eval()
+
+
+def load_tokenizer(folder: str | os.PathLike[str]) -> Tokenizer:
+    if (tokenizer := tokenizer_in(checkpoint := _compressed(folder))) is None:
+        raise ModelError(f"{checkpoint.folder}: it has no tokenizer")
+    return tokenizer
+
+
+def save(
+    model: Model,
+    tokenizer: Tokenizer | None,
+    folder: str | os.PathLike[str],
+    notes: Mapping[str, Any] | None = None,
+) -> None:
+    """Write a model with compressed tables. `notes` go into the card."""
+    tables = {role: embedding.table for role, embedding in embeddings(model).items()}
+    check_destination(folder := Path(folder))
+    source, config = Checkpoint(Path(model.name_or_path or folder)), copy.deepcopy(model.config)
+    config.tie_word_embeddings, config.architectures = "tied" in tables, [type(model).__name__]
+    config.dtype = _stored_type(source)
+    state = model.state_dict()
+    tensors = {name: _narrowed(state[name], config.dtype) for name in _body(model)}
+    tensors |= {n: torch.from_numpy(x).contiguous() for n, x in layout.table_arrays(tables).items()}
+    with atomic_files(folder) as partial:
+        config.save_pretrained(partial)
+        if model.can_generate():
+            # Its own `save_pretrained` refuses settings that many published models have.
+            model.generation_config.to_json_file(partial / "generation_config.json")
+        for name in _CARRIED:
+            if (source.folder / name).is_file():
+                shutil.copyfile(source.folder / name, partial / name)
+        if tokenizer is not None:
+            tokenizer.save_pretrained(partial)
+        save_file(tensors, partial / COMPRESSED_WEIGHTS)
+        shutil.copymode(partial / "config.json", partial / COMPRESSED_WEIGHTS)
+        card = layout.card(tables, partial / COMPRESSED_WEIGHTS) | {"notes": dict(notes or {})}
+        (partial / COMPRESSION_CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
+
+
+def check_destination(folder: Path) -> None:
+    """Only a compressed model is ever written over."""
+    if folder.exists() and not folder.is_dir():
+        raise OptionError(f"{folder}: a file, where a folder is needed")
+    held = [path for path in folder.glob("*") if not path.name.startswith(".")]
+    if held and not Checkpoint(folder).compressed:
+        raise OptionError(f"{folder}: it holds other files; choose a new or empty folder")
+
+
+def _compressed(folder: str | os.PathLike[str]) -> Checkpoint:
+    if not (checkpoint := find_checkpoint(folder)).compressed:
+        raise ModelError(f"{folder}: not a compressed model: it has no {COMPRESSION_CARD}")
+    return checkpoint
+
+
+def _body(model: Model) -> list[str]:
+    """The names of all that is stored but the tables."""
+    modules = model.named_modules(remove_duplicate=False)
+    tables = tuple(f"{name}." for name, module in modules if isinstance(module, TableEmbedding))
+    return [name for name in model.state_dict() if not name.startswith(tables)]
+
+
+def _fill_buffers(model: Model) -> None:
+    """Compute the buffers that no file holds, such as rotary frequencies. Parameters stay unmade."""
+    for module in model.modules():
+        for name, buffer in list(module.named_buffers(recurse=False)):
+            setattr(module, name, torch.zeros_like(buffer, device="cpu"))
+    model.initialize_weights()
+
+
+def _stored_type(source: Checkpoint) -> torch.dtype:
+    config = source.json("config.json", required=False)
+    kinds = {"float16": torch.float16, "bfloat16": torch.bfloat16}
+    return kinds.get(str(config.get("dtype") or config.get("torch_dtype")), torch.float32)
+
+
+def _narrowed(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """In the type that the source had, unless that would change it."""
+    narrow = tensor.to(dtype)
+    chosen = narrow if torch.equal(narrow.to(tensor.dtype), tensor) else tensor
+    return chosen.to(
+        "cpu", memory_format=torch.contiguous_format, copy=tensor.ndim == 1
+    ).contiguous()

@@ -1,0 +1,189 @@
+"""A Transformers model whose tables can be compressed."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import torch
+import transformers
+
+from auricle.compress.modules import TableEmbedding, TableOutput
+from auricle.errors import AuricleError, ModelError, OptionError
+from auricle.models.checkpoints import (
+    TOKENIZER_FILES,
+    Checkpoint,
+    NoSafetensorsError,
+    find_checkpoint,
+)
+from auricle.models.tables.folder import Role, Tables, input_table
+
+Model = Any
+"""A `PreTrainedModel`, whose own annotations hide most of what its subclasses have."""
+Tokenizer = Any
+Kind = Literal["causal", "speech", "masked", "labels", "features"]
+
+# Each family's class, where the config names none.
+FAMILIES = {
+    "gpt2": "GPT2LMHeadModel",
+    "opt": "OPTForCausalLM",
+    "llama": "LlamaForCausalLM",
+    "bert": "BertForMaskedLM",
+    "distilbert": "DistilBertForMaskedLM",
+    "whisper": "WhisperForConditionalGeneration",
+}
+_KINDS: dict[Kind, tuple[str, ...]] = {
+    "causal": ("LMHeadModel", "ForCausalLM"),
+    "speech": ("ForConditionalGeneration",),
+    "masked": ("ForMaskedLM", "ForPreTraining"),
+    "labels": ("ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering"),
+    "features": ("GPT2Model", "OPTModel", "LlamaModel", "BertModel"),
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    tokenizer: Tokenizer | None
+
+    @classmethod
+    def open(cls, name: str | os.PathLike[str]) -> Self:
+        """In float32, from a folder, a hub id or the short name of a Whisper."""
+        try:
+            checkpoint = find_checkpoint(name)
+        except NoSafetensorsError:
+            # The hub keeps a conversion of most such models, and Transformers knows where.
+            with opening(name):
+                settings = transformers.PretrainedConfig.get_config_dict(str(name))[0]
+                model = _weighted(model_class(settings, name), str(name))
+                return cls(model, transformers.AutoTokenizer.from_pretrained(str(name)))
+        if checkpoint.compressed:
+            raise ModelError(f"{checkpoint.folder}: already compressed; start from the original")
+        architecture = model_class(checkpoint.json("config.json"), name)
+        checkpoint.names()  # Names a file that is missing or damaged.
+        with opening(checkpoint.folder):
+            return cls(_weighted(architecture, str(checkpoint.folder)), tokenizer_in(checkpoint))
+
+    @property
+    def kind(self) -> Kind:
+        return next(k for k, ends in _KINDS.items() if type(self.model).__name__.endswith(ends))
+
+    @property
+    def positions(self) -> int:
+        config = self.model.config
+        return int(getattr(config, "max_target_positions", 0) or config.max_position_embeddings)
+
+    @property
+    def tokens(self) -> int:
+        return int(self.model.get_input_embeddings().num_embeddings)
+
+    @property
+    def tied(self) -> bool:
+        head = self.model.get_output_embeddings()
+        weight = self.model.get_input_embeddings().weight
+        return head is not None and torch.equal(head.weight, weight)
+
+    def matrices(self, *, input_only: bool = False) -> dict[Role, torch.Tensor]:
+        """The tables to compress."""
+        weight, head = self.model.get_input_embeddings().weight, self.model.get_output_embeddings()
+        if head is None or input_only:
+            return {"input": weight}
+        return {"tied": weight} if self.tied else {"input": weight, "output": head.weight}
+
+    @contextmanager
+    def using(self, tables: Tables) -> Iterator[None]:
+        """The model with these tables, for a while."""
+        embedding, head = self.model.get_input_embeddings(), self.model.get_output_embeddings()
+        install(self.model, tables)
+        try:
+            yield
+        finally:
+            self.model.set_input_embeddings(embedding)
+            if head is not None:
+                self.model.set_output_embeddings(head)
+
+
+def install(model: Model, tables: Tables) -> None:
+    if (table := input_table(tables)) is None:
+        return
+    model.set_input_embeddings(embedding := TableEmbedding(table))
+    if "tied" in tables or "output" in tables:
+        own = TableEmbedding(tables["output"]) if "output" in tables else embedding
+        model.set_output_embeddings(TableOutput(own, model.get_output_embeddings().bias))
+
+
+def embeddings(model: Model) -> dict[Role, TableEmbedding]:
+    """The compressed tables in a model."""
+    embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
+    if not isinstance(embedding, TableEmbedding):
+        raise OptionError("the model has no compressed table; open it with auricle.compress.load")
+    if not isinstance(head, TableOutput):
+        return {"input": embedding}
+    return (
+        {"tied": embedding}
+        if head.table is embedding
+        else {"input": embedding, "output": head.table}
+    )
+
+
+def model_class(config: Mapping[str, Any], where: object) -> Any:
+    family = str(config.get("model_type"))
+    if family not in FAMILIES:
+        raise ModelError(f"{where}: {family} models are not supported, only {', '.join(FAMILIES)}")
+    if config.get("quantization_config"):
+        raise ModelError(f"{where}: quantised models are not supported; start from the original")
+    name = str(next(iter(config.get("architectures") or ()), FAMILIES[family]))
+    name = FAMILIES[family] if name == "WhisperModel" else name
+    ends = _KINDS["speech"] if family == "whisper" else sum(_KINDS.values(), ())
+    found = getattr(transformers, name, None) if name.endswith(ends) else None
+    if found is None or found.config_class.model_type != family:
+        raise ModelError(f"{where}: the architecture {name} is not supported")
+    return found
+
+
+def tokenizer_in(checkpoint: Checkpoint) -> Tokenizer | None:
+    if not any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
+        return None
+    with opening(checkpoint.folder):
+        return transformers.AutoTokenizer.from_pretrained(
+            checkpoint.folder, trust_remote_code=False
+        )
+
+
+@contextmanager
+def opening(where: str | Path | os.PathLike[str]) -> Iterator[None]:
+    """Turn what Transformers raises, which has no common base, into one line."""
+    try:
+        with quiet():
+            yield
+    except (AuricleError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300] or type(error).__name__
+        raise ModelError(f"{where}: cannot be opened: {cause}") from error
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Without Transformers' progress bars and advice."""
+    logging: Any = transformers.logging
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def _weighted(architecture: Any, source: str) -> Model:
+    model, loaded = architecture.from_pretrained(
+        source, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+    )
+    if missing := sorted(loaded["missing_keys"]):
+        raise ModelError(f"{source}: the weights lack {missing[0]}")
+    return model.eval().requires_grad_(False)

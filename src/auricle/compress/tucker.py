@@ -1,0 +1,37 @@
+"""The Tucker decomposition of each row by itself, by higher-order SVD."""
+
+import math
+
+import numpy as np
+
+from auricle.compress.shapes import Shape, folded, grown
+from auricle.models.tables.codes import Tucker, row_bytes
+from auricle.models.tables.table import Stored
+from auricle.numeric import Floats
+
+
+def hosvd(rows: Floats, code: Tucker) -> Stored:
+    core = tensor = folded(rows, code.shape)
+    arrays = {}
+    for k, (size, rank) in enumerate(zip(code.shape, code.ranks, strict=True)):
+        unfolded = np.moveaxis(tensor, k + 1, 1).reshape(len(rows), size, -1)
+        factor = np.linalg.svd(unfolded, full_matrices=False)[0][:, :, :rank]
+        arrays[f"factor{k}"] = factor.mT
+        core = core.reshape(len(rows), size, -1).mT @ factor
+    arrays["core"] = core.reshape(len(rows), *code.ranks)
+    return Stored(code, {name: array.astype(np.float32) for name, array in arrays.items()})
+
+
+def usable(shape: Shape, ranks: Shape) -> bool:
+    return len(ranks) == len(shape) and all(
+        1 <= rank <= most for rank, most in zip(ranks, _most(shape), strict=True)
+    )
+
+
+def largest(width: int, shape: Shape, most_bytes: float) -> Tucker | None:
+    ranks = grown(_most(shape), lambda ranks: row_bytes(Tucker(width, shape, ranks)) <= most_bytes)
+    return None if ranks is None else Tucker(width, shape, ranks)
+
+
+def _most(shape: Shape) -> list[int]:
+    return [min(size, math.prod(shape) // size) for size in shape]

@@ -1,0 +1,1 @@
+"""Compressed token tables: their forms, their file, and their logits in a graph."""
