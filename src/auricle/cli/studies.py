@@ -1,11 +1,12 @@
 """`auricle study`: the tests that reviewers asked of each paper."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from auricle.cli.console import say
 from auricle.cli.lab import TorchThreads, needing_lab
@@ -136,6 +137,51 @@ def disentangle(
     if data:
         study.run(chosen, results, data, device=device, threads=threads, report=say)
     print(report.write(chosen, results, output))
+
+
+@app.command()
+def tensor_train(
+    output: Output,
+    models: Annotated[
+        list[str] | None,
+        Argument(metavar="[MODEL]...", help="Hub ids or folders.  [default: the preset's]"),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Holds WikiText-2 and the tasks. Without it, the runs in the output folder are "
+            "reported.",
+        ),
+    ] = None,
+    hellaswag: Annotated[
+        Path | None, Option(metavar="FILE", help="Its validation part, as lines of JSON.")
+    ] = None,
+    only: Annotated[
+        str | None, Option(metavar="quality|queries", help="Run one half of the study.")
+    ] = None,
+    power_log: Annotated[
+        Path | None, Option(metavar="CSV", help="A meter's time and watts during the queries.")
+    ] = None,
+    preset: PresetName = "small",
+    threads: TorchThreads = None,
+) -> None:
+    """Token tables as tensor trains, beside their rivals (TensorSLM)."""
+    with needing_lab():
+        from auricle.lab.studies.tensor_train import data as tests
+        from auricle.lab.studies.tensor_train import plan, report, study
+
+    halves = {"quality": study.score, "queries": study.time_queries}
+    if only is not None and only not in halves:
+        raise OptionError(f"--only takes {' or '.join(halves)}, not {only!r}")
+    chosen = _preset(plan.PRESETS, preset)
+    chosen = replace(chosen, models=tuple(dict.fromkeys(models))) if models else chosen
+    results = study.open_results(chosen, output)
+    if data:
+        read = tests.read(data, hellaswag)
+        for half in [halves[only]] if only else halves.values():
+            half(chosen, results, read, threads, say)
+    print(report.write(chosen, results, output, power_log))
 
 
 def _preset(presets: Mapping[str, T], name: str) -> T:

@@ -12,6 +12,7 @@ from auricle.models.tables.table import Table, blocks
 from auricle.numeric import Floats
 
 _LEAST_DAMPING = 0.01
+_COPYING, _MOST_ROWS = 2.5, 16_384
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,15 @@ class Calibration:
     """How often each token is read or predicted. None for all alike."""
 
     @classmethod
-    def of(cls, *states: ArrayLike, importance: ArrayLike | None = None) -> Self:
+    def of(
+        cls, *states: ArrayLike, importance: ArrayLike | None = None, table: ArrayLike | None = None
+    ) -> Self:
         """From sets of the vectors that rows are multiplied with, each (vectors, width).
 
         For an output layer these are its inputs; for an input table, the gradients at its outputs.
-        The fewer there are, the more the moment is drawn towards the identity.
+        The fewer there are, the more the moment is drawn towards the identity. With a language
+        model's `table`, it also allows for states that point at one of its rows, as when the model
+        repeats a rare word: little text shows few of those, and real text has many.
         """
         sets = [np.asarray(vectors, np.float64) for vectors in states]
         if not sets or any(x.ndim != 2 or not len(x) or not np.isfinite(x).all() for x in sets):
@@ -36,6 +41,10 @@ class Calibration:
         # The median, as a few coordinates of a Transformer's states are huge.
         level = np.median(np.diag(moment)) or 1.0
         damping = _LEAST_DAMPING + 0.25 * len(moment) / min(map(len, sets))
+        if table is not None:
+            rows = np.asarray(table)
+            own = np.cov(rows[:: -(-len(rows) // _MOST_ROWS)].T, bias=True)
+            moment += _COPYING * level * own / (np.diag(own).mean() or 1.0)
         weights = None if importance is None else np.asarray(importance, np.float64)
         return cls(moment + damping * level * np.eye(len(moment)), weights)
 
@@ -73,7 +82,7 @@ class Axes:
 
 
 def coordinates(table: Table, rows: Floats) -> Floats:
-    """What `table` would store for these rows, if it lost nothing but what its basis cannot span."""
+    """These rows in the table's own coordinates, as far as its basis spans them."""
     rows = rows if table.mean is None else rows - table.mean
     if table.basis is not None:
         basis = table.basis.astype(np.float64)

@@ -1,10 +1,10 @@
 """Finding what errors in a model's tables cost it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from auricle.compress.basis import Calibration
 from auricle.compress.measuring import answers
@@ -38,7 +38,7 @@ def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibra
     generator = torch.Generator().manual_seed(0)
     try:
         for sample in samples:
-            with torch.enable_grad():  # type: ignore[no-untyped-call]
+            with torch.enable_grad():
                 found, targets = answers(subject, sample)
                 if targets is None:
                     loss = (found * torch.randn(found.shape, generator=generator)).sum()
@@ -62,12 +62,16 @@ def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibra
     importance = (1 - _GUESSED_SHARE) * counts / counts.sum() + _GUESSED_SHARE * zipf(subject)
     importance[_special(subject, samples)] += _SPECIAL_IMPORTANCE
 
-    def of(*sets: Iterable[Tensor]) -> Calibration:
-        return Calibration.of(*(torch.cat([*x]) for x in sets), importance=importance)
+    def of(layer: nn.Module | None, *sets: list[Tensor]) -> Calibration:
+        table = None if layer is None else layer.get_parameter("weight")
+        return Calibration.of(*map(torch.cat, sets), importance=importance, table=table)
 
     if head is None:
-        return {"input": of(gradients)}
-    return {"input": of(gradients), "output": of(states), "tied": of(states, gradients)}
+        return {"input": of(None, gradients)}
+    own = of(subject.model.get_input_embeddings(), gradients)
+    if subject.tied:
+        return {"input": own, "tied": of(head, states, gradients)}
+    return {"input": own, "output": of(head, states)}
 
 
 def _special(subject: Subject, samples: Sequence[Sample]) -> list[int]:

@@ -55,7 +55,7 @@ def check_reach(method: Method, count: int, width: int, *, calibrated: bool) -> 
 def _candidates(originals: Mapping[Role, Original], method: Method) -> dict[str, dict[Role, Plan]]:
     if method.name != AUTO:
         return {method.name: {role: method.plan(original) for role, original in originals.items()}}
-    plans = {}
+    plans: dict[str, dict[Role, Plan]] = {}
     for name in METHODS:
         with suppress(UnreachableError):
             plans |= _candidates(originals, replace(method, name=name, ratio=method.wanted_ratio))

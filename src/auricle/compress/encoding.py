@@ -67,7 +67,7 @@ def placed(table: Table, ids: Ints, rows: Floats, form: Form | None) -> Table:
 def encode(rows: Floats, code: Code, *, calibrated: bool = False) -> Stored:
     match code:
         case Plain():
-            return Stored(code, {"values": rows.astype(code.dtype)})
+            return Stored(code, {"floats": rows.astype(code.dtype)})
         case Integers():
             return rounded(rows, code, clip=calibrated)
         case Train():

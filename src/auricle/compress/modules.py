@@ -31,7 +31,7 @@ class _BufferPart(nn.Module):
 
 
 class TableEmbedding(nn.Module):
-    """Holds the table in its buffers. It is not trained, and `.to(dtype)` changes only its output."""
+    """Holds the table in its buffers. It is not trained; `.to(dtype)` changes only its output."""
 
     like: Tensor
 
@@ -46,7 +46,7 @@ class TableEmbedding(nn.Module):
         return self.shallow_table().compact()
 
     def shallow_table(self) -> Table:
-        """Enough to edit and pass to `update`. It shares this module's rows, and cannot read them."""
+        """To edit and pass to `update`. It shares this module's rows, and cannot read them."""
         return self._view(lambda tensor: tensor.cpu().numpy())
 
     def update(self, table: Table) -> None:

@@ -123,7 +123,7 @@ def _body(model: Model) -> list[str]:
 
 
 def _fill_buffers(model: Model) -> None:
-    """Compute the buffers that no file holds, such as rotary frequencies. Parameters stay unmade."""
+    """Compute the buffers that no file holds, such as rotary frequencies, and nothing else."""
     for module in model.modules():
         for name, buffer in list(module.named_buffers(recurse=False)):
             setattr(module, name, torch.zeros_like(buffer, device="cpu"))

@@ -32,7 +32,7 @@ def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[In
     def descend(which: Ints, cores: list[Floats], rest: Floats) -> Iterator[tuple[Ints, Stored]]:
         if len(cores) == len(shape) - 1:
             train = _stored(width, [*cores, rest[..., None]])
-            plain = Stored(Plain(width), {"values": rows[which].astype(np.float32)})
+            plain = Stored(Plain(width), {"floats": rows[which].astype(np.float32)})
             yield which, min(plain, train, key=lambda part: row_bytes(part.code))
             return
         u, s, vt = _split(rest, size := shape[len(cores)])

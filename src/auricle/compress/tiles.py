@@ -64,7 +64,7 @@ class TiledPart(nn.Module):
         return (grouped[:, :, : self.count] * self.scales.T).sum(1)
 
     def stored(self) -> Stored:
-        slots = torch.arange(self.count, device=self.tiles.device).split(self._size)
+        slots = torch.split(torch.arange(self.count, device=self.tiles.device), self._size)
         codes = [pack(self._codes(some).cpu().numpy(), self.code.bits) for some in slots]
         arrays = {"codes": np.concatenate(codes), "scales": self.scales.cpu().numpy()}
         return Stored(self.code, arrays)

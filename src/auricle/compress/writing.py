@@ -34,7 +34,7 @@ class Sample:
     def inputs(self) -> dict[str, Any]:
         if self.heard is None:
             return {"input_ids": self.ids, "attention_mask": torch.ones_like(self.ids)}
-        heard = BaseModelOutput(last_hidden_state=self.heard)  # type: ignore[arg-type]
+        heard = BaseModelOutput(last_hidden_state=self.heard)
         return {"decoder_input_ids": self.ids, "encoder_outputs": heard}
 
 
@@ -90,7 +90,7 @@ def dictated(subject: Subject, texts: Sequence[Tensor], languages: int = 1) -> l
     """Texts as Whisper's output for a little noise each. Every other one is marked as English."""
     noise = np.random.default_rng(0).normal(0, 0.01, WINDOW_SAMPLES).astype(np.float32)
     pieces, known = (
-        _encoded(subject, noise).split(_NOISE_FRAMES, 1),
+        torch.split(_encoded(subject, noise), _NOISE_FRAMES, 1),
         _languages(subject)[:languages],
     )
     samples = []

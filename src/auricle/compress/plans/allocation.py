@@ -14,7 +14,7 @@ _COMMON_SHARES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _MOST_STRETCHES = 24
 PLACE_BYTES = 4
 # A loaded table pads these codes for its kernel, and is to stay within the size as well.
-_PADDED = 1.025
+_PADDED = 1.04
 
 
 def forms(width: int) -> list[Form]:

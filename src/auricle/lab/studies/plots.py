@@ -122,6 +122,39 @@ def learning_curves(
     _save(figure, path)
 
 
+def trade_offs(
+    path: Path,
+    panels: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]],
+    labels: tuple[str, str],
+) -> None:
+    """A cost against a factor, on logarithmic axes that keep a cost of zero. Names that differ only
+    after a comma share their colour."""
+    figure = Figure((11, 5.6), layout="constrained")
+    names = sorted({name for lines in panels.values() for name in lines})
+    kinds, marks = ([*dict.fromkeys(x.partition(", ")[at] for x in names)] for at in (0, 2))
+    shown = {}
+    row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, (title, lines) in zip(row, panels.items(), strict=True):
+        for name, points in lines.items():
+            kind, _, mark = name.partition(", ")
+            style = ("--" if mark else "-") + _MARKERS[marks.index(mark) % len(_MARKERS)]
+            colour = colormaps["tab10"](kinds.index(kind) % 10)
+            (shown[name],) = axes.plot(
+                *np.transpose(sorted(points)), style, color=colour, markersize=5
+            )
+        axes.set_title(title, parse_math=False)
+        axes.set(xlabel=labels[0], xscale="log")
+        axes.set_yscale("symlog", linthresh=0.01)
+        axes.set_xticks([1, 2, 4, 8, 16], ["1", "2", "4", "8", "16"])
+        axes.minorticks_off()
+        axes.grid(alpha=0.25)
+    row[0].set_ylabel(labels[1])
+    figure.legend(
+        [shown[x] for x in names], names, loc="outside lower center", ncols=4, frameon=False
+    )
+    _save(figure, path)
+
+
 def head_traces(
     path: Path, rows: Mapping[str, Sequence[Sequence[Sequence[float]]]], change: int, step: float
 ) -> None:

@@ -32,7 +32,7 @@ class Plain:
 
     @property
     def layout(self) -> Layout:
-        return {"values": ((self.width,), self.dtype)}
+        return {"floats": ((self.width,), self.dtype)}
 
     @property
     def operations(self) -> int:
@@ -40,7 +40,7 @@ class Plain:
         return 0
 
     def decode(self, arrays: Mapping[str, Array]) -> Array:
-        return floats(arrays["values"])
+        return floats(arrays["floats"])
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def output_table(tables: Tables) -> Table | None:
 
 def table_arrays(tables: Tables) -> dict[str, Array]:
     """By their names in the file."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for role, table in tables.items():
         arrays |= {f"{PREFIX}{role}.{name}": array for name, array in table.side_data.items()}
         for t, tier in enumerate(table.tiers):

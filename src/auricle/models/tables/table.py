@@ -132,7 +132,7 @@ class Table:
         found = [sum(part.times(x[:, at]) for part, at in stretches(tier)) for tier in self.tiers]
         if self.places is not None:
             found.append(xp.full_like(x[:, :1], -np.inf))
-        logits = found[0] if len(found) == 1 else xp.concatenate(found, 1)
+        logits: Array = found[0] if len(found) == 1 else xp.concatenate(found, 1)
         logits = logits if self.places is None else logits[:, self.places]
         return logits if self.mean is None else logits + (hidden @ self.mean)[:, None]
 

@@ -1,0 +1,1 @@
+"""The tests that reviewers asked of TensorSLM."""

@@ -1,0 +1,143 @@
+"""The study's tables and pictures."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from auricle.errors import OptionError
+from auricle.lab.studies import plots
+from auricle.lab.studies.paired import PRIMARY_SEEDS, contrast, primary
+from auricle.lab.studies.results import Results
+from auricle.lab.studies.tables import contrast_table, table, write_report
+from auricle.lab.studies.tensor_train import costs, plan
+from auricle.lab.studies.tensor_train.findings import Findings, change, grown
+from auricle.lab.studies.tensor_train.plan import DENSE, PERPLEXITY, TASKS, Arm, Preset
+
+Tables = Iterator[tuple[str, str]]
+
+
+def write(preset: Preset, results: Results, folder: Path, power_log: Path | None = None) -> Path:
+    if not results.rows:
+        raise OptionError(f"{results.path}: it holds no runs yet; give --data")
+    models = [Findings(results, model) for model in preset.models]
+    arms = plan.sweep(preset.settings.ratios, plan.GPT2_WIDTH)
+    writers = [found for found in models if found.parts(DENSE, PERPLEXITY)]
+    tables = [*_primary(models[0]), *_headline(writers), *_fixed(writers)]
+    pictures = []
+    for number, found in enumerate(models):
+        tables += _tasks(found, arms)
+        if found in writers and (preset.thorough or not number):
+            tables += [*_sweep(found, arms), *costs.estimates(found)]
+            pictures.append(f"sizes{number or ''}.png")
+            _plot(folder / pictures[-1], found, arms)
+        tables += costs.measurements(found, preset.settings, power_log)
+    return write_report(folder, "Token tables as tensor trains", tables, pictures)
+
+
+def _primary(found: Findings) -> Tables:
+    contrasts = []
+    for arm, baseline, test in plan.PRIMARY:
+        sides = [dict(list(found.parts(x, test).items())[:PRIMARY_SEEDS]) for x in (arm, baseline)]
+        if sides[0].keys() & sides[1].keys():
+            measure = "loss in nats" if test == PERPLEXITY else f"accuracy on {test}"
+            contrasts.append(contrast(f"{arm.name} − {baseline.name}: {measure}", *sides))
+    if contrasts:
+        yield f"Primary contrasts, {found.name}", contrast_table(primary(contrasts))
+
+
+def _headline(writers: list[Findings]) -> Tables:
+    rows = []
+    for found in writers:
+        for arm in plan.HEADLINE[1:]:
+            if ends := found.interval(arm, PERPLEXITY):
+                shared, counts = (
+                    found.shared(arm, PERPLEXITY),
+                    found.parts(arm, PERPLEXITY, "count"),
+                )
+                rows.append(
+                    [
+                        found.name,
+                        arm.name.replace("auto", f"auto ({found.fact(arm, 'method')})"),
+                        *(f"{found.fact(arm, size):.2f}" for size in ("ratio", "model_ratio")),
+                        f"{sum(counts[part] for part in shared):,}",
+                        *(f"{grown(found.score(x, PERPLEXITY, shared)):.2f}" for x in (DENSE, arm)),
+                        change(found.rise(arm)),
+                        " to ".join(change(grown(end)) for end in ends),
+                    ]
+                )
+    sizes = ["Table smaller by", "Model smaller by"]
+    header = ["Model", "Table", *sizes, "Tokens", "Dense", "Compressed", "Change", "95% interval"]
+    if rows:
+        yield "Perplexity with the output layer tied", table(header, rows)
+
+
+def _fixed(writers: list[Findings]) -> Tables:
+    if writers:
+        dense = [f"{grown(next(iter(x.parts(DENSE, PERPLEXITY).values()))):.1f}" for x in writers]
+        rows = [[arm.name, *(change(x.rise(arm, 1)) for x in writers)] for arm in plan.FIXED[1:]]
+        header = ["Table", *(found.name for found in writers)]
+        yield (
+            "Perplexity of every model, on the first part",
+            table(header, [["dense", *dense], *rows]),
+        )
+
+
+def _tasks(found: Findings, arms: list[Arm]) -> Tables:
+    if not (tasks := [task for task in TASKS if found.parts(DENSE, task)]):
+        return
+
+    def cell(arm: Arm, task: str) -> str:
+        if not found.parts(arm, task):
+            return ""
+        ends = None if arm == DENSE else found.interval(arm, task)
+        margin = f" ({100 * ends[0]:+z.0f} to {100 * ends[1]:+z.0f})" if ends else ""
+        return f"{100 * found.score(arm, task):.1f}{margin}"
+
+    def commonest(task: str) -> str:
+        golds = found.parts(DENSE, task, "golds").values()
+        counts = np.bincount(np.concatenate([np.repeat(range(len(x)), x) for x in golds]))
+        return f"{100 * counts.max() / counts.sum():.1f}"
+
+    rows = [[arm.name, *cells] for arm in arms if any(cells := [cell(arm, x) for x in tasks])]
+    rows.append(["always the commonest answer", *map(commonest, tasks)])
+    counts = [sum(found.parts(DENSE, task, "count").values()) for task in tasks]
+    header = ["Table", *(f"{task} ({count:,})" for task, count in zip(tasks, counts, strict=True))]
+    yield f"Accuracy, {found.name}, with the 95% interval of the change", table(header, rows)
+
+
+def _sweep(found: Findings, arms: list[Arm]) -> Tables:
+    rows = []
+    for arm in sorted(arms[1:], key=lambda arm: (arm.input_only, arm.family)):
+        if ratio := found.fact(arm, "ratio"):
+            sizes = [f"{size:.2f}" for size in (ratio, found.fact(arm, "model_ratio"))]
+            error = f"{found.fact(arm, 'error'):.3f}"
+            rows.append([arm.name, *sizes, error, change(found.rise(arm, _parts(found, arms)))])
+        elif refusal := found.fact(arm, "refused"):
+            rows.append([arm.name, "", "", "", refusal])
+    header = ["Table", "Table smaller by", "Model smaller by", "A row's error", "Perplexity"]
+    yield f"Every setting, {found.name}", table(header, rows)
+
+
+def _plot(path: Path, found: Findings, arms: list[Arm]) -> None:
+    panels: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    for arm in arms[1:]:
+        if (rise := found.rise(arm, _parts(found, arms))) is not None:
+            title = "Input table alone" if arm.input_only else "Output layer too"
+            rounding = arm.method is not None and arm.method.name in ("float16", "int8", "int4")
+            name = (
+                ", ".join(["float16 / int8 / int4", *arm.family.split(", ")[1:]])
+                if rounding
+                else arm.family
+            )
+            if arm.method is not None and (arm.method.error or arm.method.shape):
+                name += ", by error" if arm.method.error else ", given shapes"
+            point = (found.fact(arm, "ratio"), float(np.log(rise)))
+            panels.setdefault(f"{title}, {found.name}", {}).setdefault(name, []).append(point)
+    labels = ("Table smaller by", "Rise in loss, nats (0.7 doubles the perplexity)")
+    plots.trade_offs(path, panels, labels)
+
+
+def _parts(found: Findings, arms: list[Arm]) -> int:
+    """How many parts of the text all arms that ran were scored on."""
+    return min(filter(None, (len(found.parts(arm, PERPLEXITY)) for arm in arms)))
