@@ -4,6 +4,7 @@ import shutil
 import pytest
 import torch
 import transformers
+from safetensors import SafetensorError
 from typer.testing import CliRunner
 
 from auricle import AuricleWarning, compress
@@ -97,10 +98,10 @@ def test_a_failure_while_writing_leaves_the_earlier_model(compressed, tmp_path, 
     first = contents(tmp_path / "small")
 
     def full(*_):
-        raise OSError(28, "No space left on device")
+        raise SafetensorError("I/O error: No space left on device")
 
     monkeypatch.setattr("auricle.compress.storing.save_file", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(ModelError, match="No space"):
         compressed(ratio=5)
     assert contents(tmp_path / "small") == first
 

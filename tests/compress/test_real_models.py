@@ -13,9 +13,9 @@ from torch.utils._pytree import tree_leaves
 
 from auricle import Transcript, compress
 from auricle.audio.recording import read_audio
+from auricle.compress.subject import Subject
 from auricle.errors import ModelError, OptionError
 from auricle.evaluation.words import word_errors
-from auricle.models.checkpoints import find_checkpoint
 from auricle.recognition.whisper import Decoder, Whisper
 from tests.compress.conftest import TEXT
 from tests.helpers import ROOT
@@ -46,7 +46,7 @@ def smaller(name, folder, **options):
 
 
 @pytest.mark.parametrize(
-    ("name", "method"), [("distilbert/distilgpt2", "auto"), ("HuggingFaceTB/SmolLM2-135M", "mixed")]
+    ("name", "method"), [("distilgpt2", "auto"), ("HuggingFaceTB/SmolLM2-135M", "mixed")]
 )
 @torch.no_grad()
 def test_a_language_model_keeps_its_perplexity_and_never_holds_the_table(name, method, tmp_path):
@@ -72,8 +72,7 @@ def test_a_language_model_keeps_its_perplexity_and_never_holds_the_table(name, m
     )
 
     ids = tokenizer(TEXT, return_tensors="pt").input_ids[:, :256]
-    folder = find_checkpoint(name).folder
-    original = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    original = Subject.open(name).model
     assert abs(model(ids, labels=ids).loss - original(ids, labels=ids).loss) < 0.03
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 
 from auricle.compress.modules import TableEmbedding
@@ -94,7 +95,10 @@ def save(
                 shutil.copyfile(source.folder / name, partial / name)
         if tokenizer is not None:
             tokenizer.save_pretrained(partial)
-        save_file(tensors, partial / COMPRESSED_WEIGHTS)
+        try:
+            save_file(tensors, partial / COMPRESSED_WEIGHTS)
+        except SafetensorError as error:
+            raise ModelError(f"{folder}: cannot be written: {error}") from error
         shutil.copymode(partial / "config.json", partial / COMPRESSED_WEIGHTS)
         card = layout.card(tables, partial / COMPRESSED_WEIGHTS) | {"notes": dict(notes or {})}
         (partial / COMPRESSION_CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")

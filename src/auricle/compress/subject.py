@@ -13,6 +13,7 @@ import transformers
 from auricle.compress.modules import TableEmbedding, TableOutput
 from auricle.errors import AuricleError, ModelError, OptionError
 from auricle.models.checkpoints import (
+    SHORT_NAMES,
     TOKENIZER_FILES,
     Checkpoint,
     NoSafetensorsError,
@@ -34,6 +35,13 @@ FAMILIES = {
     "distilbert": "DistilBertForMaskedLM",
     "whisper": "WhisperForConditionalGeneration",
 }
+# The hub's oldest models are known by names without an owner.
+_OWNERS = {
+    "gpt2": "openai-community",
+    "distil": "distilbert",
+    "bert-": "google-bert",
+    "whisper-": "openai",
+}
 _KINDS: dict[Kind, tuple[str, ...]] = {
     "causal": ("LMHeadModel", "ForCausalLM"),
     "speech": ("ForConditionalGeneration",),
@@ -51,8 +59,9 @@ class Subject:
     @classmethod
     def open(cls, name: str | os.PathLike[str]) -> Self:
         """In float32, from a folder, a hub id or the short name of a Whisper."""
+        name = _with_owner(name)
         try:
-            checkpoint = find_checkpoint(name)
+            checkpoint = find_checkpoint(name, "check the name and the connection")
         except NoSafetensorsError:
             # The hub keeps a conversion of most such models, and Transformers knows where.
             with opening(name):
@@ -178,6 +187,12 @@ def quiet() -> Iterator[None]:
         logging.set_verbosity(level)
         if bars:
             logging.enable_progress_bar()
+
+
+def _with_owner(name: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    if not isinstance(name, str) or "/" in name or name in SHORT_NAMES or Path(name).is_dir():
+        return name
+    return next((f"{who}/{name}" for start, who in _OWNERS.items() if name.startswith(start)), name)
 
 
 def _weighted(architecture: Any, source: str) -> Model:

@@ -113,8 +113,11 @@ class Checkpoint:
             return np.asarray(tensors.get_tensor(name))
 
 
-def find_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
-    """Resolve a short name, a folder or a hub id, downloading only what is not on disk."""
+def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) -> Checkpoint:
+    """Resolve a short name, a folder or a hub id, downloading only what is not on disk.
+
+    `advice` says what to do if the download fails.
+    """
     name = SHORT_NAMES.get(model, model) if isinstance(model, str) else os.fspath(model)
     if Path(name).expanduser().is_dir():
         return Checkpoint(Path(name).expanduser())
@@ -122,7 +125,8 @@ def find_checkpoint(model: str | os.PathLike[str]) -> Checkpoint:
         raise ModelError(
             f"model {name}: not a folder, a hub id (owner/name) or one of {', '.join(SHORT_NAMES)}"
         )
-    return _on_disk(name) or _download(name, model)
+    advice = advice or f"check the name, and with a connection run: auricle download {model}"
+    return _on_disk(name) or _download(name, model, advice)
 
 
 def _on_disk(repository: str) -> Checkpoint | None:
@@ -140,10 +144,9 @@ def _on_disk(repository: str) -> Checkpoint | None:
     return checkpoint if has_tokens else None
 
 
-def _download(repository: str, model: str) -> Checkpoint:
+def _download(repository: str, model: str, advice: str) -> Checkpoint:
     from huggingface_hub import snapshot_download
 
-    advice = f"check the name, and with a connection run: auricle download {model}"
     try:
         # The weights come last, so that a download that was cut off is never taken for whole.
         snapshot_download(repository, allow_patterns=_SETTINGS)

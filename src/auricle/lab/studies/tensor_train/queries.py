@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from auricle.compress.measuring import PROMPT_TOKENS, query_seconds
-from auricle.compress.storing import load, save
+from auricle.compress.storing import load, load_tokenizer, save
 from auricle.compress.subject import Subject
 from auricle.compress.writing import Sample
 from auricle.lab.studies.results import Figures
@@ -58,9 +58,7 @@ def benchmark(
 
 def alone(folder: str, compressed: bool, new: int) -> None:
     """In a process of its own: open a model, answer a query, and print the peak memory in kB."""
-    subject = (
-        Subject(load(folder), None) if compressed else Subject(Subject.open(folder).model, None)
-    )
+    subject = Subject(load(folder), load_tokenizer(folder)) if compressed else Subject.open(folder)
     query_seconds(subject, Sample(torch.arange(PROMPT_TOKENS)[None]), new)
     # Unlike getrusage, this does not start at the size of the parent.
     print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
@@ -76,7 +74,7 @@ def _peak(subject: Subject, tables: Tables, new: int) -> float | None:
         return None
     with tempfile.TemporaryDirectory() as folder, subject.using(tables):
         if tables:
-            save(subject.model, None, folder)
+            save(subject.model, subject.tokenizer, folder)
         code = _ALONE.format(folder if tables else subject.model.name_or_path, bool(tables), new)
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     return 1.024e-3 * int(done.stdout)
