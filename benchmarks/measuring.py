@@ -32,3 +32,9 @@ def cost(command: list[str]) -> tuple[float, float, float]:
 
 def stm_text(path: Path) -> str:
     return " ".join(segment.text for part in stm.read(path).values() for segment in part)
+
+
+def resident_megabytes(process: int) -> float:
+    """Linux only."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return 1.024e-3 * int(status.partition("VmRSS:")[2].split()[0])

@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("
         ("docs/emotion.md", lambda names, printed: "neutral Thanks for coming" in printed),
         ("docs/classifiers.md", lambda names, printed: names["found"].label in printed),
         ("docs/compressing.md", lambda names, printed: "'Auricle is " in printed),
+        ("docs/live.md", lambda names, printed: "SPEAKER_00 Thanks for" in printed),
         ("docs/methods.md", lambda names, printed: names["chunked"].shape == (80_000,)),
     ],
 )

@@ -8,7 +8,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import IO, BinaryIO, cast
 
 from auricle.errors import FormatError
 
@@ -52,6 +53,12 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 with the same line ends on every system."""
     with atomic_file(path) as file:
         file.write(text.encode("utf-8", "replace"))
+
+
+def named(file: IO[bytes], name: str) -> IO[bytes]:
+    """A temporary file to read, under the name that messages should call it by."""
+    methods = {method: getattr(file, method) for method in ("read", "seek", "tell", "seekable")}
+    return cast(IO[bytes], SimpleNamespace(name=name, **methods))
 
 
 def read_text(path: Path) -> str:

@@ -48,6 +48,17 @@ class Keywords(SpeakerKeywords, total=False):
     emotion: bool
 
 
+class LiveKeywords(TypedDict, total=False):
+    """The keywords of `live`."""
+
+    sample_rate: int | None
+    language: str | None
+    prompt: str | None
+    speakers: Speakers
+    voices: Mapping[str, Any] | None
+    voice_store: str | os.PathLike[str] | None
+
+
 @dataclass(frozen=True)
 class SpeakerCount:
     least: int = 1

@@ -19,11 +19,13 @@ from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.denoising.network import GainNetwork
 from auricle.denoising.stream import NoiseFilter
 from auricle.errors import OptionError, warn
+from auricle.live import Live
 from auricle.models.sessions import thread_count
 from auricle.numeric import Floats
 from auricle.options import (
     DEFAULT_MODEL,
     Keywords,
+    LiveKeywords,
     Options,
     Precision,
     SpeakerKeywords,
@@ -37,6 +39,7 @@ from auricle.speakers.attribution import Notes
 from auricle.speakers.enrolment import Enroller
 from auricle.speakers.labelling import word_speakers
 from auricle.speakers.listener import Listener
+from auricle.speakers.online import OnlineSpeakers
 from auricle.speakers.spans import Span
 from auricle.speakers.store import Voice
 from auricle.speakers.turns import early_turns
@@ -133,6 +136,21 @@ class Pipeline:
     ) -> Stream:
         """Like `transcribe`, but yields each segment as soon as it is ready."""
         return Stream(self._transcribe(source, Options(**keywords), on_progress))
+
+    def live(self, **keywords: Unpack[LiveKeywords]) -> Live:
+        """A listener for one stream of samples. It settles words soon after they end."""
+        options = Options(**keywords)
+        if unknown := keywords.keys() - LiveKeywords.__annotations__.keys():
+            raise OptionError(f"live audio does not take {min(unknown)}")
+        rate, count = options.sample_rate or SAMPLE_RATE, options.speaker_count
+        recogniser, known = self._start(options), self._known(options)
+
+        def hear(window: Window) -> tuple[Encoded, list[Span]]:
+            heard = self._hear(_Part(None, window, lambda: None), options)
+            return heard.encoded, heard.spans
+
+        speakers = OnlineSpeakers(count, known) if count else None
+        return Live(rate, self._activity.scanner(), hear, recogniser, speakers)
 
     def diarize(
         self,

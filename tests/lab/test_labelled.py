@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from auricle.errors import AuricleError, AuricleWarning, FormatError, OptionError
 from auricle.lab.corpora.labelled import load
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.sheets import read_sheet
 
 COLUMNS = {"path": ("path",), "label": ("label",)}
 ROWS = [

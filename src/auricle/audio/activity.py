@@ -31,17 +31,32 @@ class VoiceActivity:
 
     def scan(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """Yield (n, 512) frames with each one's probability of speech, at any input level."""
-        hidden = cell = np.zeros((1, 1, _STATE), np.float32)
-        context, level = np.zeros(_CONTEXT, np.float32), 0.0
-        for chunk in _chunks(blocks):
-            level = max(loudness(chunk), _LEVEL_DECAY * level)
-            heard = np.concatenate([context, at_standard_level(_evened(chunk, level), level)])
-            context = heard[-_CONTEXT:]
-            frames = np.lib.stride_tricks.sliding_window_view(heard, FRAME + _CONTEXT)[::FRAME]
-            chances, hidden, cell = self._session.run(
-                frames=frames[:, None].copy(), hidden=hidden, cell=cell
-            )
-            yield chunk.reshape(-1, FRAME), chances
+        scanner = self.scanner()
+        return (scanner.push(chunk, _LEVEL_DECAY) for chunk in _chunks(blocks))
+
+    def scanner(self) -> "Scanner":
+        return Scanner(self._session)
+
+
+class Scanner:
+    """The detector's state in one stream."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._level = session, 0.0
+        self._hidden = self._cell = np.zeros((1, 1, _STATE), np.float32)
+        self._context: Floats = np.zeros(_CONTEXT, np.float32)
+
+    def push(self, chunk: Floats, decay: float | None = None) -> tuple[Floats, Floats]:
+        """Whole frames, with their probabilities. By default the level decays with their length."""
+        decay = decay or _LEVEL_DECAY ** (len(chunk) / (_CHUNK_FRAMES * FRAME))
+        self._level = level = max(loudness(chunk), decay * self._level)
+        heard = np.concatenate([self._context, at_standard_level(_evened(chunk, level), level)])
+        self._context = heard[-_CONTEXT:]
+        frames = np.lib.stride_tricks.sliding_window_view(heard, FRAME + _CONTEXT)[::FRAME]
+        chances, self._hidden, self._cell = self._session.run(
+            frames=frames[:, None].copy(), hidden=self._hidden, cell=self._cell
+        )
+        return chunk.reshape(-1, FRAME), chances
 
 
 def speech_frames(chances: Floats) -> Bools:

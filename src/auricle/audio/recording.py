@@ -18,8 +18,6 @@ from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import AudioError, warn
 from auricle.numeric import Floats
 
-Source = str | os.PathLike[str] | IO[bytes] | NDArray[Any]
-"""A path, a binary file object (a pipe too) or an array of samples."""
 Progress = Callable[[float, float | None], None]
 """Called with the seconds of audio done, and the total if the file states one."""
 
@@ -69,11 +67,18 @@ class Recording:
         return block.samples
 
 
+Source = str | os.PathLike[str] | IO[bytes] | NDArray[Any] | Recording
+"""A path, a binary file object (a pipe too), an array of samples, or any of them opened."""
+
+
 @contextmanager
 def open_recording(
     source: Source, *, sample_rate: int | None = None, track: int | None = None
 ) -> Iterator[Recording]:
     """Open a source. `sample_rate` describes an array; `track` picks an audio track of a file."""
+    if isinstance(source, Recording):
+        yield source
+        return
     name = source_name(source)
     if isinstance(source, np.ndarray):
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
@@ -108,14 +113,29 @@ def read_audio(source: Source, *, sample_rate: int | None = None) -> Floats:
         return np.concatenate([np.zeros(0, np.float32), *recording])
 
 
+class Resampler:
+    """Of a mono stream, without delay or seams."""
+
+    def __init__(self, rate: int, new_rate: int) -> None:
+        self._rate, self._inner = rate, av.AudioResampler("flt", "mono", new_rate)
+
+    def push(self, block: Floats | None) -> list[Floats]:
+        """None ends the stream."""
+        frame = None
+        if block is not None:
+            if not len(block):
+                return []
+            frame = av.AudioFrame.from_ndarray(
+                np.asarray(block, np.float32, "C")[None], "flt", "mono"
+            )
+            frame.sample_rate = self._rate
+        return [np.asarray(out.to_ndarray()[0]) for out in self._inner.resample(frame)]
+
+
 def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Floats]:
-    """Resample a mono stream, without delay or seams."""
-    resampler = av.AudioResampler(format="flt", layout="mono", rate=new_rate)
-    for block in blocks:
-        frame = av.AudioFrame.from_ndarray(np.asarray(block, np.float32, "C")[None], "flt", "mono")
-        frame.sample_rate = rate
-        yield from (np.asarray(out.to_ndarray()[0]) for out in resampler.resample(frame))
-    yield from (np.asarray(out.to_ndarray()[0]) for out in resampler.resample(None))
+    resampler = Resampler(rate, new_rate)
+    for block in chain(blocks, [None]):
+        yield from resampler.push(block)
 
 
 def resample_each(
@@ -126,6 +146,13 @@ def resample_each(
         for channel, copy in enumerate(tee(blocks, channels))
     ]
     return (np.stack(parts, axis=1) for parts in zip(*streams, strict=True))
+
+
+def as_mono(array: NDArray[Any], rate: int) -> Floats:
+    """A piece of a live stream. It may be too short to tell an offset or a channel's phase by."""
+    check_finite(samples := as_floats(checked_array(np.asarray(array), rate)), "live audio")
+    mono: Floats = samples.mean(axis=1)
+    return mono
 
 
 def _downmix(samples: Floats) -> Floats:

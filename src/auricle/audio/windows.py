@@ -31,6 +31,29 @@ class Window:
     chances: Floats
     """Each frame's probability of speech."""
 
+    @classmethod
+    def empty(cls) -> "Window":
+        return cls(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0))
+
+    def extended(self, frames: Floats, chances: Floats, first: int) -> "Window":
+        """With these frames, numbered from `first`, and without what is surely a long pause."""
+        whole = Window(
+            np.concatenate([self.frames, frames]),
+            np.concatenate([self.places, first + np.arange(len(frames))]),
+            np.concatenate([self.chances, chances]),
+        )
+        wanted = _near_speech(whole)
+        wanted[-_UNDECIDED_FRAMES:] = True
+        return whole[wanted]
+
+    def trimmed(self) -> "Window":
+        """Only the speech and its margins."""
+        return self[_near_speech(self)]
+
+    def frames_before(self, time: float) -> int:
+        """`time` is the recording's."""
+        return int(np.searchsorted(self.places, round(time / FRAME_SECONDS)))
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -101,22 +124,14 @@ class Window:
 
 def pack(scanned: Iterable[tuple[Floats, Floats]]) -> Iterator[Window]:
     """Windows from the frames and probabilities that `VoiceActivity.scan` yields."""
-    held, count = Window(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0)), 0
+    held, count = Window.empty(), 0
     for frames, chances in scanned:
-        held = Window(
-            np.concatenate([held.frames, frames]),
-            np.concatenate([held.places, count + np.arange(len(frames))]),
-            np.concatenate([held.chances, chances]),
-        )
-        count += len(frames)
-        wanted = _near_speech(held)
-        wanted[-_UNDECIDED_FRAMES:] = True
-        held = held[wanted]
+        held, count = held.extended(frames, chances, count), count + len(frames)
         while len(held) > _MOST_FRAMES + _UNDECIDED_FRAMES:
             window, held = _first_window(held)
             yield window
     while held.speech.any():
-        window, held = _first_window(held[_near_speech(held)])
+        window, held = _first_window(held.trimmed())
         yield window
 
 

@@ -1,5 +1,6 @@
-"""Writing a stream of samples as WAV or FLAC."""
+"""Writing a stream of samples as WAV or FLAC, and a recording as a small MP3."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auricle.audio.decoding import SampleKind
+from auricle.audio.recording import Source, open_recording
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import AudioError, OptionError
 from auricle.files import atomic_file
 from auricle.numeric import Floats
 
 AUDIO_FORMATS = ("wav", "flac")
 _FLAC_CHANNELS, _FLAC_RATE = 8, 655_350
+_MP3_BITS = 32_000
 _WAV_CODECS = {"int16": "pcm_s16le", "int24": "pcm_s24le", "float": "pcm_f32le"}
 _FRAME_FORMATS = {"int16": "s16", "int24": "s32", "float": "flt"}
 
@@ -50,6 +54,22 @@ def write_audio(
             written += len(block)
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
+
+
+def small_mp3(source: Source, track: int | None = None) -> bytes:
+    """Mono at 14 MB an hour. Every browser plays MP3, and at a fixed rate seeks it exactly."""
+    content = io.BytesIO()
+    with open_recording(source, track=track) as recording, av.open(content, "w", "mp3") as output:
+        stream = output.add_stream("libmp3lame", SAMPLE_RATE, {"compression_level": "7"})
+        assert isinstance(stream, av.AudioStream)
+        stream.layout, stream.bit_rate = "mono", _MP3_BITS
+        for block in recording:
+            frame = av.AudioFrame.from_ndarray(block.clip(-1, 1)[None], "flt", "mono")
+            frame.sample_rate = SAMPLE_RATE
+            output.mux(stream.encode(frame))
+        if recording.seconds:
+            output.mux(stream.encode(None))
+    return content.getvalue()
 
 
 def _format(path: Path) -> str:

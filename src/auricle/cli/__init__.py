@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from auricle import __version__
-from auricle.cli import compress, lab, labels, runtime, scores, studies, voices
+from auricle.cli import batch, compress, lab, labels, live, runtime, scores, serve, studies, voices
 from auricle.cli.console import describe, say
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
@@ -25,10 +25,11 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [
     *(runtime.transcribe, runtime.diarize, runtime.denoise, labels.emotion, labels.classify),
     *(runtime.convert, runtime.download, scores.evaluate, lab.train, lab.export),
-    compress.compress,
+    *(compress.compress, serve.serve, live.live),
 ]
 for command in _COMMANDS:
     app.command()(command)
+app.command(cls=batch.Command)(batch.batch)
 app.add_typer(voices.app, name="voices")
 app.add_typer(studies.app, name="study")
 

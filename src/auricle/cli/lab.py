@@ -51,6 +51,13 @@ def train(
         Option(metavar="DIR", help="An exported model, or a shipped one's name, to begin from."),
     ] = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="Where to train.")] = "auto",
+    devices: Annotated[
+        int, Option(metavar="N", min=1, help="GPUs or CPU processes on each machine, by DDP.")
+    ] = 1,
+    nodes: Annotated[
+        int,
+        Option(metavar="N", min=1, help="Machines; set MASTER_ADDR, MASTER_PORT and NODE_RANK."),
+    ] = 1,
     workers: Annotated[int, Option(metavar="N", min=0, help="Processes that make examples.")] = 1,
     threads: TorchThreads = None,
 ) -> None:
@@ -60,13 +67,14 @@ def train(
         from auricle.lab.recipe import Recipe
         from auricle.lab.tasks.base import Workspace
 
-    workspace = Workspace(
-        data, workers, threads, device, _folders(clips=clips, speech=speech, noise=noise)
-    )
+    folders = _folders(clips=clips, speech=speech, noise=noise)
+    workspace = Workspace(data, workers, threads, device, folders, devices, nodes)
     chosen = Recipe.read(recipe)
-    print(
-        training.train(chosen.with_steps(steps) if steps else chosen, workspace, output, start_from)
+    model = training.train(
+        chosen.with_steps(steps) if steps else chosen, workspace, output, start_from
     )
+    if training.is_first_process():
+        print(model)
 
 
 def export(

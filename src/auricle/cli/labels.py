@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
+from auricle.cli.options import Files, Threads, TrackNumber
 from auricle.cli.outputs import for_each, source_of
-from auricle.cli.runtime import Files, Threads, TrackNumber
 from auricle.errors import warn
 from auricle.text import one_line
 

@@ -2,16 +2,21 @@
 
 import errno
 import os
+import shutil
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import typer
 
 from auricle import formats
 from auricle.cli.console import describe, say
 from auricle.errors import AudioError, FormatError, OptionError, warn
+from auricle.files import named
 from auricle.transcript import Transcript
 
 STDIN = "-"
@@ -25,11 +30,30 @@ def source_of(file: str) -> str | IO[bytes]:
     return sys.stdin.buffer
 
 
+@contextmanager
+def sources(*, twice: bool) -> Iterator[Callable[[str], str | IO[bytes]]]:
+    """`source_of`. To be read `twice`, standard input is first copied to a temporary file."""
+    with ExitStack() as stack:
+
+        @cache
+        def kept() -> IO[bytes]:
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(cast(IO[bytes], source_of(STDIN)), copy)
+            return copy
+
+        def source(file: str) -> str | IO[bytes]:
+            if file != STDIN or not twice:
+                return source_of(file)
+            kept().seek(0)
+            return named(kept(), "<stdin>")
+
+        yield source
+
+
 def chosen_formats(asked: Sequence[str] | None, folder: Path | None) -> list[str]:
-    """By default a folder gets every format, and the terminal gets text."""
-    names = [
-        name.strip() for text in asked or ["all" if folder else "txt"] for name in text.split(",")
-    ]
+    """By default a folder gets every format but the large page, and the terminal gets text."""
+    usual = [name for name in formats.FORMATS if name != "html"] if folder else ["txt"]
+    names = [name.strip() for text in asked or usual for name in text.split(",")]
     chosen = [
         format
         for name in names
@@ -45,16 +69,21 @@ def deliver(
     folder: Path | None,
     chosen: Sequence[str],
     work: Callable[[str], Transcript],
+    audio: Callable[[str], str | Path | IO[bytes] | None] = lambda _: None,
+    track: int | None = None,
 ) -> None:
-    """Write or print the transcript that `work` makes of each file."""
+    """Write or print the transcript that `work` makes of each file. A page holds its `audio`."""
 
     def one(file: str, stem: str) -> bool:
         transcript = work(file)
+        sound = audio(file) if "html" in chosen else None
         if folder:
-            return write(folder, stem, chosen, lambda path: formats.write(transcript, path))
+            return write(
+                folder, stem, chosen, partial(formats.write, transcript, audio=sound, track=track)
+            )
         if len(set(files)) > 1 and chosen[0] not in ("json", "rttm"):
             print(f"==> {file} <==")
-        sys.stdout.write(formats.render(transcript, chosen[0], stem))
+        sys.stdout.write(formats.render(transcript, chosen[0], stem, audio=sound, track=track))
         sys.stdout.flush()
         return True
 

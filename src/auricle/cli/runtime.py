@@ -6,9 +6,31 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Option
 
 from auricle.cli.console import progress_bar, say
-from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, write
+from auricle.cli.options import (
+    BeamSize,
+    ChannelsAsSpeakers,
+    Denoise,
+    Emotion,
+    Files,
+    Folder,
+    Formats,
+    Language,
+    Model,
+    NamedVoices,
+    PrecisionName,
+    Prompt,
+    Quiet,
+    SpeakerModel,
+    SpeakerNetwork,
+    Speakers,
+    StoreFolder,
+    TaskName,
+    Threads,
+    TrackNumber,
+    voice_files,
+)
+from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, sources, write
 from auricle.errors import OptionError, warn
-from auricle.formats import FORMATS
 from auricle.options import (
     DEFAULT_MODEL,
     Keywords,
@@ -23,82 +45,22 @@ from auricle.transcript import Transcript
 if TYPE_CHECKING:
     from auricle.pipeline import Pipeline
 
-Files = Annotated[
-    list[str], Argument(metavar="FILE", help="Audio or video files; - is standard input.")
-]
-Folder = Annotated[
-    Path | None,
-    Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.<format> instead of printing."),
-]
-Formats = Annotated[
-    list[str] | None,
-    Option(
-        "-f",
-        "--format",
-        metavar="LIST",
-        help=f"{', '.join(FORMATS)} or all, with commas between.  [default: txt; with -o, all]",
-    ),
-]
-Threads = Annotated[int | None, Option(metavar="N", help="CPU threads.  [default: all, up to 8]")]
-TrackNumber = Annotated[
-    int | None, Option(metavar="N", help="The audio track, from 1.  [default: the file's own]")
-]
-SpeakerNetwork = Annotated[
-    Path | None, Option(metavar="DIR", help="A speaker network that `auricle train` made.")
-]
-SpeakerModel = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE|DIR",
-        help="An ONNX speaker embedder in WeSpeaker's convention, or a timbre network of your own.",
-    ),
-]
-NamedVoices = Annotated[
-    list[str] | None,
-    Option("--voice", metavar="NAME=FILE", help="Name whoever speaks in FILE. May be repeated."),
-]
-StoreFolder = Annotated[
-    Path | None, Option(metavar="DIR", help="Name the people that `auricle voices add` stored.")
-]
-ChannelsAsSpeakers = Annotated[
-    bool, Option("--channels-as-speakers", help="Each channel is one person, as in a call.")
-]
-PrecisionName = Annotated[str, Option(metavar="int8|float32", help="The arithmetic of the model.")]
-Quiet = Annotated[bool, Option("-q", "--quiet", help="Show no progress bar.")]
-
 
 def transcribe(
     files: Files,
     output: Folder = None,
     format: Formats = None,
-    model: Annotated[
-        str,
-        Option(metavar="NAME", help="A Whisper size (tiny, base, small, ...), hub id or folder."),
-    ] = DEFAULT_MODEL,
-    language: Annotated[
-        str | None, Option(metavar="CODE", help="Such as en, en-US or English.  [default: detect]")
-    ] = None,
-    speakers: Annotated[
-        str, Option(metavar="auto|off|N|MIN-MAX", help="How many people speak.")
-    ] = "auto",
+    model: Model = DEFAULT_MODEL,
+    language: Language = None,
+    speakers: Speakers = "auto",
     voice: NamedVoices = None,
     voice_store: StoreFolder = None,
     channels_as_speakers: ChannelsAsSpeakers = False,
-    denoise: Annotated[
-        bool,
-        Option("--denoise", help="Take out part of the noise first. It helps a little at most."),
-    ] = False,
-    emotion: Annotated[
-        bool,
-        Option("--emotion", help="Mark how each segment sounds; see `auricle emotion --help`."),
-    ] = False,
-    task: Annotated[
-        str, Option(metavar="transcribe|translate", help="translate writes English.")
-    ] = "transcribe",
-    prompt: Annotated[
-        str | None, Option(metavar="TEXT", help="Names and jargon, spelled as you want them.")
-    ] = None,
-    beam_size: Annotated[int, Option(metavar="N", help="1 is greedy search.")] = 1,
+    denoise: Denoise = False,
+    emotion: Emotion = False,
+    task: TaskName = "transcribe",
+    prompt: Prompt = None,
+    beam_size: BeamSize = 1,
     track: TrackNumber = None,
     precision: PrecisionName = "int8",
     batch_size: Annotated[
@@ -117,7 +79,7 @@ def transcribe(
         prompt=prompt,
         beam_size=beam_size,
         speakers=speakers,
-        voices=_voice_files(voice),
+        voices=voice_files(voice),
         voice_store=voice_store,
         channels_as_speakers=channels_as_speakers,
         denoise=denoise,
@@ -139,12 +101,13 @@ def transcribe(
 
     def work(file: str) -> Transcript:
         with progress_bar(Path(file).name, shown=not quiet) as move:
-            transcript = pipeline.transcribe(source_of(file), on_progress=move, **keywords)
+            transcript = pipeline.transcribe(source(file), on_progress=move, **keywords)
         if not transcript.segments:
             warn(f"{file}: no speech found")
         return transcript
 
-    deliver(files, output, chosen, work)
+    with sources(twice="html" in chosen) as source:
+        deliver(files, output, chosen, work, audio=source, track=track)
 
 
 def diarize(
@@ -165,7 +128,7 @@ def diarize(
     """Write who speaks when, as RTTM, without recognising the words."""
     keywords = SpeakerKeywords(
         speakers=speakers,
-        voices=_voice_files(voice),
+        voices=voice_files(voice),
         voice_store=voice_store,
         channels_as_speakers=channels_as_speakers,
         track=track,
@@ -232,9 +195,16 @@ def convert(
     files: Annotated[list[str], Argument(metavar="T.json", help="Saved transcripts.")],
     output: Folder = None,
     format: Formats = None,
+    audio: Annotated[
+        Path | None, Option(metavar="FILE", help="The recording, to be put into the html page.")
+    ] = None,
+    track: TrackNumber = None,
 ) -> None:
     """Rewrite a saved JSON transcript in other formats."""
-    deliver(files, output, chosen_formats(format, output), Transcript.load)
+    chosen = chosen_formats(format, output)
+    if audio and (len(files) > 1 or "html" not in chosen):
+        raise OptionError("--audio goes with one transcript, and with -f html")
+    deliver(files, output, chosen, Transcript.load, audio=lambda _: audio, track=track)
 
 
 def download(
@@ -249,16 +219,6 @@ def download(
     for model in models or [DEFAULT_MODEL]:
         Pipeline(model, precision=cast(Precision, precision)).prepare()
         say(f"{model} is ready for offline use")
-
-
-def _voice_files(pairs: list[str] | None) -> dict[str, list[str]]:
-    files: dict[str, list[str]] = {}
-    for pair in pairs or ():
-        name, _, file = pair.partition("=")
-        if not (name and file):
-            raise OptionError(f"--voice takes NAME=FILE, not {pair!r}")
-        files.setdefault(name.strip(), []).append(file)
-    return files
 
 
 def _prepare(pipeline: "Pipeline", keywords: SpeakerKeywords) -> None:

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from auricle.cli.console import say
+from auricle.cli.options import SpeakerModel, SpeakerNetwork, Threads
 from auricle.cli.outputs import source_of
-from auricle.cli.runtime import SpeakerModel, SpeakerNetwork, Threads
 from auricle.options import checked_name
 
 app = typer.Typer(

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auricle.errors import OptionError
 from auricle.files import write_text
-from auricle.formats import rttm, srt, tsv, txt, vtt
+from auricle.formats import html, rttm, srt, tsv, txt, vtt
 from auricle.transcript import Transcript
+
+if TYPE_CHECKING:
+    from auricle.audio.recording import Source
 
 _RENDERERS: dict[str, Callable[[Transcript, str], str]] = {
     "txt": lambda transcript, _: txt.render(transcript),
@@ -16,6 +20,7 @@ _RENDERERS: dict[str, Callable[[Transcript, str], str]] = {
     "tsv": lambda transcript, _: tsv.render(transcript),
     "json": lambda transcript, _: transcript.to_json(),
     "rttm": rttm.render,
+    "html": html.render,
 }
 FORMATS = tuple(_RENDERERS)
 
@@ -26,12 +31,29 @@ def checked_format(name: str) -> str:
     return name.lower()
 
 
-def render(transcript: Transcript, format: str, name: str = "recording") -> str:
-    """`name` is the recording's, for the formats that state it."""
-    return _RENDERERS[checked_format(format)](transcript, name)
+def render(
+    transcript: Transcript,
+    format: str,
+    name: str = "recording",
+    *,
+    audio: "Source | None" = None,
+    track: int | None = None,
+) -> str:
+    """`name` is the recording's, for the formats that state it. The html page holds its `audio`."""
+    if (format := checked_format(format)) == "html" and audio is not None:
+        from auricle.audio.writing import small_mp3
+
+        return html.render(transcript, name, small_mp3(audio, track))
+    return _RENDERERS[format](transcript, name)
 
 
-def write(transcript: Transcript, path: str | os.PathLike[str]) -> None:
+def write(
+    transcript: Transcript,
+    path: str | os.PathLike[str],
+    *,
+    audio: "Source | None" = None,
+    track: int | None = None,
+) -> None:
     """Write the format that the suffix of `path` names, atomically, as UTF-8."""
     path = Path(path)
-    write_text(path, render(transcript, path.suffix[1:], path.stem))
+    write_text(path, render(transcript, path.suffix[1:], path.stem, audio=audio, track=track))

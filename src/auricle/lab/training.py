@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -62,6 +63,7 @@ def train(
             TimeElapsedColumn(),
             console=Console(stderr=True),
             speed_estimate_period=300,
+            disable=not is_first_process(),
         ) as progress,
         warnings.catch_warnings(),
     ):
@@ -69,7 +71,13 @@ def train(
         warnings.filterwarnings("ignore", module="lightning")
         trainer = Trainer(
             accelerator=workspace.device,
-            devices=1,
+            devices=workspace.devices,
+            num_nodes=workspace.nodes,
+            # Not every weight takes part in every step of every task.
+            strategy="ddp_find_unused_parameters_true"
+            if workspace.devices * workspace.nodes > 1
+            else "auto",
+            use_distributed_sampler=False,
             precision=schedule.precision,
             max_steps=schedule.steps,
             val_check_interval=schedule.validate_every,
@@ -84,11 +92,18 @@ def train(
             enable_model_summary=False,
         )
         trainer.fit(task, ckpt_path=run / _LAST if (run / _LAST).exists() else None)
+    if not is_first_process():
+        return run / "model"
     folder = _export(task, run, run / "model")
     task.report(
         run, read_checkpoint(run / _LAST)["callbacks"][_Keeper.state_key].get("history", [])
     )
     return folder
+
+
+def is_first_process() -> bool:
+    """Of those that train together. It alone shows progress and exports."""
+    return not getattr(rank_zero_only, "rank", 0)
 
 
 def export(recipe: Recipe, workspace: Workspace, run: Path, folder: Path) -> Path:
@@ -165,8 +180,9 @@ class _Keeper(Callback):
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         figures = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        figures = trainer.strategy.broadcast(figures)  # All processes must save, or none.
         shown = ", ".join(f"{name} {value:.3g}" for name, value in figures.items())
-        print(f"step {trainer.global_step}: {shown}", file=sys.stderr, flush=True)
+        pl_module.print(f"step {trainer.global_step}: {shown}", file=sys.stderr, flush=True)
         self._history.append({"step": trainer.global_step, **figures})
         if not self._best or figures["error"] <= self._best["error"]:
             self._best = figures

@@ -1,7 +1,8 @@
 """From encoded windows to timed words: language, prompt, search and retries."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
@@ -12,7 +13,7 @@ from auricle.languages import LANGUAGES
 from auricle.numeric import Floats, log_softmax
 from auricle.options import Options
 from auricle.recognition.attempts import Attempt, Fault, judge
-from auricle.recognition.search import Rules, search
+from auricle.recognition.search import Hypothesis, Rules, search
 from auricle.recognition.vocabulary import Vocabulary
 from auricle.recognition.whisper import Decoder, Whisper
 from auricle.transcript import Word
@@ -20,6 +21,8 @@ from auricle.transcript import Word
 # How many times over a window with each fault may be cut in two and decoded again.
 _RETRIES = {Fault.UNFINISHED: 4, Fault.SKIPPED: 4, Fault.DOUBTFUL: 1}
 _SHORTEST_PART_SECONDS = 1.5
+# The next word may start a little before the last one seemed to end.
+_OVERLAP_SECONDS = 0.15
 # Well above fast speech in the scripts that take the most tokens.
 _MOST_TOKENS_PER_SECOND = 50
 _LANGUAGE_STRETCHES, _SHORTEST_STRETCH_SECONDS = 3, 4.0
@@ -74,6 +77,32 @@ class Recogniser:
         attempts = zip(batch, self._attempt(batch), strict=True)
         return [self._settle(encoded.window, attempt, depth=0) for encoded, attempt in attempts]
 
+    def go_on(self, encoded: Encoded, said: Sequence[Word], *, last: bool) -> list[Word]:
+        """The words of a window that come after those `said`. Only the `last` look is retried."""
+        window, states = encoded.window, encoded.states
+        if not said:
+            (attempt,) = self._attempt([encoded])
+            return self._settle(window, attempt, depth=0) if last else attempt.words
+        # Five of the window's frames are eight of the encoder's.
+        first = max(window.frames_before(said[-1].end - _OVERLAP_SECONDS) // 5, 0)
+        rest, text = window[5 * first :], "".join(word.word for word in said)
+        if not rest.speech.any():
+            return []
+        given = self._vocabulary.encode(text)[-self._whisper.config.max_tokens // 3 :]
+        ((found, silent),) = self._search([Encoded(rest, states)], given)
+        found = replace(found, attention=tuple(x[:, 8 * first :] for x in found.attention))
+        attempt = judge(rest, found, silent, self._vocabulary, verbatim=True)
+        words, rest = attempt.words, window[window.frames_before(said[-1].end) :]
+        lost = attempt.fault in (Fault.SKIPPED, Fault.UNFINISHED) or not words
+        if last and lost and rest.speech_seconds() >= _SHORTEST_PART_SECONDS / 2:
+            (alone,) = self.recognise([self._encode(rest)])
+            words = alone if attempt.fault is Fault.UNFINISHED else max(words, alone, key=_support)
+        start = said[-1].end
+        words = [replace(x, start=max(x.start, start), end=max(x.end, start)) for x in words]
+        if words:  # A mark that belongs to the word before comes too late.
+            words[0] = replace(words[0], word=re.sub(r"^[^\w\s]+(?=\s)", "", words[0].word))
+        return words
+
     def _settle(self, window: Window, attempt: Attempt, depth: int) -> list[Word]:
         """Decode a failed window again in two parts. They meet at a pause and share no audio, so
         no word is lost or doubled between them."""
@@ -92,6 +121,16 @@ class Recogniser:
         return attempt.words if skipped and _support(words) <= _support(attempt.words) else words
 
     def _attempt(self, batch: Sequence[Encoded]) -> list[Attempt]:
+        verbatim = self._options.task == "transcribe"
+        return [
+            judge(encoded.window, found, silent, self._vocabulary, verbatim=verbatim)
+            for encoded, (found, silent) in zip(batch, self._search(batch), strict=True)
+        ]
+
+    def _search(
+        self, batch: Sequence[Encoded], given: Sequence[int] = ()
+    ) -> list[tuple[Hypothesis, float]]:
+        """Each window's text after the `given` tokens, and its chance of holding no speech."""
         vocabulary, beams = self._vocabulary, self._rules.beams
         decoder = Decoder(self._whisper, [encoded.states for encoded in batch], beams)
         lead, opening = [*self._prompt, vocabulary.start], [vocabulary.no_timestamps]
@@ -103,15 +142,11 @@ class Recogniser:
             ]
         logits, _ = decoder.feed(np.tile(lead, (len(batch) * beams, 1)))
         no_speech = np.exp(log_softmax(logits[::beams])[:, vocabulary.no_speech])
+        opening += given
         room = self._whisper.config.max_tokens - len(lead) - len(opening)
         limits = [min(room, round(_MOST_TOKENS_PER_SECOND * e.window.seconds)) for e in batch]
-        verbatim = self._options.task == "transcribe"
-        return [
-            judge(encoded.window, found, silent, vocabulary, verbatim=verbatim)
-            for encoded, found, silent in zip(
-                batch, search(decoder, opening, limits, self._rules), no_speech, strict=True
-            )
-        ]
+        rules = replace(self._rules, suppressed_first=np.zeros(0, int)) if given else self._rules
+        return list(zip(search(decoder, opening, limits, rules), no_speech, strict=True))
 
     def _encode(self, window: Window) -> Encoded:
         return Encoded(window, self._whisper.encode(self._whisper.front(window.samples())).states)

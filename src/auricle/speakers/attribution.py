@@ -88,4 +88,8 @@ def speaker_names(
         if cosine > NAMED_ABOVE and label not in names and name not in names.values():
             names[label] = name
     strangers = dict.fromkeys(label for label in order if label not in names)
-    return names | {label: f"SPEAKER_{number:02d}" for number, label in enumerate(strangers)}
+    return names | {label: stranger(number) for number, label in enumerate(strangers)}
+
+
+def stranger(number: int) -> str:
+    return f"SPEAKER_{number:02d}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip, load_clips
 from auricle.lab.corpora.labelled.items import Item
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.sheets import read_sheet
 
 _PARTS = {"dev": "valid", "test": "test"}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from auricle.errors import OptionError
 from auricle.lab.corpora.folders import SUFFIXES
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.sheets import read_sheet
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,11 @@ def trade_offs(
             style = ("--" if mark else "-") + _MARKERS[marks.index(mark) % len(_MARKERS)]
             colour = colormaps["tab10"](kinds.index(kind) % 10)
             (shown[name],) = axes.plot(
-                *np.transpose(sorted(points)), style, color=colour, markersize=5
+                *np.transpose(sorted(points)),
+                style,
+                color=colour,
+                markersize=8 if mark else 4,
+                fillstyle="none" if mark else "full",
             )
         axes.set_title(title, parse_math=False)
         axes.set(xlabel=labels[0], xscale="log")

@@ -30,6 +30,9 @@ class Workspace:
     device: str = "auto"
     folders: Mapping[str, Path] = field(default_factory=dict)
     """Folders that lie elsewhere than in `data`, by name."""
+    devices: int = 1
+    """Processes that train on this machine, each on a batch of its own."""
+    nodes: int = 1
 
     def folder(self, name: str) -> Path:
         if not (folder := self.folders.get(name, self.data / name)).is_dir():
@@ -120,6 +123,7 @@ class _RemainingBatches:
         self._task = task
 
     def __iter__(self) -> Iterator[list[int]]:
-        schedule = self._task.recipe.schedule
-        for step in range(self._task.global_step, schedule.steps):
-            yield list(range(step * schedule.batch, (step + 1) * schedule.batch))
+        schedule, trainer = self._task.recipe.schedule, self._task.trainer
+        for step in range(trainer.global_step, schedule.steps):
+            first = (step * trainer.world_size + trainer.global_rank) * schedule.batch
+            yield list(range(first, first + schedule.batch))

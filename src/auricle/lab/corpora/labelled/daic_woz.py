@@ -10,7 +10,7 @@ from pathlib import Path
 
 from auricle.errors import FormatError
 from auricle.lab.corpora.labelled.items import Item
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.sheets import read_sheet
 
 _LISTS = {
     "train": "train_split_Depression_AVEC2017.csv",

@@ -5,7 +5,7 @@ from pathlib import Path
 from auricle.errors import FormatError, OptionError, warn
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item
-from auricle.lab.corpora.sheets import Columns, read_sheet
+from auricle.sheets import Columns, read_sheet
 
 PATH = ("path", "file", "filename")
 _NEEDED = {"path": PATH, "label": ("label", "class")}

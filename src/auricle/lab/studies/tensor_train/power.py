@@ -10,7 +10,7 @@ from typing import TypedDict
 import numpy as np
 
 from auricle.errors import FormatError
-from auricle.lab.corpora.sheets import read_sheet
+from auricle.sheets import read_sheet
 
 IDLE = "idle"
 COUNTER = Path("/sys/class/powercap/intel-rapl:0")

@@ -121,7 +121,7 @@ def _sweep(found: Findings, arms: list[Arm]) -> Tables:
 
 def _plot(path: Path, found: Findings, arms: list[Arm]) -> None:
     panels: dict[str, dict[str, list[tuple[float, float]]]] = {}
-    for arm in arms[1:]:
+    for arm in (arm for arm in arms[1:] if arm != plan.DEFAULT):
         if (rise := found.rise(arm, _parts(found, arms))) is not None:
             title = "Input table alone" if arm.input_only else "Output layer too"
             rounding = arm.method is not None and arm.method.name in ("float16", "int8", "int4")

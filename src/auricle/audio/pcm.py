@@ -1,0 +1,62 @@
+"""Raw samples on their way from a pipe, a microphone or a socket to whoever hears them."""
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from auricle.audio.decoding import MAX_CHANNELS, RATES
+from auricle.audio.recording import as_floats
+from auricle.errors import OptionError
+from auricle.numeric import Floats
+from auricle.options import check_range
+
+ENCODINGS = {"s16le": "<i2", "f32le": "<f4"}
+_MOST_SECONDS, _MOST_BYTES = 30, 32 * 2**20
+_STALL_SECONDS = 1.5
+
+
+class PcmQueue:
+    """One thread puts bytes in, in pieces of any size, and another takes samples out."""
+
+    def __init__(self, rate: int, channels: int = 1, encoding: str = "s16le") -> None:
+        if rate not in RATES:
+            raise OptionError(f"rate must be {RATES[0]} to {RATES[-1]} Hz, not {rate}")
+        if encoding not in ENCODINGS:
+            raise OptionError(f"encoding must be {' or '.join(ENCODINGS)}, not {encoding!r}")
+        self._channels = check_range("channels", channels, MAX_CHANNELS)
+        self._type = np.dtype(ENCODINGS[encoding])
+        self._frame = channels * self._type.itemsize
+        self._most = min(_MOST_SECONDS * rate * self._frame, _MOST_BYTES)
+        self._held, self._closed, self._changed = bytearray(), False, threading.Condition()
+
+    def put(self, data: bytes) -> None:
+        """Waits while the queue is full, so memory stays bounded and nothing is dropped."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or len(self._held) < self._most)
+            self._held += b"" if self._closed else data
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def __iter__(self) -> Iterator[Floats | None]:
+        """All that has arrived, as (samples, channels); or None, when the input stalls."""
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._closed or len(self._held) >= self._frame, _STALL_SECONDS
+                )
+                whole = len(self._held) - len(self._held) % self._frame
+                data, closed = bytes(self._held[:whole]), self._closed
+                del self._held[:whole]
+                self._changed.notify_all()
+            if closed and not data:
+                return
+            yield (
+                as_floats(np.frombuffer(data, self._type).reshape(-1, self._channels))
+                if data
+                else None
+            )

@@ -1,0 +1,48 @@
+"""`auricle serve`. It needs the `server` extra."""
+
+from typing import Annotated, cast
+
+from typer import Option
+
+from auricle.cli import options
+from auricle.cli.console import say
+from auricle.errors import MissingExtraError
+from auricle.options import DEFAULT_MODEL, Precision
+
+
+def serve(
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 takes a free one.")] = 8000,
+    model: options.Model = DEFAULT_MODEL,
+    api_key: Annotated[
+        str | None,
+        Option(
+            metavar="KEY", envvar="AURICLE_API_KEY", help="What clients must send as their key."
+        ),
+    ] = None,
+    max_upload: Annotated[int, Option(metavar="MB", min=1, help="The largest request.")] = 500,
+    max_duration: Annotated[
+        float, Option(metavar="MINUTES", min=0.001, help="The longest recording.")
+    ] = 240,
+    max_queue: Annotated[
+        int, Option(metavar="N", min=0, max=1000, help="Requests that may wait for a worker.")
+    ] = 16,
+    max_live: Annotated[int, Option(metavar="N", min=0, max=64, help="Live streams at once.")] = 1,
+    workers: Annotated[
+        int, Option(metavar="N", min=1, max=64, help="Requests at once, which share the threads.")
+    ] = 1,
+    precision: options.PrecisionName = "int8",
+    threads: options.Threads = None,
+) -> None:
+    """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
+    try:
+        from auricle.server import running
+        from auricle.server.service import Limits, Service
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("server", error.name) from error
+
+    limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
+    with running.bound(host, port) as listener:
+        running.run(
+            Service(model, cast(Precision, precision), threads, limits, api_key), listener, say
+        )

@@ -1,0 +1,27 @@
+"""One page to read, hear and correct a transcript in. It works offline, and loads nothing."""
+
+import hashlib
+import re
+from base64 import b64encode
+from html import escape
+from pathlib import Path
+
+from auricle.transcript import Transcript
+
+_PARTS = Path(__file__).with_name("page")
+_SCRIPTS = ("model.js", "exports.js", "timeline.js", "page.js")
+
+
+def render(transcript: Transcript, name: str, mp3: bytes = b"") -> str:
+    script = "".join((_PARTS / file).read_text("utf-8") for file in _SCRIPTS)
+    fields = {
+        "name": escape(name),
+        "style": (_PARTS / "page.css").read_text("utf-8"),
+        "script": script,
+        "hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        # Only a "<" could end the element that holds the JSON.
+        "transcript": transcript.to_json().replace("<", "\\u003c"),
+        "audio": b64encode(mp3).decode(),
+    }
+    template = (_PARTS / "page.html").read_text("utf-8")
+    return re.sub(r"\{\{(\w+)\}\}", lambda match: fields[match[1]], template)

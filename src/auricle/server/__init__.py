@@ -1,0 +1,1 @@
+"""A thin HTTP shell over the pipeline, in the shape of OpenAI's audio API."""

@@ -1,0 +1,96 @@
+"""What every request passes first. All refusals here come before the body is read."""
+
+import asyncio
+import hmac
+import time
+from contextlib import AsyncExitStack
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from auricle.server.refusals import Refusal
+from auricle.server.service import Service
+
+_OPEN_PATHS = ("/", "/health")
+_STALL_SECONDS = 30
+
+
+class Gate:
+    """Also gives each request `state.cleanup`, a stack that is closed after its last byte."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service, self._held = app, service, 0
+        service.metrics.held.set_function(lambda: self._held)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        status, start = 0, time.monotonic()
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", 101 if message["type"] == "websocket.accept" else status)
+            await send(message)
+
+        connection, metrics = HTTPConnection(scope), self._service.metrics
+        async with AsyncExitStack() as connection.state.cleanup:
+            try:
+                self._check_caller(connection)
+                if scope.get("method") == "POST":
+                    self._admit(connection)
+                    receive = self._limited(receive)
+                await self._app(scope, receive, noting)
+            except Exception as error:
+                refusal = Refusal.of(error)
+                if not status:
+                    await refusal.response()(scope, receive, noting)
+        route = getattr(scope.get("route"), "path", "other")
+        metrics.requests.labels(route, status).inc()
+        metrics.seconds.labels(route).observe(time.monotonic() - start)
+
+    def _check_caller(self, connection: HTTPConnection) -> None:
+        headers, key = connection.headers, self._service.key
+        if key is None:
+            # Without this, any page in the user's browser could use a server on loopback.
+            if "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host"):
+                raise Refusal(403, "pages of other sites need the server to have an API key")
+            return
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        given = given.strip() if scheme.lower() == "bearer" else ""
+        if connection.scope["type"] == "websocket":  # A browser cannot give it headers.
+            given = given or connection.query_params.get("api_key", "")
+        if connection.scope["path"] not in _OPEN_PATHS and not hmac.compare_digest(
+            given.encode(), key.encode()
+        ):
+            raise Refusal(401, "the API key is missing or wrong", "invalid_api_key")
+
+    def _admit(self, connection: HTTPConnection) -> None:
+        limits = self._service.limits
+        self._check_size(int(connection.headers.get("content-length", 0)))
+        if self._held >= limits.workers + limits.queue:
+            raise Refusal(429, f"the queue of {limits.queue} is full; try again", "queue_full")
+        self._held += 1
+        connection.state.cleanup.callback(self._release)
+
+    def _release(self) -> None:
+        self._held -= 1
+
+    def _check_size(self, size: int) -> None:
+        if size > (most := self._service.limits.upload_bytes):
+            raise Refusal(
+                413, f"larger than the limit of {most / 1e6:g} MB", "file_too_large", "file"
+            )
+
+    def _limited(self, receive: Receive) -> Receive:
+        size, uploading = 0, True
+
+        async def limited() -> Message:
+            nonlocal size, uploading
+            try:
+                message = await asyncio.wait_for(receive(), _STALL_SECONDS if uploading else None)
+            except TimeoutError:
+                raise Refusal(408, f"the upload stalled for {_STALL_SECONDS} s") from None
+            size, uploading = size + len(message.get("body", b"")), message.get("more_body", False)
+            self._check_size(size)
+            return message
+
+        return limited

@@ -1,0 +1,54 @@
+"""Errors, in the shape that OpenAI's clients read."""
+
+import logging
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+
+from auricle.errors import AudioError, OptionError
+
+CLIENT_LEFT = 499
+_TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "2"},
+    # The same file would fail in the same way.
+    500: {"X-Should-Retry": "false"},
+}
+
+
+class Refusal(Exception):  # noqa: N818
+    def __init__(
+        self, status: int, message: str, code: str | None = None, param: str | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status, self._code, self._param = status, code, param
+
+    @classmethod
+    def of(cls, error: Exception) -> "Refusal":
+        match error:
+            case Refusal():
+                return error
+            case AudioError():
+                return cls(400, str(error), "invalid_audio")
+            case OptionError():
+                return cls(400, str(error), "invalid_value")
+            case HTTPException():
+                return cls(error.status_code, error.detail)
+            case ClientDisconnect():
+                return cls(CLIENT_LEFT, "the client left")
+        logging.getLogger("uvicorn.error").error("A request failed", exc_info=error)
+        return cls(500, "the server failed; its log says why")
+
+    @property
+    def body(self) -> dict[str, Any]:
+        kind = _TYPES.get(self.status, "invalid_request_error")
+        message = str(self).encode(errors="replace").decode()
+        return {
+            "error": {"message": message, "type": kind, "param": self._param, "code": self._code}
+        }
+
+    def response(self) -> JSONResponse:
+        return JSONResponse(self.body, self.status, _HEADERS.get(self.status))

@@ -1,0 +1,282 @@
+"""The official client, against real servers on loopback."""
+
+import base64
+import http.client
+import io
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import openai
+import pytest
+from openai.types import audio as shapes
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from auricle.audio.recording import read_audio
+from auricle.evaluation.words import word_errors
+from auricle.server import running
+from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
+
+KEY = {"Authorization": "Bearer secret"}
+ROUTE = "/v1/audio/transcriptions"
+SAID = lines()[2][1]
+
+
+@contextmanager
+def serving(scratch, *options):
+    command = [sys.executable, "-m", "auricle", "serve", "--port", "0", "--threads", "1", *options]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            url = re.fullmatch(
+                r"serving \w+ at (http://127.0.0.1:\d+)\n", process.stderr.readline()
+            )[1]
+            client = openai.OpenAI(base_url=f"{url}/v1", api_key="secret", max_retries=0)
+            port = int(url.rpartition(":")[2])
+            yield SimpleNamespace(
+                url=url, port=port, client=client, process=process, scratch=scratch
+            )
+            process.terminate()
+            assert process.wait(60) == 0
+            assert "Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    limits = ["--max-upload", "40", "--max-duration", "15", "--max-queue", "1"]
+    with serving(tmp_path_factory.mktemp("scratch"), "--api-key", "secret", *limits) as found:
+        yield found
+
+
+@pytest.fixture(scope="module")
+def wav(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clips") / "clip.wav"
+    return lambda samples: write_media(path, samples).read_bytes()
+
+
+@pytest.fixture
+def ask(server, wav):
+    def create(content=None, **options):
+        file = ("clip.wav", wav(lines()[2][0]) if content is None else content)
+        options = {"model": "whisper-1", "language": "en"} | options
+        return server.client.audio.transcriptions.create(file=file, **options)
+
+    return create
+
+
+def sent(server, method, path, body=None, headers=KEY):
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+    connection.request(method, path, body, headers)
+    return connection
+
+
+def form(content, **fields):
+    parts = [f'name="{name}"\r\n\r\n{value}'.encode() for name, value in fields.items()]
+    parts.append(b'name="file"; filename="a.wav"\r\n\r\n' + content)
+    body = b"".join(b"--edge\r\nContent-Disposition: form-data; " + x + b"\r\n" for x in parts)
+    return body + b"--edge--\r\n", KEY | {"Content-Type": "multipart/form-data; boundary=edge"}
+
+
+def metric(server, name):
+    text = sent(server, "GET", "/metrics").getresponse().read().decode()
+    return float(re.search(rf"^{re.escape(name)} (.*)", text, re.M)[1])
+
+
+def until(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def valid(answer, shape):
+    """The client builds its objects without checking them."""
+    return shape.model_validate(answer.to_dict())
+
+
+def test_the_plain_formats(ask, wav):
+    assert valid(ask(), shapes.Transcription).text == SAID
+    assert ask(wav(silence(3))).text == ""
+    assert ask(response_format="text", model="gpt-4o-mini-transcribe-2025-12-15") == SAID + "\n"
+    assert re.match(r"1\n00:00:00,\d+ --> \S+\nThat", ask(response_format="srt"))
+    assert re.match(r"WEBVTT\n\n00:00:00.\d+ --> \S+\nThat", ask(response_format="vtt"))
+
+
+def test_verbose_json_with_word_times(ask):
+    answer = ask(response_format="verbose_json", timestamp_granularities=["word", "segment"])
+    answer = valid(answer, shapes.TranscriptionVerbose)
+    assert (answer.language, answer.duration) == ("english", pytest.approx(4.12, abs=0.01))
+    assert [word.word for word in answer.words] == SAID.split()
+    assert "".join(segment.text for segment in answer.segments).strip() == SAID
+    assert answer.segments[-1].end == answer.words[-1].end > 3.5
+
+
+def test_translation(server):
+    answer = server.client.audio.translations.create(
+        file=GERMAN, model="whisper-1", response_format="verbose_json"
+    )
+    assert "the children" in valid(answer, shapes.TranslationVerbose).text
+
+
+def test_speakers_by_letter_and_by_name_whole_and_streamed(ask, wav):
+    options = {"model": "gpt-4o-transcribe-diarize", "response_format": "diarized_json"}
+    options |= {"content": EXAMPLE.read_bytes(), "chunking_strategy": "auto"}
+    whole = valid(ask(**options), shapes.TranscriptionDiarized)
+    assert list(dict.fromkeys(segment.speaker for segment in whole.segments)) == ["A", "B"]
+    reference = "data:audio/wav;base64," + base64.b64encode(wav(lines()[1][0])).decode()
+    known = {"known_speaker_names": ["baker"], "known_speaker_references": [reference]}
+    *events, done = ask(**options, **known, stream=True)
+    deltas = [x.delta for x in events if x.type == "transcript.text.delta"]
+    assert len(deltas) > 5
+    assert "".join(deltas) == valid(done, shapes.TranscriptionTextDoneEvent).text == whole.text
+    segments = [valid(x, shapes.TranscriptionTextSegmentEvent) for x in events[len(deltas) :]]
+    assert [x.speaker for x in segments] == [
+        x.speaker.replace("B", "baker") for x in whole.segments
+    ]
+
+
+def test_models_and_keys(server):
+    assert {"base", "whisper-1"} < {model.id for model in server.client.models.list()}
+    assert server.client.models.retrieve("gpt-4o-transcribe").object == "model"
+    with pytest.raises(openai.AuthenticationError) as refused:
+        server.client.with_options(api_key="wrong").models.list()
+    assert refused.value.code == "invalid_api_key"
+    statuses = [
+        sent(server, "GET", x, headers={}).getresponse().status for x in ("/health", "/metrics")
+    ]
+    assert statuses == [200, 401]
+    assert json.load(sent(server, "GET", "/nowhere").getresponse())["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ({"model": "small"}, 404, "not served"),
+        ({"content": b"no audio"}, 400, "clip.wav"),
+        ({"content": b"", "stream": True}, 400, "clip.wav"),
+        ({"language": "xx"}, 400, "language"),
+        ({"response_format": "pdf"}, 400, "response_format"),
+        ({"response_format": "srt", "stream": True}, 400, "streamed"),
+        ({"temperature": 7}, 400, "temperature"),
+        ({"known_speaker_names": ["a"]}, 400, "one reference"),
+        ({"known_speaker_names": ["a"], "known_speaker_references": ["a.wav"]}, 400, "data: URL"),
+        (
+            {
+                "known_speaker_names": ["a"],
+                "known_speaker_references": ["data:;base64,AAAA"],
+                "stream": True,
+            },
+            400,
+            "the reference for a",
+        ),
+    ],
+)
+def test_refusals_have_openais_shape(ask, options, status, message):
+    with pytest.raises(openai.APIStatusError) as refused:
+        ask(**options)
+    assert (refused.value.status_code, refused.value.type) == (status, "invalid_request_error")
+    assert message in refused.value.body["message"]
+
+
+def test_limits_of_size_and_length(server, ask, tmp_path):
+    promised = sent(server, "POST", ROUTE, headers=KEY | {"Content-Length": str(10**9)})
+    assert promised.getresponse().status == 413
+    body, headers = form(bytes(41 * 10**6))
+    assert sent(server, "POST", ROUTE, iter([body]), headers).getresponse().status == 413
+    stated = write_media(tmp_path / "long.flac", silence(16 * 60), codec="flac").read_bytes()
+    unstated = stated[:21] + bytes([stated[21] & 0xF0, 0, 0, 0, 0]) + stated[26:]
+    for content in (stated, unstated):
+        with pytest.raises(openai.APIStatusError, match="15 minutes") as refused:
+            ask(content)
+        assert refused.value.status_code == 413
+
+
+def test_a_full_queue_refuses_and_clients_that_leave_free_it(server, ask, wav):
+    before, long = (
+        metric(server, "auricle_audio_seconds_total"),
+        wav(np.tile(read_audio(EXAMPLE), 8)),
+    )
+    clients = [sent(server, "POST", ROUTE, *form(long, stream=x)) for x in ("true", "false")]
+    until(lambda: metric(server, "auricle_requests_held") == 2)
+    with pytest.raises(openai.RateLimitError):
+        ask()
+    for client in clients:
+        client.close()
+    until(lambda: metric(server, "auricle_requests_held") == 0)
+    assert metric(server, "auricle_audio_seconds_total") == before
+    assert metric(server, f'auricle_requests_total{{route="{ROUTE}",status="499"}}') == 2
+
+
+def test_denoising_leaves_no_file_behind(server, wav):
+    clean = lines()[0][0]
+    noisy = clean + np.random.default_rng(0).normal(0, 0.02, len(clean)).astype(np.float32)
+    answer = sent(server, "POST", "/v1/audio/denoise", *form(wav(noisy), response_format="flac"))
+    content = answer.getresponse().read()
+    assert content.startswith(b"fLaC")
+    assert np.std(read_audio(io.BytesIO(content)) - clean) < 0.8 * 0.02
+    assert sent(server, "POST", "/v1/audio/denoise", *form(b"x")).getresponse().status == 400
+    until(lambda: not list(server.scratch.glob("auricle*")))
+
+
+def test_live_audio_over_a_socket(server):
+    url, (samples, text) = f"ws://127.0.0.1:{server.port}/v1/live?language=en", speech(2, pause=0)
+    with pytest.raises(InvalidStatus, match="401"):
+        connect(url)
+    with pytest.raises(InvalidStatus, match="400"):
+        connect(f"{url}&rate=3", additional_headers=KEY)
+    with connect(f"{url}&api_key=secret") as first:
+        first.send(bytes(999))
+        with pytest.raises(InvalidStatus, match="429"):
+            connect(url, additional_headers=KEY)
+    until(lambda: metric(server, "auricle_live_streams") == 0)
+    with connect(f"{url}&encoding=f32le", additional_headers=KEY) as second:
+        for piece in np.array_split(samples.view(np.uint8), 7):
+            second.send(piece.tobytes())
+        second.send("end")
+        *segments, last = map(json.loads, second)
+    assert last == {"type": "done"}
+    assert word_errors([text], [" ".join(x["text"] for x in segments)]).rate == 0
+
+
+def test_the_page_turns_a_file_into_the_transcripts_page(server, browser, wav):
+    page = browser.new_page()
+    page.goto(server.url)
+    file = {"name": "a <b>.wav", "mimeType": "audio/wav", "buffer": wav(lines()[2][0])}
+    page.set_input_files("#file", file)
+    page.wait_for_selector("text=API key is missing")
+    page.fill("#key", "secret")
+    page.set_input_files("#file", file)
+    inner = page.frame_locator("iframe")
+    inner.locator("text=hardest").click()
+    assert inner.locator("h1").inner_text() == "a <b>"
+    assert inner.locator("audio").evaluate("audio => audio.currentTime") > 2
+
+
+def test_sigterm_lets_a_request_finish_and_other_sites_are_refused(tmp_path):
+    with serving(tmp_path) as server, ThreadPoolExecutor() as pool:
+        foreign = sent(server, "GET", "/v1/models", headers={"Origin": "http://example.test"})
+        assert foreign.getresponse().status == 403
+        answer = pool.submit(server.client.audio.transcriptions.create, file=EXAMPLE, model="base")
+        until(lambda: metric(server, "auricle_requests_held") == 1)
+        server.process.terminate()
+        assert answer.result().text.endswith("recipe that works.")
+        assert server.process.wait(60) == 0
+
+
+def test_exposure_is_warned_of_and_a_taken_port_named():
+    assert "--api-key" in running.exposure("0.0.0.0", None)
+    assert running.exposure("0.0.0.0", "key") is running.exposure("::1", None) is None
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Exception, match="in use"):
+        running.bound(*taken.getsockname())
