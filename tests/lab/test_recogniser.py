@@ -9,7 +9,7 @@ import torch
 from auricle.errors import FormatError, OptionError
 from auricle.lab import training
 from auricle.lab.corpora.transcribed import read_transcribed
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.recognising import Masking, Spelling, aligned_tokens, spelled
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.recogniser import RecogniserSettings, TrainedRecogniser
@@ -59,7 +59,7 @@ def test_it_learns_from_a_spreadsheets_manifest_and_reads_a_new_clip(tmp_path, o
 
 @pytest.mark.parametrize(("name", "size"), [("recogniser", SMALL), ("paper-recogniser", PAPER)])
 def test_the_built_in_recipes_are_the_two_presets(name, size):
-    settings = checked(RecogniserSettings, Recipe.read(Path(name)).settings, "")
+    settings = Recipe.read(Path(name)).settings_as(RecogniserSettings)
     with torch.device("meta"):
         network = settings.network(30)
     assert (network.size, len(network.constrained)) == (size, size.layers)

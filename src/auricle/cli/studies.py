@@ -1,7 +1,8 @@
 """`auricle study`: the tests that reviewers asked of each paper."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -40,14 +41,7 @@ def positions(
     threads: TorchThreads = None,
 ) -> None:
     """Position encodings on long audio (LearnLin)."""
-    with needing_lab():
-        from auricle.lab.studies.positions import plan, report, study
-
-    chosen = _preset(plan.PRESETS, preset)
-    results = study.open_results(chosen, output)
-    if data:
-        study.run(chosen, results, data, device=device, threads=threads, report=say)
-    print(report.write(chosen, results, output))
+    _conduct("positions", preset, output, [data], device, threads)
 
 
 @app.command()
@@ -74,14 +68,7 @@ def hrf(
     threads: TorchThreads = None,
 ) -> None:
     """Training tiny models wide, and folding them back (HRF)."""
-    with needing_lab():
-        from auricle.lab.studies.hrf import plan, report, study
-
-    chosen = _preset(plan.PRESETS, preset)
-    results = study.open_results(chosen, output, corpus, fold)
-    if data:
-        study.run(chosen, results, data, device=device, threads=threads, report=say)
-    print(report.write(chosen, results, output))
+    _conduct("hrf", preset, output, [data], device, threads, corpus=corpus, fold=fold)
 
 
 @app.command()
@@ -106,15 +93,7 @@ def laya(
     threads: TorchThreads = None,
 ) -> None:
     """A head over all layers, and whether its weights explain it (LAYA)."""
-    with needing_lab():
-        from auricle.lab.studies.laya import plan, report, study
-
-    chosen = _preset(plan.PRESETS, preset)
-    results = study.open_results(chosen, output)
-    if data or images:
-        folders = study.find_folders(chosen, data, images)
-        study.run(chosen, results, folders, device=device, threads=threads, report=say)
-    print(report.write(chosen, results, output))
+    _conduct("laya", preset, output, [data, images], device, threads)
 
 
 @app.command()
@@ -129,14 +108,7 @@ def disentangle(
     threads: TorchThreads = None,
 ) -> None:
     """Whether a slow attention head carries the speaker (Disentangled-Transformer)."""
-    with needing_lab():
-        from auricle.lab.studies.disentangle import plan, report, study
-
-    chosen = _preset(plan.PRESETS, preset)
-    results = study.open_results(chosen, output)
-    if data:
-        study.run(chosen, results, data, device=device, threads=threads, report=say)
-    print(report.write(chosen, results, output))
+    _conduct("disentangle", preset, output, [data], device, threads)
 
 
 @app.command()
@@ -144,7 +116,7 @@ def tensor_train(
     output: Output,
     models: Annotated[
         list[str] | None,
-        Argument(metavar="[MODEL]...", help="Hub ids or folders.  [default: the preset's]"),
+        Argument(metavar="MODEL", help="Hub ids or folders.  [default: the preset's]"),
     ] = None,
     data: Annotated[
         Path | None,
@@ -182,6 +154,30 @@ def tensor_train(
         for half in [halves[only]] if only else halves.values():
             half(chosen, results, read, threads, say)
     print(report.write(chosen, results, output, power_log))
+
+
+def _conduct(
+    name: str,
+    preset: str,
+    output: Path,
+    sources: Sequence[Path | None],
+    device: str,
+    threads: int | None,
+    **settings: object,
+) -> None:
+    """Do the runs that a study lacks if any of its `sources` is given, and write its report."""
+    with needing_lab():
+        from auricle.lab.studies.machine import Machine
+
+        plan, study, report = (
+            import_module(f"auricle.lab.studies.{name}.{part}")
+            for part in ("plan", "study", "report")
+        )
+    chosen = _preset(plan.PRESETS, preset)
+    results = study.open_results(chosen, output, **settings)
+    if any(sources):
+        study.run(chosen, results, *sources, machine=Machine(device, threads, say))
+    print(report.write(chosen, results, output))
 
 
 def _preset(presets: Mapping[str, T], name: str) -> T:

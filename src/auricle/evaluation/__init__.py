@@ -1,1 +1,1 @@
-"""Scores: WER, DER and the equal error rate. WER and DER need the `evaluate` extra."""
+"""Scores of words, speakers, classes and speech quality. Most need the `evaluate` extra."""

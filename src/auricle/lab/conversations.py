@@ -87,7 +87,7 @@ def simulate(
         voice, (path, level) = voices[index], seats[index]
         unused[index] = unused[index] or rng.permutation(len(voice.clips)).tolist()
         clip = voice.clips[unused[index].pop()]
-        first, last = _crop(rng, clip, style)
+        first, last = clip.crop(rng, style.turn_seconds, style.margin_frames)
         if style.scattered:
             path = augment.Path.draw(rng, _room(rng, style, material), style.colour)
             level = augment.gain(rng.normal(0, style.level))
@@ -150,16 +150,6 @@ def _next_voice(rng: Generator, voices: Sequence[Voice], previous: int) -> int:
     shares = np.array([voice.share for voice in voices])
     shares[previous] *= 0.25
     return int(rng.choice(len(voices), p=shares / shares.sum()))
-
-
-def _crop(rng: Generator, clip: Clip, style: Style) -> tuple[int, int]:
-    """The frames of one turn."""
-    spoken = np.flatnonzero(clip.speech)
-    if style.turn_seconds:
-        count = round(np.exp(rng.uniform(*np.log(style.turn_seconds))) / FRAME_SECONDS)
-        spoken = spoken[rng.integers(max(len(spoken) - count, 0) + 1) :][:count]
-    first, last = int(spoken[0]) - style.margin_frames, int(spoken[-1]) + 1 + style.margin_frames
-    return max(first, 0), min(last, len(clip.speech))
 
 
 def _bridged(spoken: list[tuple[float, float]], name: str) -> list[Turn]:

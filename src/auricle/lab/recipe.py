@@ -58,6 +58,9 @@ class Recipe:
             raise OptionError(f"{path}: not valid TOML: {error}") from error
         return checked(cls, {**table, "folder": path.resolve().parent}, str(path))
 
+    def settings_as(self, kind: type[T]) -> T:
+        return checked(kind, self.settings, "recipe: settings")
+
     def with_steps(self, steps: int) -> Self:
         return replace(self, schedule=replace(self.schedule, steps=steps))
 

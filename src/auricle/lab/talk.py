@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from auricle.audio.activity import FRAME_SECONDS
 from auricle.lab.augment import Path
 from auricle.lab.conversations import Style
 from auricle.lab.corpora.bank import Clip
@@ -20,6 +19,7 @@ _MURMUR = Augmentation(
 )
 _MUFFLING_DECIBELS = np.array([4, 4, 0, -5, -10, -15, -20, -25, -30])
 _BEFORE_SPEECH = slice(300, 3500)
+_MARGIN_FRAMES = 3
 
 
 def talk_stretches(
@@ -28,7 +28,7 @@ def talk_stretches(
     """Their lengths are drawn log-uniformly."""
     rng = np.random.default_rng(seed)
     numbers = np.resize(rng.permutation(len(clips)), count if clips else 0).tolist()
-    return [_stretch(rng, clips[number], seconds) for number in numbers]
+    return [clips[n].frames(*clips[n].crop(rng, seconds, _MARGIN_FRAMES)) for n in numbers]
 
 
 def distant(hearings: Hearings, clips: Sequence[Clip], count: int, seed: int) -> Heard:
@@ -46,13 +46,6 @@ def faint(
     )
     hearings = hearings.amid([Clip(background, np.zeros(0, bool))])
     return hearings.packed([_muffled(rng, clip) for clip in stretches], _MURMUR, seed)
-
-
-def _stretch(rng: Generator, clip: Clip, seconds: tuple[float, float]) -> Clip:
-    count = round(np.exp(rng.uniform(*np.log(seconds))) / FRAME_SECONDS)
-    spoken = np.flatnonzero(clip.speech)
-    chosen = spoken[rng.integers(max(len(spoken) - count, 0) + 1) :][:count]
-    return clip.frames(max(chosen[0] - 3, 0), chosen[-1] + 4)
 
 
 def _muffled(rng: Generator, clip: Clip) -> Clip:

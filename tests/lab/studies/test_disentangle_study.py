@@ -10,6 +10,7 @@ from auricle.lab.studies.disentangle.diarizing import always_active
 from auricle.lab.studies.disentangle.plan import PENALISED, PLAIN, PRESETS, Mixing
 from auricle.lab.studies.disentangle.trial import Trials
 from auricle.lab.studies.fitting import Budget
+from auricle.lab.studies.machine import Machine
 from auricle.nn.hybrid import HybridSize
 from tests.helpers import RATE, check_published_tables, lines, music, silence, write_media
 
@@ -57,7 +58,7 @@ def test_the_paper_preset_runs_end_to_end(root, tmp_path):
     results = study.open_results(preset, tmp_path)
     with pytest.raises(OptionError, match="no pair has finished"):
         report.write(preset, results, tmp_path)
-    study.run(preset, results, root)
+    study.run(preset, results, root, machine=Machine())
     text = report.write(preset, results, tmp_path).read_text(encoding="utf-8")
     for expected in ("7 of 7 runs", "| WER | 2 |", "test-other", "Both always", "channel head"):
         assert expected in text

@@ -12,6 +12,7 @@ from auricle.lab.studies.hrf import report, shrinking, study
 from auricle.lab.studies.hrf.data import Data, Part
 from auricle.lab.studies.hrf.plan import PRESETS, Arm, Settings
 from auricle.lab.studies.hrf.trial import Trials
+from auricle.lab.studies.machine import Machine
 from auricle.nn import classifiers
 from tests.helpers import check_published_tables
 
@@ -37,7 +38,7 @@ def test_the_paper_preset_runs_from_end_to_end(clips, tmp_path):
     results = study.open_results(preset, tmp_path, "own")
     with pytest.raises(OptionError, match="no pair of runs"):
         report.write(preset, results, tmp_path)
-    study.run(preset, results, clips, report=len)
+    study.run(preset, results, clips, machine=Machine(report=len))
     text = report.write(preset, results, tmp_path).read_text(encoding="utf-8")
     assert f"{len(preset.jobs())} of {len(preset.jobs())} runs" in text
     assert "nan" not in text

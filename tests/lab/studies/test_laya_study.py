@@ -13,6 +13,7 @@ from auricle.errors import OptionError
 from auricle.lab.studies.laya import data, report, study
 from auricle.lab.studies.laya.faithfulness import examine, spearman
 from auricle.lab.studies.laya.plan import PRESETS, RIVALS, candidates
+from auricle.lab.studies.machine import Machine
 from auricle.nn.laya import LayaHead
 from tests.helpers import ROOT, check_published_tables, lines, write_media
 
@@ -71,7 +72,7 @@ def test_the_paper_preset_runs_from_end_to_end(made_up, monkeypatch):
     results = study.open_results(preset, output)
     with pytest.raises(OptionError, match="no run has been scored"):
         report.write(preset, results, output)
-    study.run(preset, results, study.find_folders(preset, made_up), report=len)
+    study.run(preset, results, made_up, machine=Machine(report=len))
     text = report.write(preset, results, output).read_text(encoding="utf-8")
     for expected in (
         "Fashion-MNIST: LAYA less Concat | 2 |",
@@ -87,7 +88,7 @@ def test_the_paper_preset_runs_from_end_to_end(made_up, monkeypatch):
     pixels, labels = data.load("cifar-10", made_up / "cifar-10", settings).test
     assert (labels[0], pixels[0, 5, 7].tolist()) == (1, [0.5, -0.5, -0.5])
     monkeypatch.setattr(data, "load", None)  # A finished study reads no data.
-    study.run(preset, results, study.find_folders(preset, made_up))
+    study.run(preset, results, made_up, machine=Machine())
 
 
 def test_heads_are_tuned_equally_and_the_paper_preset_meets_the_whole_grid():

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from auricle.errors import OptionError
+from auricle.lab.studies.machine import Machine
 from auricle.lab.studies.positions import report, study
 from auricle.lab.studies.positions.data import Data
 from auricle.lab.studies.positions.plan import DISTANCE_ONLY, PRESETS, Arm
@@ -47,7 +48,7 @@ def test_the_paper_preset_is_the_full_grid_and_each_part_of_it_runs(folders):
     results = study.open_results(preset, output)
     with pytest.raises(OptionError, match="no run has finished"):
         report.write(preset, results, output)
-    study.run(preset, results, folders)
+    study.run(preset, results, folders, machine=Machine())
     text = report.write(preset, results, output).read_text(encoding="utf-8")
     assert f"{len(arms) + 2} of {len(arms) + 2} runs" in text
     for expected in ("LearnLin − KERPLE, 2 s | 2 |", "Slopes × 0.5", "cIRM, 2 s clips", "causal"):

@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from typer.testing import CliRunner
 
+from auricle.cli import app
 from auricle.errors import FormatError, OptionError
 from auricle.lab.studies.paired import contrast, holm, primary
 from auricle.lab.studies.results import Results
@@ -82,3 +84,19 @@ def test_a_study_resumes_and_two_processes_share_its_runs(tmp_path):
         path.write_text(text)
         with pytest.raises(FormatError, match=message):
             opened()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("positions --data absent", "librispeech: no such folder"),
+        ("disentangle --preset paper --data absent", "librispeech: not a manifest"),
+        ("hrf --corpus iemocap --fold 9 --data .", "fold must be 1 to 5"),
+        ("laya --data absent", "absent: holds none of"),
+        ("laya --images absent", "absent: no such folder"),
+    ],
+)
+def test_each_command_hands_its_options_to_its_study(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(OptionError, match=message):
+        CliRunner().invoke(app, f"study {arguments} -o out", catch_exceptions=False)

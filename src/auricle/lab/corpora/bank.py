@@ -7,14 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 from rich.console import Console
 from rich.progress import track
 
-from auricle.audio.activity import DETECTOR_VERSION, FRAME, VoiceActivity, speech_frames
+from auricle.audio.activity import (
+    DETECTOR_VERSION,
+    FRAME,
+    FRAME_SECONDS,
+    VoiceActivity,
+    speech_frames,
+)
 from auricle.audio.recording import read_audio
 from auricle.errors import AuricleWarning
 from auricle.models.cache import cached_folder
-from auricle.numeric import Bools, Floats
+from auricle.numeric import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,24 @@ class Clip:
 
     def frames(self, first: int, end: int) -> "Clip":
         return Clip(self.stored[first * FRAME : end * FRAME], self.speech[first:end])
+
+    def spoken(self, rng: Generator, count: int) -> Ints:
+        """The numbers of up to `count` frames of speech in a row, from a random place on."""
+        frames = np.flatnonzero(self.speech)
+        return frames[rng.integers(max(len(frames) - count, 0) + 1) :][:count]
+
+    def crop(
+        self, rng: Generator, seconds: tuple[float, float] | None, margin: int
+    ) -> tuple[int, int]:
+        """The first and the end frame of its speech, with `margin` frames on each side.
+
+        With `seconds`, of a part whose length is drawn log-uniformly from that range.
+        """
+        if seconds:
+            frames = self.spoken(rng, round(np.exp(rng.uniform(*np.log(seconds))) / FRAME_SECONDS))
+        else:
+            frames = np.flatnonzero(self.speech)
+        return max(int(frames[0]) - margin, 0), min(int(frames[-1]) + 1 + margin, len(self.speech))
 
 
 def load_clips(paths: Sequence[Path], *, mark_speech: bool = True) -> list[Clip]:

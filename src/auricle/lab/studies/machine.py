@@ -1,9 +1,19 @@
 """How a study uses the processor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import torch
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where a study trains, and who is told of each finished run."""
+
+    device: str = "cpu"
+    threads: int | None = None
+    report: Callable[[str], None] = print
 
 
 @contextmanager

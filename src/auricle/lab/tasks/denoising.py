@@ -18,7 +18,7 @@ from auricle.lab.disturbance import Disturbance
 from auricle.lab.mixtures import Mixing, Mixtures
 from auricle.lab.networks.denoiser import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
 from auricle.lab.networks.timeline import Timeline
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.nn import hrf
 from auricle.nn.enhancement import HOP, istft, power, stft
@@ -49,7 +49,7 @@ class DenoisingTask(Task):
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__(recipe, workspace)
-        self.settings = checked(DenoisingSettings, recipe.settings, "recipe: settings")
+        self.settings = recipe.settings_as(DenoisingSettings)
         if self.settings.frames < _SHORTEST_FRAMES:
             raise OptionError(f"recipe: settings: frames must be at least {_SHORTEST_FRAMES}")
         if self.settings.sources and workspace.folders:

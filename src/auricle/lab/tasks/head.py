@@ -16,7 +16,7 @@ from auricle.lab.corpora.labelled import Item
 from auricle.lab.corpora.material import listed_voices
 from auricle.lab.hearings import Hearings
 from auricle.lab.networks.head import HeadConfig, HeadNetwork
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifying import (
     Answers,
@@ -44,7 +44,7 @@ class HeadTask(ClassifierTask):
     settings: HeadSettings
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
-        settings = checked(HeadSettings, recipe.settings, "recipe: settings")
+        settings = recipe.settings_as(HeadSettings)
         super().__init__(recipe, workspace, settings)
         if settings.talk and settings.talk.label not in self.classes():
             raise OptionError(f"recipe: settings: talk: {settings.talk.label!r} is not a class")

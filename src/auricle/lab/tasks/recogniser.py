@@ -78,7 +78,7 @@ class RecogniserTask(Task):
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__(recipe, workspace)
-        self.settings = settings = checked(RecogniserSettings, recipe.settings, "recipe: settings")
+        self.settings = settings = recipe.settings_as(RecogniserSettings)
         if recipe.schedule.batch != 1:
             raise OptionError("recipe: schedule.batch must be 1; settings.batch_seconds sizes it")
         parts = read_transcribed(workspace.folders.get("clips", workspace.data / "clips"))

@@ -13,7 +13,7 @@ from auricle.evaluation.verification import equal_error_rate, verification_error
 from auricle.lab.corpora.material import Sources, load_material
 from auricle.lab.discriminant import Discriminant
 from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig, frame_pairs
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.speaker_windows import NOBODY, SpeakerWindows, WindowSettings
 from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
@@ -51,7 +51,7 @@ class SpeakerTask(Task):
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__(recipe, workspace)
-        self.settings = settings = checked(SpeakerSettings, recipe.settings, "recipe: settings")
+        self.settings = settings = recipe.settings_as(SpeakerSettings)
         sources = settings.sources.relative_to(recipe.folder)
         self._training = SpeakerWindows(
             load_material(sources, workspace.data, tuning=False),

@@ -17,7 +17,7 @@ from auricle.lab.conversations import Style, recorded
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material, Sources, load_material
 from auricle.lab.networks.timbre import TimbreNetwork, TimbreNetworkConfig
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
 from auricle.lab.tasks.voice_memory import VoiceMemory
@@ -69,8 +69,7 @@ class CropPairs(Dataset[tuple[Tensor, int]]):
         parts, wanted = [], int(length * speed) // FRAME + 1
         while wanted:
             clip = clips[rng.integers(len(clips))]
-            spoken = np.flatnonzero(clip.speech)
-            spoken = spoken[rng.integers(max(len(spoken) - wanted, 0) + 1) :][:wanted]
+            spoken = clip.spoken(rng, wanted)
             parts.append(clip.stored.reshape(-1, FRAME)[spoken].reshape(-1))
             wanted -= len(spoken)
         samples = np.concatenate(parts).astype(np.float32)
@@ -84,7 +83,7 @@ class TimbreTask(Task):
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__(recipe, workspace)
-        self.settings = settings = checked(TimbreSettings, recipe.settings, "recipe: settings")
+        self.settings = settings = recipe.settings_as(TimbreSettings)
         sources, schedule = settings.sources.relative_to(recipe.folder), recipe.schedule
         training, tuning = (load_material(sources, workspace.data, tuning=x) for x in (False, True))
         count = schedule.steps * schedule.batch

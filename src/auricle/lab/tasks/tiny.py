@@ -23,7 +23,7 @@ from auricle.lab.batching import padded
 from auricle.lab.corpora.labelled import Item, clips_of
 from auricle.lab.export import weights_as_stored
 from auricle.lab.networks.tiny import SECOND_FEED_FORWARD, TinyConfig, TinyNetwork
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifying import (
     Answers,
@@ -63,9 +63,7 @@ class TinyTask(ClassifierTask):
     settings: TinySettings
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
-        super().__init__(
-            recipe, workspace, checked(TinySettings, recipe.settings, "recipe: settings")
-        )
+        super().__init__(recipe, workspace, recipe.settings_as(TinySettings))
         self._pieces: dict[str, list[tuple[Floats, float, int]]] = {}
         self.network = self.make_network(len(self.classes()))
         some = self._recorded[:: len(self._recorded) // 500 + 1]

@@ -1,13 +1,12 @@
 """Running the study."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
 from auricle.lab.studies.disentangle.data import Data
 from auricle.lab.studies.disentangle.plan import BENCHMARK, Preset
 from auricle.lab.studies.disentangle.trial import Trials
-from auricle.lab.studies.machine import computing
+from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
 
 
@@ -15,22 +14,14 @@ def open_results(preset: Preset, folder: Path) -> Results:
     return Results(folder / RESULTS_FILE, "disentangle", asdict(preset.settings))
 
 
-def run(
-    preset: Preset,
-    results: Results,
-    data: Path,
-    *,
-    device: str = "cpu",
-    threads: int | None = None,
-    report: Callable[[str], None] = print,
-) -> None:
+def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> None:
     """Do the runs that `results` lacks."""
-    trials = Trials(Data(data, preset.settings), preset.settings, device)
+    trials = Trials(Data(data, preset.settings), preset.settings, machine.device)
 
     def trial(arm: str, seed: int) -> Figures:
         if arm == BENCHMARK:
             return trials.benchmark(seed)
         return trials.recogniser(arm, preset.recognisers[arm], seed)
 
-    with computing(threads):
-        results.complete(preset.jobs(), trial, report)
+    with computing(machine.threads):
+        results.complete(preset.jobs(), trial, machine.report)

@@ -1,6 +1,5 @@
 """Running the study."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from auricle.lab.corpora import labelled
 from auricle.lab.studies.hrf.data import Data
 from auricle.lab.studies.hrf.plan import Preset
 from auricle.lab.studies.hrf.trial import Trials
-from auricle.lab.studies.machine import computing
+from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.results import RESULTS_FILE, Results
 
 
@@ -20,21 +19,16 @@ def open_results(preset: Preset, folder: Path, corpus: str, fold: int | None = N
     return Results(folder / RESULTS_FILE, "hrf", settings)
 
 
-def run(
-    preset: Preset,
-    results: Results,
-    data: Path,
-    *,
-    device: str = "cpu",
-    threads: int | None = None,
-    report: Callable[[str], None] = print,
-) -> None:
+def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> None:
     """Do the runs that `results` lacks, on the corpus that it was opened for."""
     corpus, fold = results.settings["corpus"], results.settings["fold"]
     data = data / corpus if corpus != "own" and (data / corpus).is_dir() else data
     parts = labelled.load(corpus, data, **({} if fold is None else {"fold": fold}))
-    features = Data(parts, preset.settings.longest, device, voted=corpus in labelled.VOTED)
-    trials, arms = Trials(features, preset.settings, device), {x.name: x for x in preset.arms}
+    features = Data(parts, preset.settings.longest, machine.device, voted=corpus in labelled.VOTED)
+    trials, arms = (
+        Trials(features, preset.settings, machine.device),
+        {x.name: x for x in preset.arms},
+    )
     jobs = [(arm.name, seed) for arm, seed in preset.jobs()]
-    with computing(threads):
-        results.complete(jobs, lambda name, seed: trials.run(arms[name], seed), report)
+    with computing(machine.threads):
+        results.complete(jobs, lambda name, seed: trials.run(arms[name], seed), machine.report)

@@ -1,6 +1,5 @@
 """Running the study: each head is tuned on validation data, and then trained from each seed."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from auricle.lab.studies.laya.plan import (
     candidates,
 )
 from auricle.lab.studies.laya.trial import Trials
-from auricle.lab.studies.machine import computing
+from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Job, Results
 
 # No run that is scored shares a seed with those that chose its settings.
@@ -28,7 +27,7 @@ def open_results(preset: Preset, folder: Path) -> Results:
     return Results(folder / RESULTS_FILE, "laya", asdict(preset.settings))
 
 
-def find_folders(preset: Preset, root: Path | None, images: Path | None = None) -> dict[str, Path]:
+def _folders(preset: Preset, root: Path | None, images: Path | None) -> dict[str, Path]:
     """The folder of each benchmark that is there."""
     folders = (
         {name: root / data.FOLDERS[name] for name in preset.settings.benchmarks} if root else {}
@@ -44,33 +43,33 @@ def find_folders(preset: Preset, root: Path | None, images: Path | None = None) 
 def run(
     preset: Preset,
     results: Results,
-    folders: Mapping[str, Path],
+    root: Path | None,
+    images: Path | None = None,
     *,
-    device: str = "cpu",
-    threads: int | None = None,
-    report: Callable[[str], None] = print,
+    machine: Machine,
 ) -> None:
     """Do the runs that `results` lacks."""
+    folders = _folders(preset, root, images)
 
     def complete(name: str) -> None:
         @cache
         def trials() -> Trials:
-            loaded = data.load(name, folders[name], preset.settings, threads or 1)
-            return Trials(name, preset.settings.benchmarks[name], loaded, device)
+            loaded = data.load(name, folders[name], preset.settings, machine.threads or 1)
+            return Trials(name, preset.settings.benchmarks[name], loaded, machine.device)
 
         def trial(arm: str, seed: int) -> Figures:
             choice, tested = jobs[arm, seed], seed != _TUNING_SEED
             return trials().run(choice, seed, tested=tested, examined=arm == f"{name} laya")
 
-        results.complete(jobs := tuning_jobs(preset, name), trial, report)
-        results.complete(jobs := scored_jobs(preset, results, name), trial, report)
+        results.complete(jobs := tuning_jobs(preset, name), trial, machine.report)
+        results.complete(jobs := scored_jobs(preset, results, name), trial, machine.report)
 
-    with computing(threads):
+    with computing(machine.threads):
         for name in preset.settings.benchmarks:
             if name in folders:
                 complete(name)
             else:
-                report(f"{name} is left out, as there is no folder {data.FOLDERS[name]}")
+                machine.report(f"{name} is left out, as there is no folder {data.FOLDERS[name]}")
 
 
 def tuning_jobs(preset: Preset, name: str) -> dict[Job, Choice]:

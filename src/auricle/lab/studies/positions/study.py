@@ -1,10 +1,9 @@
 """Running the study."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from auricle.lab.studies.machine import computing
+from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.positions.data import Data
 from auricle.lab.studies.positions.plan import UNPROCESSED, Preset
 from auricle.lab.studies.positions.trial import Trials
@@ -15,17 +14,9 @@ def open_results(preset: Preset, folder: Path) -> Results:
     return Results(folder / RESULTS_FILE, "positions", asdict(preset.settings))
 
 
-def run(
-    preset: Preset,
-    results: Results,
-    data: Path,
-    *,
-    device: str = "cpu",
-    threads: int | None = None,
-    report: Callable[[str], None] = print,
-) -> None:
+def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> None:
     """Do the runs that `results` lacks."""
-    trials = Trials(Data(data, preset.settings), preset.settings, device)
+    trials = Trials(Data(data, preset.settings), preset.settings, machine.device)
     arms = {arm.name: arm for arm in preset.arms}
 
     def trial(name: str, seed: int) -> Figures:
@@ -33,5 +24,5 @@ def run(
 
     jobs = [(UNPROCESSED, seed) for seed in range(max(preset.seeds))]
     jobs += [(arm.name, seed) for arm, seed in preset.jobs()]
-    with computing(threads):
-        results.complete(sorted(jobs, key=lambda job: job[1]), trial, report)
+    with computing(machine.threads):
+        results.complete(sorted(jobs, key=lambda job: job[1]), trial, machine.report)
