@@ -80,6 +80,12 @@ def test_tags_after_the_samples_of_a_wav_are_not_sound(a, tmp_path):
     assert len(read_audio(io.BytesIO(data))) == len(a[0])
 
 
+def test_tags_need_not_be_utf_8(a, tmp_path):
+    head, mark, rest = write_media(tmp_path / "a.wav", a[0]).read_bytes().partition(b"Lavf")
+    assert mark
+    assert len(read_audio(io.BytesIO(head + b"Caf\xe9" + rest))) == len(a[0])
+
+
 @pytest.mark.parametrize("name", ["s24.wav", "rf64.wav", "a.mp3", "a.flac", "a.webm", "a.opus"])
 def test_a_file_cut_short_gives_what_is_there(name, a, tmp_path):
     data = encoded(tmp_path, name, a[0]).read_bytes()

@@ -23,6 +23,10 @@ _DEMUXERS = (
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"[playlist]", b"file ", b"http://", b"https://")
 _HEAD_BYTES = 4096
 _LARGEST_OGG_PAGE = 65_307
+# Tags need not be UTF-8. PyAV 19 allows that by itself, and no longer takes the keyword.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 class _InterruptedError(Exception):
@@ -90,9 +94,7 @@ def _open(
         if _ogg_is_cut_short(data):
             warn(f"{name}: cut short; reading what is there")
         stream: Any = data
-        container: InputContainer = av.open(
-            stream, "r", container_options=options, metadata_errors="replace"
-        )
+        container: InputContainer = av.open(stream, "r", container_options=options, **_ANY_TAGS)
         return container
     except av.FFmpegError as error:
         raise AudioError(f"{name}: not audio or video, or its header is damaged") from error

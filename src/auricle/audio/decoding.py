@@ -51,7 +51,8 @@ class Track:
     @property
     def stated_layout(self) -> tuple[int, int]:
         """The header's rate and channels, which count only where there are no samples."""
-        rate, channels = self._stream.rate, self._stream.layout.nb_channels
+        codec = self._stream.codec_context
+        rate, channels = codec.sample_rate, codec.layout.nb_channels
         return rate if rate in RATES else RATES[0], min(max(channels, 1), MAX_CHANNELS)
 
     @property

@@ -44,12 +44,13 @@ def write_audio(
     ):
         stream = output.add_stream("flac" if format == "flac" else _WAV_CODECS[kind], rate)
         assert isinstance(stream, av.AudioStream)
-        stream.layout, stream.format = layout, _FRAME_FORMATS[kind]
+        codec = stream.codec_context
+        codec.layout, codec.format = layout, _FRAME_FORMATS[kind]
         output.start_encoding()
         written = 0
         for block in blocks:
             stored = _stored(block, kind).reshape(1, -1)
-            frame = av.AudioFrame.from_ndarray(stored, _FRAME_FORMATS[kind], stream.layout.name)
+            frame = av.AudioFrame.from_ndarray(stored, _FRAME_FORMATS[kind], codec.layout.name)
             frame.sample_rate, frame.pts = rate, written
             written += len(block)
             output.mux(stream.encode(frame))
@@ -62,7 +63,7 @@ def small_mp3(source: Source, track: int | None = None) -> bytes:
     with open_recording(source, track=track) as recording, av.open(content, "w", "mp3") as output:
         stream = output.add_stream("libmp3lame", SAMPLE_RATE, {"compression_level": "7"})
         assert isinstance(stream, av.AudioStream)
-        stream.layout, stream.bit_rate = "mono", _MP3_BITS
+        stream.codec_context.layout, stream.codec_context.bit_rate = "mono", _MP3_BITS
         for block in recording:
             frame = av.AudioFrame.from_ndarray(block.clip(-1, 1)[None], "flt", "mono")
             frame.sample_rate = SAMPLE_RATE
