@@ -5,6 +5,7 @@
 ...     print(segment.speaker, segment.text)
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from auricle.pipeline import Pipeline
     from auricle.speakers.store import Voice, VoiceStore
     from auricle.transcript import Classification, Segment, Transcript, Turn, Word
+
+# ONNX Runtime reports to Microsoft from the moment it is imported, unless this is set by then.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [

@@ -11,7 +11,7 @@ from auricle.lab.discriminant import Discriminant
 from auricle.lab.export import export_onnx, load_exported
 from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig
 from auricle.lab.networks.timbre import TimbreNetwork
-from auricle.lab.recipe import Recipe, checked
+from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.speakers import SpeakerSettings, SpeakerTask
 from auricle.lab.tasks.timbre import TimbreSettings
@@ -130,7 +130,7 @@ def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
     recipe, shipped = Recipe.read(ROOT / "recipes" / "speakers.toml"), VoiceNetwork()
     assert shipped.card.config == json.loads(json.dumps(training.run_settings(recipe)))
     assert (shipped.card.data, shipped.card.limits) == (recipe.data, recipe.limits)
-    network = SpeakerNetwork(checked(SpeakerSettings, recipe.settings, "").network).eval()
+    network = SpeakerNetwork(recipe.settings_as(SpeakerSettings).network).eval()
     load_exported(network, shipped.folder / GRAPH_FILE)
     early = Whisper("base").front(b[0]).early
     with torch.no_grad():
@@ -158,7 +158,7 @@ def test_the_shipped_timbre_network_is_its_recipes_and_can_be_trained_on(b):
     )
     assert card.config == json.loads(json.dumps(training.run_settings(recipe)))
     assert (card.data, card.limits) == (recipe.data, recipe.limits)
-    network = TimbreNetwork(checked(TimbreSettings, recipe.settings, "").network).eval()
+    network = TimbreNetwork(recipe.settings_as(TimbreSettings).network).eval()
     load_exported(network, SHIPPED / "timbre" / GRAPH_FILE)
     vector = network(torch.tensor(timbre_features(b[0]))[None]).detach().numpy()
     np.testing.assert_allclose(unit(vector[0]), Embedder()(b[0]), atol=1e-4)

@@ -85,7 +85,8 @@ def save(
     state = model.state_dict()
     tensors = {name: _narrowed(state[name], config.dtype) for name in _body(model)}
     tensors |= {n: torch.from_numpy(x).contiguous() for n, x in layout.table_arrays(tables).items()}
-    with atomic_files(folder) as partial:
+    # The card marks the folder as ours, so that a run that was killed can be repeated.
+    with atomic_files(folder, first=COMPRESSION_CARD, last=COMPRESSED_WEIGHTS) as partial:
         config.save_pretrained(partial)
         if model.can_generate():
             # Its own `save_pretrained` refuses settings that many published models have.

@@ -1,5 +1,6 @@
 """Training checkpoints: written atomically, versioned, and read without running code."""
 
+import io
 import pickle
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,11 @@ class Checkpoints(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | Path, *_: Any, **__: Any
     ) -> None:
+        # Through memory, as PyTorch turns a full disk into a RuntimeError that names no cause.
+        content = io.BytesIO()
+        torch.save({**checkpoint, "format_version": FORMAT_VERSION, "run": self._settings}, content)
         with atomic_file(Path(path)) as file:
-            torch.save(
-                {**checkpoint, "format_version": FORMAT_VERSION, "run": self._settings}, file
-            )
+            file.write(content.getbuffer())
 
     def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
         checkpoint = read_checkpoint(Path(path))

@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from auricle.errors import OptionError
+from auricle.files import atomic_files
 from auricle.lab.checkpoints import Checkpoints, read_checkpoint
 from auricle.lab.export import export_onnx, round_weights
 from auricle.lab.recipe import Recipe
@@ -25,7 +26,7 @@ from auricle.lab.tasks.recogniser import RecogniserTask
 from auricle.lab.tasks.speakers import SpeakerTask
 from auricle.lab.tasks.timbre import TimbreTask
 from auricle.lab.tasks.tiny import TinyTask
-from auricle.models.cards import GRAPH_FILE, Card, model_folder
+from auricle.models.cards import CARD_FILE, GRAPH_FILE, Card, model_folder
 
 TASKS: dict[str, type[Task]] = {
     "speakers": SpeakerTask,
@@ -132,27 +133,28 @@ def _export(task: Task, run: Path, folder: Path) -> Path:
     task.fold()
     round_weights(task.cpu().eval().network)
     fitted = task.finish()
-    difference = export_onnx(task.network, task.sample_input(), folder / GRAPH_FILE)
-    figures = {
-        **best["callbacks"][_Keeper.state_key]["best"],
-        **fitted,
-        "steps": best["global_step"],
-        "parameters": sum(parameter.numel() for parameter in task.network.parameters()),
-        "export_relative_error": difference,
-    }
-    figures = {
-        name: value if isinstance(value, int) else float(f"{value:.4g}")
-        for name, value in figures.items()
-    }
-    Card(
-        recipe.task,
-        run_settings(recipe),
-        task.encoder(),
-        recipe.data,
-        figures,
-        recipe.limits,
-        task.classes(),
-    ).save(folder)
+    with atomic_files(folder, last=CARD_FILE) as partial:
+        difference = export_onnx(task.network, task.sample_input(), partial / GRAPH_FILE)
+        figures = {
+            **best["callbacks"][_Keeper.state_key]["best"],
+            **fitted,
+            "steps": best["global_step"],
+            "parameters": sum(parameter.numel() for parameter in task.network.parameters()),
+            "export_relative_error": difference,
+        }
+        figures = {
+            name: value if isinstance(value, int) else float(f"{value:.4g}")
+            for name, value in figures.items()
+        }
+        Card(
+            recipe.task,
+            run_settings(recipe),
+            task.encoder(),
+            recipe.data,
+            figures,
+            recipe.limits,
+            task.classes(),
+        ).save(partial)
     return folder
 
 

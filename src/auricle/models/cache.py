@@ -35,7 +35,7 @@ def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
                     shutil.rmtree(partial, ignore_errors=True)
     except OSError as error:
         raise ModelError(
-            f"cannot write the model cache {entry.parent}: {error.strerror}; "
+            f"cannot write the model cache {entry.parent}: {error.strerror or error}; "
             "AURICLE_CACHE chooses another folder"
         ) from error
     return entry
