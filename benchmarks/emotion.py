@@ -16,6 +16,7 @@ import numpy as np
 from measuring import AUDIO
 
 from auricle import Classification, Classifier, Pipeline
+from auricle import pipeline as wiring
 from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.classification.marks import SegmentMarks
@@ -82,6 +83,7 @@ def talk(folder: Path, threads: int | None) -> None:
     marking: list[float] = []
     for name in ("add", "carried_to"):
         setattr(SegmentMarks, name, timed(getattr(SegmentMarks, name), marking))
+    wiring.segment_evidence = timed(wiring.segment_evidence, marking)
     seconds, labels = {False: 0.0, True: 0.0}, {"emotion": Counter(), "tiny-emotion": Counter()}
     for number, path in enumerate(paths):
         samples, found = read_audio(path), {}

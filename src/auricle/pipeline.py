@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -14,12 +14,14 @@ from auricle.audio.channels import separate
 from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window, pack
-from auricle.classification.marks import SegmentMarks
+from auricle.classification.marks import SegmentMarks, segment_evidence
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.denoising.network import GainNetwork
 from auricle.denoising.stream import NoiseFilter
 from auricle.errors import OptionError, warn
+from auricle.journal import SHORTEST_SECONDS, Finished, Journal
 from auricle.live import Live
+from auricle.models.lanes import Lanes
 from auricle.models.sessions import thread_count
 from auricle.numeric import Floats
 from auricle.options import (
@@ -46,6 +48,7 @@ from auricle.speakers.turns import early_turns
 from auricle.transcript import Segment, Transcript, Turn, Word
 
 MAX_BATCH = 64
+_BATCH = 4
 _LANGUAGE_WINDOWS = 8
 
 
@@ -86,9 +89,12 @@ class _Part(NamedTuple):
     report: Callable[[], None]
     """Tells the caller that the work has got this far."""
 
+    @property
+    def name(self) -> str:
+        return f"{self.side}-{self.window.start}-{self.window.end}"
 
-@dataclass(frozen=True)
-class _Heard:
+
+class _Heard(NamedTuple):
     part: _Part
     encoded: Encoded
     spans: list[Span]
@@ -108,14 +114,16 @@ class Pipeline:
         batch_size: int | None = None,
         speaker_network: str | os.PathLike[str] | None = None,
         speaker_model: str | os.PathLike[str] | None = None,
+        resume: bool = False,
     ) -> None:
         if precision not in ("int8", "float32"):
             raise OptionError(f"precision must be int8 or float32, not {precision!r}")
         self._model, self._precision = model, precision
         self._threads = thread_count(threads)
         self._batch_size = (
-            None if batch_size is None else check_range("batch size", batch_size, MAX_BATCH)
+            _BATCH if batch_size is None else check_range("batch size", batch_size, MAX_BATCH)
         )
+        self._resume = resume
         self._speaker_network = None if speaker_network is None else Path(speaker_network)
         self._speaker_model = None if speaker_model is None else Path(speaker_model)
         self._other_encoders: dict[str, Whisper] = {}
@@ -165,9 +173,9 @@ class Pipeline:
             raise OptionError("diarize finds speakers, so speakers cannot be off")
         known, notes = self._known(options), Notes()
         with _opened(source, options) as recording:
-            for side, window, report in self._windows(recording, options, on_progress):
-                notes.add(side, [], [span for span in self._spans(window) if span.clear])
-                report()
+            for part, spans in self._clear_spans(self._windows(recording, options, on_progress)):
+                notes.add(part.side, [], spans)
+                part.report()
         return notes.attributed(options.speaker_count, known, recording.name)[1]
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
@@ -177,8 +185,8 @@ class Pipeline:
     def voice_spans(self, source: Source, *, sample_rate: int | None = None) -> list[Span]:
         """What `diarize` clusters: the stretches in one voice, each with its vector."""
         with open_recording(source, sample_rate=sample_rate) as recording:
-            windows = pack(self._activity.scan(recording))
-            return [span for window in windows for span in self._spans(window) if span.clear]
+            parts = self._windows(recording, Options(), None)
+            return [span for _, spans in self._clear_spans(parts) for span in spans]
 
     def _transcribe(
         self, source: Source, options: Options, on_progress: Progress | None
@@ -187,19 +195,19 @@ class Pipeline:
         with _opened(source, options) as recording:
             recogniser, known = self._start(options), self._known(options)
             parts = self._windows(recording, options, on_progress)
-            heard = (self._hear(part, options) for part in parts)
-            for batch in self._batches(heard, recogniser):
-                found = recogniser.recognise([item.encoded for item in batch])
-                for item, said in zip(batch, found, strict=True):
-                    item.part.report()
-                    if said:  # Otherwise it was not speech after all.
-                        notes.add(item.part.side, said, _spoken(item.spans, said))
-                        early = _early_segments(said, item.spans)
-                        if item.layers is not None:
-                            early = marks.add(early, item.part.window, item.layers, self._head)
+            journal = self._journal(source, recording, options)
+            with closing(self._finished(parts, recogniser, options, journal)) as windows:
+                for part, done in windows:
+                    part.report()
+                    if done.words:  # Otherwise it was not speech after all.
+                        notes.add(part.side, done.words, _spoken(done.spans, done.words))
+                        early = _early_segments(done.words, done.spans)
+                        if options.emotion:
+                            early = marks.add(early, done.evidence, self._head.card.classes)
                         yield from early
         words, turns = notes.attributed(options.speaker_count, known, recording.name)
         marked = marks.carried_to(segments(words, [word.speaker for word in words]))
+        journal.clear()
         return Transcript(
             tuple(sorted(marked, key=lambda segment: segment.start)),
             tuple(turns),
@@ -237,12 +245,47 @@ class Pipeline:
         cleaner = NoiseFilter(self._denoiser, SAMPLE_RATE, 1, options.denoising_strength)
         return (block[:, 0] for block in cleaner.run(block[:, None] for block in blocks))
 
-    def _batches(self, heard: Iterator[_Heard], recogniser: Recogniser) -> Iterator[list[_Heard]]:
-        if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
-            recogniser.detect_language([item.encoded for item in sample])
-            heard = chain(sample, heard)
-        while batch := list(islice(heard, self._batch_size or self._whisper.config.batch_size)):
-            yield batch
+    def _journal(self, source: Source, recording: Recording, options: Options) -> Journal:
+        long = (recording.stated_seconds or 0) >= SHORTEST_SECONDS
+        if not (self._resume and long and isinstance(source, str | os.PathLike)):
+            return Journal()
+        # Counts and names of speakers come in only after the windows.
+        heard = replace(options, voices=None, voice_store=None, speakers="auto")
+        listener = self._listener.name if options.speaker_count else None
+        return Journal(Path(source), heard, self._whisper.folder.name, listener, self._batch_size)
+
+    def _finished(
+        self, parts: Iterator[_Part], recogniser: Recogniser, options: Options, journal: Journal
+    ) -> Generator[tuple[_Part, Finished]]:
+        while journal and (taken := list(islice(parts, 2 * self._batch_size))):
+            kept = [found for part in taken if (found := journal.get(part.name))]
+            if len(kept) < len(taken):
+                parts = chain(iter(taken), parts)
+                break
+            recogniser.language = kept[0].language
+            yield from zip(taken, kept, strict=True)
+
+        def finish(batch: list[_Heard]) -> list[tuple[_Part, Finished]]:
+            done, found = [], recogniser.recognise([item.encoded for item in batch])
+            for (part, _, spans, layers), words in zip(batch, found, strict=True):
+                evidence = []
+                if words and layers is not None:
+                    early = _early_segments(words, spans)
+                    evidence = segment_evidence(early, part.window, layers, self._head)
+                done.append((part, Finished(recogniser.language, words, spans, evidence)))
+            return done
+
+        lanes, parts = Lanes.for_items(parts, self._threads)
+        with lanes:
+            heard = lanes.map(partial(self._hear, options=options), parts)
+            if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
+                lanes.run(recogniser.detect_language, [item.encoded for item in sample])
+                heard = chain(iter(sample), heard)  # The iterator lets go of them at its end.
+                del sample
+            for batch in lanes.map(finish, _batches(heard, self._batch_size)):
+                for part, finished in batch:
+                    journal.put(part.name, finished)
+                yield from batch
 
     def _hear(self, part: _Part, options: Options) -> _Heard:
         """The one encoder pass, read by the recogniser, the speaker network and the head."""
@@ -255,6 +298,15 @@ class Pipeline:
             self._spans(window, front(self._voice_encoder)) if options.speaker_count else [],
             encoding(self._head_encoder).layers if options.emotion else None,
         )
+
+    def _clear_spans(self, parts: Iterator[_Part]) -> Iterator[tuple[_Part, list[Span]]]:
+        def hear(part: _Part) -> tuple[_Part, list[Span]]:
+            return part, [span for span in self._spans(part.window) if span.clear]
+
+        self._voice_encoder  # noqa: B018  (opens it once, before the lanes ask for it)
+        lanes, parts = Lanes.for_items(parts, self._threads)
+        with lanes:
+            yield from lanes.map(hear, parts)
 
     def _spans(self, window: Window, front: Front | None = None) -> list[Span]:
         front = front or self._voice_encoder.front(window.samples())
@@ -303,6 +355,16 @@ class Pipeline:
         if wanted["hash"] not in self._other_encoders:
             self._other_encoders[wanted["hash"]] = trained_encoder(wanted, user, self._threads)
         return self._other_encoders[wanted["hash"]]
+
+
+def _batches(heard: Iterator[_Heard], size: int) -> Iterator[list[_Heard]]:
+    """In pairs, so that two lanes end together.
+
+    Rounding differs a little with a row's place in its batch, so neither the number of lanes nor
+    where a run goes on may change the batches.
+    """
+    while taken := list(islice(heard, 2 * size)):
+        yield from filter(None, (taken[: len(taken) // 2], taken[len(taken) // 2 :]))
 
 
 def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:

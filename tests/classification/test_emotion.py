@@ -11,7 +11,7 @@ import pytest
 import auricle
 from auricle import Classifier, Pipeline, Segment, Transcript, Word
 from auricle.audio.windows import Window
-from auricle.classification.marks import SegmentMarks
+from auricle.classification.marks import SegmentMarks, segment_evidence
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.summaries import frames_between
 from auricle.errors import ModelError
@@ -100,11 +100,9 @@ def test_marks_follow_the_words_when_segments_are_cut_anew():
         pairs = pairwise(edges)
         return [Segment(start, end, "", None, tuple(words[start:end])) for start, end in pairs]
 
-    marks = SegmentMarks()
-    first, second = (
-        x.emotion
-        for x in marks.add(cut(0, 2, 4), window(range(125)), layers, ClassifierNetwork(EMOTION))
-    )
+    marks, head = SegmentMarks(), ClassifierNetwork(EMOTION)
+    evidence = segment_evidence(cut(0, 2, 4), window(range(125)), layers, head)
+    first, second = (x.emotion for x in marks.add(cut(0, 2, 4), evidence, head.card.classes))
     found = [segment.emotion for segment in marks.carried_to(cut(0, 1, 3, 4))]
     assert (found[0], found[2]) == (first, second)
     assert found[1] not in (first, second)

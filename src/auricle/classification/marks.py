@@ -11,6 +11,12 @@ from auricle.numeric import Floats
 from auricle.transcript import Segment
 
 
+def segment_evidence(
+    segments: Sequence[Segment], window: Window, layers: Floats, head: ClassifierNetwork
+) -> list[Evidence]:
+    return [head.of_layers(layers[:, frames_between(window, x.start, x.end)]) for x in segments]
+
+
 class SegmentMarks:
     """A window's layers are dropped long before the speakers, and so the last cuts, are known.
 
@@ -22,12 +28,11 @@ class SegmentMarks:
         self._classes: Sequence[str] = ()
 
     def add(
-        self, segments: Sequence[Segment], window: Window, layers: Floats, head: ClassifierNetwork
+        self, segments: Sequence[Segment], evidence: Sequence[Evidence], classes: Sequence[str]
     ) -> list[Segment]:
         """Mark the segments of the next window."""
-        self._classes, marked = head.card.classes, []
-        for segment in segments:
-            found = head.of_layers(layers[:, frames_between(window, segment.start, segment.end)])
+        self._classes, marked = classes, []
+        for segment, found in zip(segments, evidence, strict=True):
             part = found._replace(weight=found.weight / len(segment.words))
             self._words += [part] * len(segment.words)
             marked.append(replace(segment, emotion=verdict([found], self._classes)))

@@ -64,7 +64,7 @@ def transcribe(
     track: TrackNumber = None,
     precision: PrecisionName = "int8",
     batch_size: Annotated[
-        int | None, Option(metavar="N", help="Windows decoded together; fewer take less memory.")
+        int | None, Option(metavar="N", help="Windows that a core decodes together.")
     ] = None,
     speaker_model: SpeakerModel = None,
     speaker_network: SpeakerNetwork = None,
@@ -96,6 +96,7 @@ def transcribe(
         batch_size=batch_size,
         speaker_network=speaker_network,
         speaker_model=speaker_model,
+        resume=True,
     )
     _prepare(pipeline, keywords)
 

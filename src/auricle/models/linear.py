@@ -36,7 +36,7 @@ def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Ke
         )
         return graph.op("DynamicQuantizeMatMul", x, *stored, *extra, domain=CONTRIB)
     outputs, inputs = weight.shape
-    size = 128
+    size = 128 if inputs > 64 else 64
     values, scales = _quantise(
         np.pad(weight, ((0, 0), (0, -inputs % size))).reshape(outputs, -1, size)
     )

@@ -1,6 +1,7 @@
 """Opening ONNX Runtime sessions."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from auricle.errors import ModelError
+from auricle.models import lanes
 from auricle.options import MAX_THREADS, check_range
 
 # Past this many threads the small products of a decoder step only get slower.
@@ -25,22 +27,17 @@ def thread_count(asked: int | None) -> int:
 
 
 class Session:
-    """A graph, from a file or from its bytes, ready to run on the CPU."""
+    """A graph, from a file or from its bytes, ready to run on the CPU.
+
+    In a lane it runs on that thread alone. ONNX Runtime fixes the threads when it opens a graph,
+    so one that is used both in and outside lanes is opened twice.
+    """
 
     def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        # Sessions take turns; one that spun on after its turn would slow the next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Shapes change at every decoder step, so a memory plan for each shape only piles up.
-        options.enable_mem_pattern = False
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            name = graph if isinstance(graph, Path) else "graph"
-            raise ModelError(f"{name}: cannot be opened: {str(error).splitlines()[0]}") from error
+        self._graph, self._threads = graph, threads
+        self._opened: dict[int, Any] = {}
+        self._opening = threading.Lock()
+        self._session = self._for_this_thread()
 
     @property
     def input_shapes(self) -> dict[str, list[int | str]]:
@@ -52,5 +49,29 @@ class Session:
         return [entry.shape for entry in self._session.get_outputs()]
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        outputs: list[NDArray[Any]] = self._session.run(None, inputs)
+        lanes.stop_if_abandoned()
+        outputs: list[NDArray[Any]] = self._for_this_thread().run(None, inputs)
         return outputs
+
+    def _for_this_thread(self) -> Any:
+        threads = lanes.threads_here(self._threads)
+        with self._opening:
+            if threads not in self._opened:
+                self._opened[threads] = _open(self._graph, threads)
+        return self._opened[threads]
+
+
+def _open(graph: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    # Sessions take turns; one that spun on after its turn would slow the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Shapes change at every decoder step, so a memory plan for each shape only piles up.
+    options.enable_mem_pattern = False
+    try:
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        name = graph if isinstance(graph, Path) else "graph"
+        raise ModelError(f"{name}: cannot be opened: {str(error).splitlines()[0]}") from error

@@ -8,7 +8,6 @@ from auricle.models.checkpoints import Checkpoint
 
 ENCODER_FRAMES = 1500
 FRAME_SECONDS = 0.02
-_CACHE_BUDGET = 230_000_000
 
 
 @dataclass(frozen=True)
@@ -25,12 +24,6 @@ class WhisperConfig:
     alignment_heads: tuple[tuple[int, int], ...]
     """The (layer, head) pairs of the decoder whose cross-attention follows the speech."""
     suppressed: tuple[int, ...]
-
-    @property
-    def batch_size(self) -> int:
-        """How many windows are decoded together: as many as their cross-attention caches allow."""
-        cache_bytes = 2 * self.decoder_layers * ENCODER_FRAMES * self.width * 4
-        return min(max(_CACHE_BUDGET // cache_bytes, 2), 8)
 
     @classmethod
     def read(cls, checkpoint: Checkpoint) -> Self:

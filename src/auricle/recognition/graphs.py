@@ -1,9 +1,8 @@
-"""Whisper as four ONNX graphs, built straight from a checkpoint's tensors.
+"""Whisper as three ONNX graphs, built straight from a checkpoint's tensors.
 
 front   mel -> the first layer's output, and the early features that the speaker network reads
 back    the remaining encoder layers
-memory  encoder states -> every decoder layer's cross-attention keys and values
-step    new tokens and the caches -> logits, and the alignment heads' attention
+step    new tokens, the cache and the encoder's states -> logits, and where the alignment heads look
 
 front and back take any whole number of 80 ms, up to 30 s. At that rate front also gives the
 convolutions' output, and back that of every layer.
@@ -124,19 +123,38 @@ def _back(build: _Builder) -> None:
     build.graph.output("layers", build.unplaced(layers))
 
 
-def _memory(build: _Builder) -> None:
-    graph, config = build.graph, build.config
-    states = graph.input("states", [1, ENCODER_FRAMES, config.width])
-    for index in range(config.decoder_layers):
-        for part, order in (("k", [0, 2, 3, 1]), ("v", [0, 2, 1, 3])):
-            name = f"decoder.layers.{index}.encoder_attn.{part}_proj"
-            flat = build.dense(states, name, Kernel.TENSOR)
-            heads = graph.op("Reshape", flat, ints(0, 0, config.decoder_heads, -1))
-            graph.output(f"cross_{part}{index}", graph.op("Transpose", heads, perm=order))
+def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:
+    """The layer's output and its weights, without ever making the frames' keys and values.
+
+    As q·(Ks) is (Kᵀq)·s, and a weighted sum of Vs is V times that of s, every head of every layer
+    can read the states themselves. They fit the processor's cache, where keys and values, which
+    are twice as large for each layer, would come from memory at every token.
+    """
+    graph, width, heads = build.graph, build.config.width, build.config.decoder_heads
+
+    def by_head(joined: str, matrices: Floats) -> str:
+        parts = graph.ops("Split", heads, joined, axis=2, num_outputs=heads)
+        pairs = zip(parts, matrices, strict=True)
+        return graph.op("Concat", *(build.product(*p, None, Kernel.BLOCK) for p in pairs), axis=2)
+
+    def against(large: str, rows: str) -> str:
+        """rows @ large.T, in the order that spares ONNX Runtime a copy of `large`."""
+        product = graph.op("FusedMatMul", large, rows, domain=CONTRIB, transB=1)
+        return graph.op("Transpose", product, perm=[0, 2, 1])
+
+    keys, values = (build.tensor(f"{name}.{x}_proj.weight").reshape(heads, -1, width) for x in "kv")
+    query = build.dense(x, f"{name}.q_proj", Kernel.BLOCK, (width // heads) ** -0.5)
+    wide = by_head(query, keys.transpose(0, 2, 1))
+    by_window = graph.op("Concat", graph.op("Shape", "states", end=1), ints(-1, width), axis=0)
+    weights = graph.op("Softmax", against("states", graph.op("Reshape", wide, by_window)))
+    read = graph.op("Reshape", against("turned_states", weights), graph.op("Shape", wide))
+    # The weights sum to one, so the values' bias passes through.
+    mixed = graph.op("Add", by_head(read, values), build.tensor(f"{name}.v_proj.bias"))
+    return build.dense(mixed, f"{name}.out_proj", Kernel.BLOCK), weights
 
 
 def _step(build: _Builder) -> None:
-    """Rows are grouped by window, so that the beams of a window share its cross-attention cache."""
+    """Rows are grouped by window, so that the beams of a window share its states."""
     graph, config, kernel = build.graph, build.config, Kernel.BLOCK
     width, heads = config.width, config.decoder_heads
     size = width // heads
@@ -146,7 +164,9 @@ def _step(build: _Builder) -> None:
         build.embedded(),
         graph.op("Gather", build.tensor("decoder.embed_positions.weight"), positions),
     )
-    row_shape, watched, caches = graph.op("Shape", x), [], {}
+    graph.input("states", ["windows", ENCODER_FRAMES, width])
+    graph.input("turned_states", ["windows", width, ENCODER_FRAMES])
+    watched, caches = [], {}
     for index in range(config.decoder_layers):
         layer = f"decoder.layers.{index}"
         past = [graph.input(f"past_{part}{index}", ["rows", heads, "old", size]) for part in "kv"]
@@ -158,26 +178,17 @@ def _step(build: _Builder) -> None:
         )  # fmt: skip
         x = graph.op("Add", x, build.dense(mixed, f"{layer}.self_attn.out_proj", kernel))
 
-        keys = graph.input(f"cross_k{index}", ["windows", heads, size, ENCODER_FRAMES])
-        values = graph.input(f"cross_v{index}", ["windows", heads, ENCODER_FRAMES, size])
         normed = build.norm(x, f"{layer}.encoder_attn_layer_norm")
-        query = build.dense(normed, f"{layer}.encoder_attn.q_proj", kernel, size**-0.5)
-        by_window = graph.op(
-            "Concat", graph.op("Shape", keys, end=1), ints(-1, heads, size), axis=0
-        )
-        query = graph.op("Transpose", graph.op("Reshape", query, by_window), perm=[0, 2, 1, 3])
-        weights = graph.op("Softmax", graph.op("MatMul", query, keys))
+        mixed, weights = _cross_attention(build, normed, f"{layer}.encoder_attn")
         if chosen := [head for home, head in config.alignment_heads if home == index]:
-            watched.append(graph.op("Gather", weights, ints(*chosen), axis=1))
-        mixed = graph.op("Transpose", graph.op("MatMul", weights, values), perm=[0, 2, 1, 3])
-        mixed = graph.op("Reshape", mixed, row_shape)
-        x = graph.op("Add", x, build.dense(mixed, f"{layer}.encoder_attn.out_proj", kernel))
+            by_row = graph.op("Reshape", weights, ints(-1, heads, ENCODER_FRAMES))
+            watched.append(graph.op("Gather", by_row, ints(*chosen), axis=1))
+        x = graph.op("Add", x, mixed)
         x = build.feed_forward(x, layer, kernel, kernel)
 
     last = build.norm(graph.op("Gather", x, np.array(-1), axis=1), "decoder.layer_norm")
     graph.output("logits", build.logits(last, kernel))
-    attention = graph.op("Transpose", graph.op("Concat", *watched, axis=1), perm=[0, 2, 1, 3])
-    graph.output("attention", attention)
+    graph.output("attention", graph.op("Concat", *watched, axis=1))
     for name, value in caches.items():
         graph.output(name, value)
 
@@ -185,7 +196,6 @@ def _step(build: _Builder) -> None:
 _GRAPHS: dict[str, Callable[[_Builder], None]] = {
     "front": _front,
     "back": _back,
-    "memory": _memory,
     "step": _step,
 }
 

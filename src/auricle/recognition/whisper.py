@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +26,7 @@ from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
 from auricle.recognition.graphs import write_graphs
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Whisper:
             lambda folder: write_graphs(self.checkpoint, self.config, int8, folder),
         )
         self._sessions: dict[str, Session] = {}
+        self._opening = threading.Lock()
 
     @cached_property
     def encoder_hash(self) -> str:
@@ -79,11 +81,12 @@ class Whisper:
             return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
 
     def session(self, name: str) -> Session:
-        if name not in self._sessions:
-            try:
-                self._sessions[name] = Session(self.folder / f"{name}.onnx", self._threads)
-            except ModelError as error:
-                raise ModelError(f"{error}; delete its folder to convert it again") from error
+        with self._opening:
+            if name not in self._sessions:
+                try:
+                    self._sessions[name] = Session(self.folder / f"{name}.onnx", self._threads)
+                except ModelError as error:
+                    raise ModelError(f"{error}; delete its folder to convert it again") from error
         return self._sessions[name]
 
     def front(self, samples: Floats, length: int = WINDOW_SAMPLES) -> Front:
@@ -109,18 +112,14 @@ def trained_encoder(wanted: Mapping[str, str], user: str, threads: int) -> Whisp
 
 
 class Decoder:
-    """The caches of one batch of windows, each decoded in `beams` adjacent rows."""
+    """The state of one batch of windows, each decoded in `beams` adjacent rows."""
 
     def __init__(self, model: Whisper, states: Sequence[Floats], beams: int = 1) -> None:
         config = model.config
         self._model, self._beams, self._length = model, beams, 0
         names = [f"{part}{layer}" for layer in range(config.decoder_layers) for part in "kv"]
-        self._cross: dict[str, Floats] = {}
-        for row, window in enumerate(states):
-            for name, part in zip(names, model.session("memory").run(states=window), strict=True):
-                if row == 0:
-                    self._cross[f"cross_{name}"] = np.empty((len(states), *part.shape[1:]), "f4")
-                self._cross[f"cross_{name}"][row] = part[0]
+        joined = np.concatenate(states)
+        self._states = {"states": joined, "turned_states": joined.transpose(0, 2, 1).copy()}
         heads = config.decoder_heads
         empty = np.zeros((len(states) * beams, heads, 0, config.width // heads), np.float32)
         self._past: dict[str, Floats] = {f"past_{name}": empty for name in names}
@@ -134,7 +133,7 @@ class Decoder:
         rows, new = tokens.shape
         positions = np.arange(self._length, self._length + new, dtype=np.int64)
         logits, attention, *present = self._model.session("step").run(
-            **self._model.new_tokens(tokens), positions=positions, **self._past, **self._cross
+            **self._model.new_tokens(tokens), positions=positions, **self._states, **self._past
         )
         self._past = dict(zip(self._past, present, strict=True))
         self._length += new
@@ -146,8 +145,8 @@ class Decoder:
             return
         self._past = {name: cache[list(rows)] for name, cache in self._past.items()}
         windows = [row // self._beams for row in rows[:: self._beams]]
-        for name, cache in self._cross.items():
+        for name, held in self._states.items():
             for new, old in enumerate(windows):
                 if new != old:
-                    cache[new] = cache[old]
-            self._cross[name] = cache[: len(windows)]
+                    held[new] = held[old]
+            self._states[name] = held[: len(windows)]
