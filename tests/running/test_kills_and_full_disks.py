@@ -16,7 +16,7 @@ OLD = b"what was there"
 
 def entries(folder):
     """The converted models."""
-    found = contents(folder / "cache").items()
+    found = [item for item in contents(folder / "cache").items() if item[0].startswith("whisper")]
     return {path: x for path, x in found if ".partial/" not in path and not path.endswith(".lock")}
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from auricle.text import ends_clause, ends_sentence, is_unspaced, one_line
 from auricle.transcript import Segment, Transcript, Word
@@ -19,6 +20,12 @@ class Cue:
     end: float
     lines: tuple[str, ...]
     speaker: str | None
+
+
+class _Piece(NamedTuple):
+    text: str
+    width: int
+    break_cost: float
 
 
 def cues(transcript: Transcript, *, named: bool) -> list[Cue]:
@@ -44,6 +51,8 @@ def cues(transcript: Transcript, *, named: bool) -> list[Cue]:
 
 def _width(text: str) -> int:
     """Chinese and Japanese characters take the room of two."""
+    if text.isascii():
+        return len(text)
     return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
 
 
@@ -82,16 +91,17 @@ def _break_cost(word: Word) -> float:
 def _cut(words: list[Word], speaker: str | None) -> Iterator[Cue]:
     """Choose all breaks together: few cues, none very short, ending at punctuation or a pause."""
     best: list[tuple[float, int, tuple[str, ...]]] = [(0.0, 0, ())]
+    pieces = [_Piece(word.word, _width(word.word), _break_cost(word)) for word in words]
     for end, last in enumerate(words, 1):
         pause = words[end].start - last.end if end < len(words) else 1.0
+        breaking = pieces[end - 1].break_cost * (pause < 0.3 or 0.4)
         choices: list[tuple[float, int, tuple[str, ...]]] = []
         for start in reversed(range(end)):
-            lines = _wrap(words[start:end])
+            lines = _wrap(pieces[start:end])
             if not lines or (choices and last.end - words[start].start > _LONGEST_SECONDS):
                 break
             emptiness = 1 - _width("".join(lines)) / (2 * LINE_WIDTH)
-            cost = best[start][0] + 1 + emptiness**2 + _break_cost(last) * (pause < 0.3 or 0.4)
-            choices.append((cost, start, lines))
+            choices.append((best[start][0] + 1 + emptiness**2 + breaking, start, lines))
         best.append(min(choices))
     found, end = [], len(words)
     while end:
@@ -101,19 +111,19 @@ def _cut(words: list[Word], speaker: str | None) -> Iterator[Cue]:
     return reversed(found)
 
 
-def _wrap(words: list[Word]) -> tuple[str, ...]:
+def _wrap(words: list[_Piece]) -> tuple[str, ...]:
     """One line, or two of about equal length, or none if the words do not fit."""
-    text = "".join(word.word for word in words)
-    widths = list(accumulate(_width(word.word) for word in words))
+    text = "".join(word.text for word in words)
+    widths = list(accumulate(word.width for word in words))
     if _width(text.strip()) <= LINE_WIDTH:
         return (text.strip(),)
     choices, length = [], 0
     for word, width in zip(words[:-1], widths, strict=False):
-        length += len(word.word)
+        length += len(word.text)
         if max(width, widths[-1] - width) <= LINE_WIDTH + 1:
             lines = (text[:length].strip(), text[length:].strip())
             if max(map(_width, lines)) <= LINE_WIDTH:
-                choices.append((abs(2 * width - widths[-1]) + 16 * _break_cost(word), lines))
+                choices.append((abs(2 * width - widths[-1]) + 16 * word.break_cost, lines))
     return min(choices)[1] if choices else ()
 
 

@@ -1,12 +1,11 @@
 """Matrix products in a graph, in float32 or with 8-bit weights."""
 
 from enum import Enum
-from functools import cache
 
 import numpy as np
 
 from auricle.models.graph import CONTRIB, Graph
-from auricle.models.sessions import Session
+from auricle.models.saturation import signed_products_saturate
 from auricle.numeric import Floats
 
 Bytes = np.typing.NDArray[np.uint8]
@@ -59,13 +58,3 @@ def _quantise(weight: Floats) -> tuple[Bytes, Floats]:
     scaled = weight / scales[..., None]
     scaled += 128.5
     return scaled.astype(np.uint8), scales.astype(np.float32)
-
-
-@cache
-def signed_products_saturate() -> bool:
-    """Whether this CPU clips sums of uint8 x int8 products, as x86 without VNNI does."""
-    graph = Graph()
-    x = graph.input("x", [4, 64], np.uint8)
-    graph.output("y", graph.op("MatMulInteger", x, np.full((64, 16), 127, np.int8)), np.int32)
-    (y,) = Session(graph.serialise()).run(x=np.full((4, 64), 255, np.uint8))
-    return bool((y != 64 * 255 * 127).any())

@@ -2,14 +2,18 @@
 
 import os
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import onnxruntime
 from numpy.typing import NDArray
 
 from auricle.errors import ModelError
+from auricle.files import atomic_file
 from auricle.models import lanes
+from auricle.models.cache import cache_root
 from auricle.options import MAX_THREADS, check_range
 
 # Past this many threads the small products of a decoder step only get slower.
@@ -38,6 +42,17 @@ class Session:
         self._opened: dict[int, Any] = {}
         self._opening = threading.Lock()
         self._session = self._for_this_thread()
+
+    @classmethod
+    def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
+        """A small graph that is built once, as importing `onnx` takes longer than a short clip."""
+        path = cache_root() / "graphs" / f"{name}.onnx"
+        with suppress(OSError, ModelError):
+            return cls(path.read_bytes())
+        graph = build()
+        with suppress(OSError), atomic_file(path) as file:
+            file.write(graph)
+        return cls(graph)
 
     @property
     def input_shapes(self) -> dict[str, list[int | str]]:

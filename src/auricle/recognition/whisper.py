@@ -16,14 +16,13 @@ from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES, log_mel
 from auricle.errors import ModelError
 from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import find_checkpoint
-from auricle.models.linear import signed_products_saturate
+from auricle.models.saturation import signed_products_saturate
 from auricle.models.sessions import Session
 from auricle.models.tables.folder import input_table, read_tables
 from auricle.models.tables.table import Table
 from auricle.numeric import Floats, Ints, serial_blas
 from auricle.options import Precision
 from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
-from auricle.recognition.graphs import write_graphs
 
 # Raise this when the graphs change, so that cached ones are built again.
 _GRAPH_VERSION = 3
@@ -58,10 +57,14 @@ class Whisper:
         int8 = precision == "int8"
         unsigned = int8 and signed_products_saturate()
         key = repr((_GRAPH_VERSION, self.checkpoint.fingerprint(), self.config, unsigned))
-        self.folder: Path = cached_folder(
-            f"whisper-{hashlib.sha256(key.encode()).hexdigest()[:16]}-{precision}",
-            lambda folder: write_graphs(self.checkpoint, self.config, int8, folder),
-        )
+
+        def convert(folder: Path) -> None:
+            from auricle.recognition.graphs import write_graphs  # It imports onnx, which is slow.
+
+            write_graphs(self.checkpoint, self.config, int8, folder)
+
+        name = f"whisper-{hashlib.sha256(key.encode()).hexdigest()[:16]}-{precision}"
+        self.folder: Path = cached_folder(name, convert)
         self._sessions: dict[str, Session] = {}
         self._opening = threading.Lock()
 
