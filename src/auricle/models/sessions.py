@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -76,6 +77,16 @@ class Session:
         return self._opened[threads]
 
 
+@cache
+def _share_working_memory() -> None:
+    """One arena for all our sessions, which take turns. Each would else keep its own peak."""
+    kind, place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    with suppress(RuntimeError):  # The host program has registered one, which does as well.
+        onnxruntime.create_and_register_allocator(
+            onnxruntime.OrtMemoryInfo("Cpu", kind, 0, place), onnxruntime.OrtArenaCfg({})
+        )
+
+
 def _open(graph: Path | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -85,6 +96,8 @@ def _open(graph: Path | bytes, threads: int) -> Any:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Shapes change at every decoder step, so a memory plan for each shape only piles up.
     options.enable_mem_pattern = False
+    _share_working_memory()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     try:
         return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
