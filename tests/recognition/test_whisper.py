@@ -12,6 +12,10 @@ from auricle import Pipeline
 from auricle.audio.spectra import log_mel
 from auricle.errors import ModelError, OptionError
 from auricle.models import linear
+from auricle.models.graph import Graph
+from auricle.models.sessions import Session
+from auricle.recognition import attending
+from auricle.recognition import states as states_module
 from auricle.recognition import whisper as whisper_module
 from auricle.recognition.search import Rules, search
 from auricle.recognition.whisper import Decoder, Whisper
@@ -134,16 +138,32 @@ def test_alignment_heads_of_a_teacher_are_left_out(random_whisper):
     assert Whisper(folder).config.alignment_heads == ((0, 0), (0, 1), (0, 2))
 
 
-def test_unsigned_weights_for_cpus_that_saturate_give_the_same_states(
+def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
     random_whisper, a, monkeypatch
 ):
     folder, _ = random_whisper()
     found = []
     for saturates in (linear.signed_products_saturate(), True):
-        for module in (linear, whisper_module):
+        for module in (linear, whisper_module, attending, states_module):
             monkeypatch.setattr(module, "signed_products_saturate", lambda s=saturates: s)
-        found.append(states(Whisper(folder), a[0]))
+        found.append(stepwise(Whisper(folder), a[0], [*OPENING, 11, 222])[1])
     np.testing.assert_allclose(*found, atol=1e-4)
+
+
+@pytest.mark.parametrize("sharpness", [0.001, 0.1, 0.3])
+def test_attention_in_bytes_follows_the_formula_for_broad_and_sharp_heads(sharpness):
+    rng = np.random.default_rng(0)
+    sizes = np.where(np.arange(64) < 2, 30, 1)  # A few channels are huge, as in Whisper.
+    windows = (rng.normal(size=(2, 1, 1500, 64)) * sizes + sizes).astype("f4")
+    queries = (rng.normal(size=(2, 6, 64)) * sharpness / sizes).astype("f4")
+    graph = Graph()
+    attending.add_inputs(graph, 64, int8=True)
+    graph.output("read", attending.attend(graph, graph.input("q", [2, 6, 64]), int8=True)[0])
+    inputs = states_module.step_inputs(list(windows), int8=True)
+    (read,) = Session(graph.serialise()).run(q=queries, **inputs)
+    q, s = torch.tensor(queries), torch.tensor(windows[:, 0])
+    expected = torch.nn.functional.scaled_dot_product_attention(q, s, s, scale=1).numpy()
+    assert np.abs((read - expected) / sizes).max() < 0.02 + sharpness / 5
 
 
 def test_changed_weights_are_converted_again(random_whisper):

@@ -23,6 +23,7 @@ from auricle.models.linear import Kernel, linear
 from auricle.models.tables.folder import check_weights, output_table, read_tables
 from auricle.models.tables.logits import table_logits
 from auricle.numeric import Floats
+from auricle.recognition import attending
 from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
 
 _COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
@@ -32,7 +33,7 @@ class _Builder:
     """Whisper's building blocks, named as Transformers names their weights."""
 
     def __init__(self, graph: Graph, source: Checkpoint, config: WhisperConfig, int8: bool) -> None:
-        self.graph, self.config, self._source, self._int8 = graph, config, source, int8
+        self.graph, self.config, self._source, self.int8 = graph, config, source, int8
         self.tables = read_tables(source)
         self._prefix = "" if "encoder.conv1.weight" in source.names() else "model."
 
@@ -48,13 +49,13 @@ class _Builder:
 
     def logits(self, x: str, kernel: Kernel) -> str:
         if (table := output_table(self.tables)) is not None:
-            return table_logits(self.graph, x, table, kernel if self._int8 else Kernel.FLOAT)
+            return table_logits(self.graph, x, table, kernel if self.int8 else Kernel.FLOAT)
         if "proj_out.weight" in self._source.names():
             return self.product(x, self._source.tensor("proj_out.weight"), None, kernel)
         return self.product(x, self.tensor("decoder.embed_tokens.weight"), None, kernel)
 
     def product(self, x: str, weight: Floats, bias: Floats | None, kernel: Kernel) -> str:
-        return linear(self.graph, x, weight, bias, kernel if self._int8 else Kernel.FLOAT)
+        return linear(self.graph, x, weight, bias, kernel if self.int8 else Kernel.FLOAT)
 
     def dense(self, x: str, name: str, kernel: Kernel, scale: float = 1.0) -> str:
         bias = None if name.endswith("k_proj") else self.tensor(f"{name}.bias") * scale
@@ -137,17 +138,12 @@ def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:
         pairs = zip(parts, matrices, strict=True)
         return graph.op("Concat", *(build.product(*p, None, Kernel.BLOCK) for p in pairs), axis=2)
 
-    def against(large: str, rows: str) -> str:
-        """rows @ large.T, in the order that spares ONNX Runtime a copy of `large`."""
-        product = graph.op("FusedMatMul", large, rows, domain=CONTRIB, transB=1)
-        return graph.op("Transpose", product, perm=[0, 2, 1])
-
     keys, values = (build.tensor(f"{name}.{x}_proj.weight").reshape(heads, -1, width) for x in "kv")
     query = build.dense(x, f"{name}.q_proj", Kernel.BLOCK, (width // heads) ** -0.5)
     wide = by_head(query, keys.transpose(0, 2, 1))
     by_window = graph.op("Concat", graph.op("Shape", "states", end=1), ints(-1, width), axis=0)
-    weights = graph.op("Softmax", against("states", graph.op("Reshape", wide, by_window)))
-    read = graph.op("Reshape", against("turned_states", weights), graph.op("Shape", wide))
+    read, weights = attending.attend(graph, graph.op("Reshape", wide, by_window), build.int8)
+    read = graph.op("Reshape", read, graph.op("Shape", wide))
     # The weights sum to one, so the values' bias passes through.
     mixed = graph.op("Add", by_head(read, values), build.tensor(f"{name}.v_proj.bias"))
     return build.dense(mixed, f"{name}.out_proj", Kernel.BLOCK), weights
@@ -164,8 +160,7 @@ def _step(build: _Builder) -> None:
         build.embedded(),
         graph.op("Gather", build.tensor("decoder.embed_positions.weight"), positions),
     )
-    graph.input("states", ["windows", ENCODER_FRAMES, width])
-    graph.input("turned_states", ["windows", width, ENCODER_FRAMES])
+    attending.add_inputs(graph, width, build.int8)
     watched, caches = [], {}
     for index in range(config.decoder_layers):
         layer = f"decoder.layers.{index}"

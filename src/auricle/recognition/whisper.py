@@ -23,9 +23,10 @@ from auricle.models.tables.table import Table
 from auricle.numeric import Floats, Ints, serial_blas
 from auricle.options import Precision
 from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
+from auricle.recognition.states import step_inputs
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 3
+_GRAPH_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Whisper:
         self.checkpoint = find_checkpoint(model)
         self.config = WhisperConfig.read(self.checkpoint)
         self._threads = threads
-        int8 = precision == "int8"
+        self.int8 = int8 = precision == "int8"
         unsigned = int8 and signed_products_saturate()
         key = repr((_GRAPH_VERSION, self.checkpoint.fingerprint(), self.config, unsigned))
 
@@ -121,8 +122,7 @@ class Decoder:
         config = model.config
         self._model, self._beams, self._length = model, beams, 0
         names = [f"{part}{layer}" for layer in range(config.decoder_layers) for part in "kv"]
-        joined = np.concatenate(states)
-        self._states = {"states": joined, "turned_states": joined.transpose(0, 2, 1).copy()}
+        self._states = step_inputs(states, model.int8)
         heads = config.decoder_heads
         empty = np.zeros((len(states) * beams, heads, 0, config.width // heads), np.float32)
         self._past: dict[str, Floats] = {f"past_{name}": empty for name in names}
