@@ -1,21 +1,23 @@
-"""Auricle beside faster-whisper on a folder of recordings: errors, wall time and peak memory.
+"""Auricle beside its peers on a folder of recordings: errors, wall time and peak memory.
 
 Each recording has an .rttm beside it, and an .stm if its words are known. Every system runs as one
 whole process over all the files, with its model already converted. Needs the `benchmark` extra,
-and Linux or macOS.
+and Linux or macOS. whisper.cpp takes part if its programs are on the PATH.
 """
 
 import argparse
-import os
 import platform
+import shutil
 import statistics
 import sys
 import tempfile
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from measuring import AUDIO, cost, stm_text
+import peer_whisper_cpp
+from measuring import AURICLE, add_folder, cost, recordings, stm_text
 
 from auricle import Pipeline, Transcript
 from auricle.evaluation.speakers import speaker_errors
@@ -56,16 +58,25 @@ def peer_model(model: str) -> Path:
 
 def systems(model: str, threads: int, with_peer: bool) -> list[System]:
     Pipeline(model).prepare()
-    ours, shared = [sys.executable, "-m", "auricle"], ["-q", "--threads", str(threads)]
+    ours, shared = AURICLE, ["-q", "--threads", str(threads)]
     found = [
         System("auricle transcribe", [*ours, "transcribe", *shared, "--model", model]),
         System("auricle diarize", [*ours, "diarize", *shared]),
     ]
     if with_peer:
-        peer = [sys.executable, str(Path(__file__).with_name("peer.py")), "--threads", str(threads)]
-        peer += ["--model", str(peer_model(model))]
+
+        def command(script: str, weights: Path) -> list[str]:
+            options = ["--threads", str(threads), "--model", str(weights)]
+            return [sys.executable, str(Path(__file__).with_name(script)), *options]
+
+        peer = command("peer_faster_whisper.py", peer_model(model))
         found.append(System("faster-whisper, sequential", peer))
         found.append(System("faster-whisper, batched", [*peer, "--batched"]))
+        if shutil.which(peer_whisper_cpp.PROGRAM):
+            checkpoint = find_checkpoint(model)
+            convert = partial(peer_whisper_cpp.convert, checkpoint)
+            weights = cached_folder(f"ggml-{checkpoint.fingerprint()[:16]}", convert) / "model.bin"
+            found.append(System("whisper.cpp", command("peer_whisper_cpp.py", weights)))
     return found
 
 
@@ -92,18 +103,13 @@ def scores(files: list[Path], output: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "folder", type=Path, nargs="?", help="default: $AURICLE_DATA/conversations/read"
-    )
+    add_folder(parser)
     parser.add_argument("--model", default="base")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="interleaved; medians are reported")
     parser.add_argument("--no-peer", action="store_true")
     args = parser.parse_args()
-    folder = args.folder or Path(os.environ.get("AURICLE_DATA", ".")) / "conversations" / "read"
-    files = sorted(path for path in folder.glob("*") if path.suffix in AUDIO)
-    if not files:
-        parser.error(f"no recordings in {folder}; benchmarks/simulate.py can make some")
+    files = recordings(args.folder)
 
     contenders = systems(args.model, args.threads, not args.no_peer)
     packages = ["auricle", "onnxruntime"] + (

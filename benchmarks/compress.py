@@ -5,12 +5,11 @@ For Whisper, give the folder that it writes to `compare.py --model`. Linux or ma
 
 import argparse
 import statistics
-import sys
 import tempfile
 import time
 
 import torch
-from measuring import cost
+from measuring import AURICLE, cost
 
 from auricle import compress
 from auricle.compress.subject import Subject
@@ -33,7 +32,7 @@ def main() -> None:
     torch.set_num_threads(args.threads)
     original = Subject.open(args.model).model
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "auricle", "compress", args.model, "-o", folder]
+        command = [*AURICLE, "compress", args.model, "-o", folder]
         wall, _, memory = cost([*command, "--ratio", "6", "--threads", str(args.threads)])
         model, tokenizer = compress.load(folder), compress.load_tokenizer(folder)
     print(f"compressing, whole process: {wall:.0f} s, {memory:,.0f} MB")

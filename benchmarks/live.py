@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import AUDIO, resident_megabytes, stm_text
+from measuring import add_folder, recordings, resident_megabytes, stm_text
 
 from auricle import Pipeline, Segment, Turn
 from auricle.audio.recording import read_audio
@@ -38,15 +38,12 @@ def listen(pipeline: Pipeline, samples: np.ndarray, timer) -> tuple[list[Segment
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "folder", type=Path, nargs="?", help="default: $AURICLE_DATA/conversations/read"
-    )
+    add_folder(parser)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--every", type=int, default=1, help="take every so-manyth file")
     parser.add_argument("--cpu-clock", action="store_true", help="for one thread on a busy machine")
     args = parser.parse_args()
-    folder = args.folder or Path(os.environ.get("AURICLE_DATA", ".")) / "conversations" / "read"
-    files = sorted(path for path in folder.glob("*") if path.suffix in AUDIO)[:: args.every]
+    files = recordings(args.folder)[:: args.every]
     pipeline, timer = (
         Pipeline(threads=args.threads),
         time.process_time if args.cpu_clock else time.perf_counter,

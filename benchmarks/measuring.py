@@ -1,5 +1,7 @@
 """What the benchmarks share: references, and the cost of a whole process. Linux or macOS."""
 
+import argparse
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +15,7 @@ SOURCES = Sources(
     LISTS / "speech.tsv.gz", LISTS / "noise.tsv", LISTS / "rooms.tsv", LISTS / "tuning-speakers.txt"
 )
 AUDIO = (".wav", ".flac", ".opus", ".mp3")
+AURICLE = [sys.executable, "-m", "auricle"]
 # A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
 METER = """
 import resource, subprocess, sys
@@ -20,6 +23,23 @@ subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), usage.ru_utime + usage.ru_stime)
 """
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    read = Path(os.environ.get("AURICLE_DATA", "."), "conversations", "read")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        nargs="?",
+        default=read,
+        help="default: $AURICLE_DATA/conversations/read",
+    )
+
+
+def recordings(folder: Path) -> list[Path]:
+    if not (files := sorted(path for path in folder.glob("*") if path.suffix in AUDIO)):
+        sys.exit(f"no recordings in {folder}; benchmarks/simulate.py can make some")
+    return files
 
 
 def cost(command: list[str]) -> tuple[float, float, float]:

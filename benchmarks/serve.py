@@ -4,16 +4,14 @@ The clips are cut from a folder of recordings. Every tenth request is a bad file
 """
 
 import argparse
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openai
-from measuring import AUDIO, cost, resident_megabytes
+from measuring import AURICLE, add_folder, cost, recordings, resident_megabytes
 
 from auricle import Transcript
 from auricle.audio.recording import read_audio
@@ -25,8 +23,8 @@ BAD = (b"", b"not audio\n" * 100, b"RIFF" + bytes(40))
 
 def cut_clips(source: Path, folder: Path, count: int, seconds: float) -> list[Path]:
     size = round(seconds * SAMPLE_RATE)
-    recordings = [read_audio(path) for path in sorted(source.glob("*")) if path.suffix in AUDIO]
-    pieces = [x[at : at + size] for x in recordings for at in range(0, len(x) - size, size)]
+    whole = [read_audio(path) for path in recordings(source)]
+    pieces = [x[at : at + size] for x in whole for at in range(0, len(x) - size, size)]
     clips = [folder / f"{number}.wav" for number in range(count)]
     for number, path in enumerate(clips):
         if number % 10 == 9:
@@ -38,19 +36,16 @@ def cut_clips(source: Path, folder: Path, count: int, seconds: float) -> list[Pa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "folder", type=Path, nargs="?", help="default: $AURICLE_DATA/conversations/read"
-    )
+    add_folder(parser)
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--threads", default="2")
     parser.add_argument("--workers", default="1")
     args = parser.parse_args()
-    source = args.folder or Path(os.environ.get("AURICLE_DATA", ".")) / "conversations" / "read"
-    auricle, threads = [sys.executable, "-m", "auricle"], ["--threads", args.threads]
+    auricle, threads = AURICLE, ["--threads", args.threads]
     with tempfile.TemporaryDirectory() as scratch:
-        clips = cut_clips(source, Path(scratch), args.requests, args.seconds)
+        clips = cut_clips(args.folder, Path(scratch), args.requests, args.seconds)
         good = [clip for number, clip in enumerate(clips) if number % 10 != 9]
         options = ["-o", scratch, "-f", "json", "--speakers", "off", "--language", "en", *threads]
         alone, _, _ = cost([*auricle, "transcribe", *map(str, good), *options])

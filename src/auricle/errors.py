@@ -2,9 +2,16 @@
 
 import warnings
 
+_END = 450
+
 
 class AuricleError(Exception):
     """Base class. The message is one line that names the cause."""
+
+    def __str__(self) -> str:
+        """It may quote a file, which can hold anything."""
+        line = " ".join(super().__str__().splitlines())
+        return line if len(line) <= 2 * _END else f"{line[:_END]} … {line[-_END:]}"
 
 
 class AudioError(AuricleError):

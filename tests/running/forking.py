@@ -17,7 +17,7 @@ from importlib import import_module
 
 _CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink")
 _CONNECTIONS = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
-_PATIENCE = 180
+_PATIENCE, _CAPPED_SECONDS = 180, 30
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Job:
     """SIGKILL comes after this many changes to files in `folder`, and this many calls into C."""
     room: int | None = None
     """No file can grow past this many bytes."""
+    memory: int | None = None
+    """The heap cannot grow past this many bytes, nor the CPU time past `_CAPPED_SECONDS`."""
     offline: bool = False
     """Every connection fails, and is listed."""
     before: str = ""
@@ -105,6 +107,9 @@ def _work(job, report):
     os.environ.update(job.env)
     if job.room is not None:
         resource.setrlimit(resource.RLIMIT_FSIZE, (job.room, job.room))
+    if job.memory is not None:
+        resource.setrlimit(resource.RLIMIT_DATA, (job.memory, job.memory))
+        resource.setrlimit(resource.RLIMIT_CPU, (_CAPPED_SECONDS, _CAPPED_SECONDS))
     sys.addaudithook(watch := _Watch(job))
     sys.argv, status = ["auricle", *job.arguments], 0
     try:

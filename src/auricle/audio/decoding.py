@@ -1,6 +1,7 @@
 """A container's audio track as blocks of samples at its own rate and channel count."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -62,6 +63,15 @@ class Track:
         if codec.name.startswith("pcm_f"):
             return "float"
         return "int24" if codec.format and codec.format.name.startswith(("s32", "s64")) else "int16"
+
+    def lasts_beyond(self, seconds: float) -> bool:
+        """By its packets, which is far quicker than decoding them. It uses up the track."""
+        left = seconds / float(self._stream.time_base or 1)
+        with suppress(av.FFmpegError):
+            for packet in self._container.demux(self._stream):
+                if (left := left - (packet.duration or 0)) < 0:
+                    return True
+        return False
 
     def blocks(self) -> Iterator[Block]:
         """All that can be decoded, with silence in place of what cannot."""

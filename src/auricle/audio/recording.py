@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, groupby, islice, tee
 from operator import itemgetter
+from pathlib import Path
 from typing import IO, Any
 
 import av
@@ -63,7 +64,7 @@ class Recording:
         check_finite(block.samples, self.name)
         self.seconds += len(block.samples) / block.rate
         if self.seconds > MAX_HOURS * 3600:
-            raise AudioError(f"{self.name}: longer than the limit of {MAX_HOURS} hours")
+            raise _too_long(self.name)
         return block.samples
 
 
@@ -94,10 +95,20 @@ def open_recording(
             "(io.BytesIO for bytes) or a NumPy array"
         )
     with open_container(source, name) as container:
-        audio = Track(container, name, track)
+        audio, most = Track(container, name, track), MAX_HOURS * 3600
+        # Refuse now, and not after hours of work. The header alone may be wrong.
+        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
+        if is_file and (audio.stated_seconds or 0) > most:
+            with open_container(source, name) as again:
+                if Track(again, name, track).lasts_beyond(most):
+                    raise _too_long(name)
         yield Recording(
             name, audio.stated_seconds, audio.blocks(), audio.stated_layout, audio.sample_kind
         )
+
+
+def _too_long(name: str) -> AudioError:
+    return AudioError(f"{name}: longer than the limit of {MAX_HOURS} hours")
 
 
 def source_name(source: Source) -> str:

@@ -82,7 +82,8 @@ def _manifest(path: Path) -> dict[Path, dict[str, Any]]:
         try:
             if isinstance(row, str):
                 row = dict(json.loads(row)) if path.suffix.lower() == ".jsonl" else {"path": row}
-            if not (file := next(filter(None, map(row.get, _PATH_NAMES)), None)) or "\0" in file:
+            file = next(filter(None, map(row.get, _PATH_NAMES)), None)
+            if not file or b"\0" in os.fsencode(file):
                 raise ValueError("it names no path")
             keywords: dict[str, Any] = {x: str(row[x]) for x in _OWN_OPTIONS if row.get(x)}
             Options(**keywords)

@@ -2,12 +2,13 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_origin
 
 from auricle.errors import ModelError
 from auricle.files import write_text
+from auricle.models.documents import read_object
 
 FORMAT_VERSION = 1
 GRAPH_FILE, CARD_FILE = "model.onnx", "card.json"
@@ -36,19 +37,24 @@ class Card:
     def load(cls, folder: Path, *tasks: str) -> Self:
         """The card of a model for one of `tasks`."""
         path = folder / CARD_FILE
+        content = read_object(path)
         try:
-            content = dict(json.loads(path.read_bytes()))
             if (version := content.pop("format_version")) != FORMAT_VERSION:
                 raise ModelError(f"{path}: format version {version} needs a newer Auricle")
             card = cls(**content)
-        except OSError as error:
-            raise ModelError(f"{path}: {str(error.strerror).lower()}") from error
+            card._check()
         except (ValueError, TypeError, KeyError) as error:
             raise ModelError(f"{path}: not a model card: {error}") from error
         if card.task not in tasks:
             needed = " or ".join(tasks)
             raise ModelError(f"{folder}: a {card.task} model, where a {needed} model is needed")
         return card
+
+    def _check(self) -> None:
+        for part in fields(self):
+            if not isinstance(getattr(self, part.name), get_origin(part.type) or str):
+                raise TypeError(f"{part.name!r} has the wrong type")
+        "".join([*self.classes, *self.encoder.values()]).encode()  # These must be text.
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:

@@ -1,7 +1,6 @@
 """Finding a Hugging Face checkpoint, on disk before the network, and reading its tensors."""
 
 import hashlib
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from auricle.errors import ModelError
+from auricle.models.documents import read_object
 from auricle.numeric import Floats
 
 _SIZES = ("tiny", "base", "small", "medium")
@@ -32,6 +32,7 @@ COMPRESSION_CARD = "compression.json"
 # Under the usual name, Transformers would open these and make up a table for the missing one.
 COMPRESSED_WEIGHTS = "compressed.safetensors"
 TOKENIZER_FILES = ("tokenizer.json", "merges.txt", "vocab.txt")
+_READABLE = ("F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "U8", "BOOL")
 _SETTINGS = ["*.json", "*.jinja", *TOKENIZER_FILES]
 _WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", COMPRESSED_WEIGHTS]
 
@@ -48,17 +49,7 @@ class Checkpoint:
 
     def json(self, name: str, *, required: bool = True) -> dict[str, Any]:
         path = self.folder / name
-        if not required and not path.exists():
-            return {}
-        try:
-            content = json.loads(path.read_bytes())
-        except OSError as error:
-            raise ModelError(f"{path}: {str(error.strerror).lower()}") from error
-        except ValueError as error:
-            raise ModelError(f"{path}: not valid JSON: {error}") from error
-        if not isinstance(content, dict):
-            raise ModelError(f"{path}: not a JSON object")
-        return content
+        return read_object(path) if required or path.exists() else {}
 
     @property
     def compressed(self) -> bool:
@@ -67,7 +58,13 @@ class Checkpoint:
 
     @cached_property
     def weight_files(self) -> list[Path]:
-        shards = set(self.json(_INDEX, required=False).get("weight_map", {}).values())
+        places = self.json(_INDEX, required=False).get("weight_map", {})
+        if not isinstance(places, dict) or not all(
+            isinstance(name, str) and re.fullmatch(r"\w[\w .-]{0,200}", name, re.ASCII)
+            for name in places.values()
+        ):
+            raise ModelError(f"{self.folder / _INDEX}: damaged: it must name files beside it")
+        shards = set(places.values())
         whole = COMPRESSED_WEIGHTS if self.compressed else "model.safetensors"
         files = [self.folder / name for name in sorted(shards) or [whole]]
         for file in files:
@@ -109,8 +106,13 @@ class Checkpoint:
 
         if name not in self._homes:
             raise ModelError(f"{self.folder}: the weights lack {name}")
-        with safe_open(self._homes[name], "numpy") as tensors:
-            return np.asarray(tensors.get_tensor(name))
+        with safe_open(file := self._homes[name], "numpy") as tensors:
+            if (kind := tensors.get_slice(name).get_dtype()) not in _READABLE:
+                raise ModelError(f"{file}: {name} is stored as {kind}, which cannot be read")
+            try:
+                return np.asarray(tensors.get_tensor(name))
+            except ValueError as error:
+                raise ModelError(f"{file}: {name} is damaged: {error}") from error
 
 
 def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) -> Checkpoint:

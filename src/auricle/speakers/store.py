@@ -18,7 +18,7 @@ from auricle.options import MAX_VOICES, checked_name
 
 FORMAT_VERSION = 1
 _SUFFIX = ".voice"
-_MAX_BYTES = 16 * 2**20
+_MAX_BYTES, _LARGEST = 16 * 2**20, 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +85,13 @@ def _read(path: Path) -> Voice:
             notes = file.metadata()
             if (version := int(notes["format_version"])) <= FORMAT_VERSION:
                 vector, speech = file.get_tensor("vector"), file.get_tensor("speech")
-                if speech.dtype != np.int16 or speech.ndim != 1 or not np.isfinite(vector).all():
+                layout = (speech.dtype, speech.ndim, vector.dtype.kind, vector.ndim)
+                if layout != (np.int16, 1, "f", 1) or not (np.abs(vector) < _LARGEST).all():
                     raise ValueError("its speech or its vector is damaged")
-                return Voice(checked_name(notes["name"]), notes["model"], vector, speech)
-    except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+                return Voice(
+                    checked_name(notes["name"]), notes["model"], vector.astype(np.float32), speech
+                )
+    # A type that NumPy lacks gives an AttributeError.
+    except (OSError, SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise FormatError(f"{path}: not a stored voice: {error}") from error
     raise FormatError(f"{path}: format version {version} needs a newer Auricle")

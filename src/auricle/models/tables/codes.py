@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+MAX_WIDTH = 65_536
+
 Array = Any
 """A NumPy array or a PyTorch tensor."""
 Layout = dict[str, tuple[tuple[int, ...], str]]
@@ -29,6 +31,10 @@ def floats(array: Array) -> Array:
 class Plain:
     width: int
     dtype: Literal["float32", "float16"] = "float32"
+
+    def __post_init__(self) -> None:
+        if not _counts(self.width) or self.dtype not in ("float32", "float16"):
+            raise ValueError(f"{self} cannot be stored")
 
     @property
     def layout(self) -> Layout:
@@ -52,7 +58,8 @@ class Integers:
     groups: int = 1
 
     def __post_init__(self) -> None:
-        if self.bits not in (2, 4, 8) or self.groups < 1 or self.width % self.groups:
+        counts = _counts(self.width, self.bits, self.groups)
+        if not counts or self.bits not in (2, 4, 8) or self.width % self.groups:
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -86,7 +93,7 @@ class Train:
     ranks: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if len(self.ranks) != len(self.shape) - 1 or math.prod(self.shape) < self.width:
+        if len(self.ranks) != len(self.shape) - 1 or not _holds(self):
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -115,7 +122,7 @@ class Tucker:
     ranks: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if len(self.ranks) != len(self.shape) or math.prod(self.shape) < self.width:
+        if len(self.ranks) != len(self.shape) or not _holds(self):
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -137,6 +144,15 @@ class Tucker:
         for k, rank in enumerate(self.ranks):
             rows = rows.reshape(count, rank, -1).mT @ arrays[f"factor{k}"]
         return rows.reshape(count, -1)[:, : self.width]
+
+
+def _counts(*numbers: object) -> bool:
+    whole = int | np.integer
+    return all(isinstance(x, whole) and x is not True and 0 < x <= MAX_WIDTH for x in numbers)
+
+
+def _holds(code: Train | Tucker) -> bool:
+    return _counts(code.width, *code.shape, *code.ranks) and math.prod(code.shape) >= code.width
 
 
 Code = Plain | Integers | Train | Tucker

@@ -10,7 +10,7 @@ import numpy as np
 
 from auricle.errors import ModelError
 from auricle.models.checkpoints import COMPRESSION_CARD, Checkpoint
-from auricle.models.tables.codes import CODES, Array, Code, Form
+from auricle.models.tables.codes import CODES, MAX_WIDTH, Array, Code, Form
 from auricle.models.tables.table import REMOVED, Rule, Stored, Table, form_of
 
 FORMAT_VERSION = 1
@@ -106,13 +106,21 @@ def _read_table(checkpoint: Checkpoint, prefix: str, described: Mapping[str, Any
 
 
 def _check_fit(table: Table) -> None:
+    if not (type(table.width) is int and 0 < table.width <= MAX_WIDTH and table.tiers):
+        raise ValueError(f"a table needs rows, and a width from 1 to {MAX_WIDTH}")
     span = table.width if table.basis is None else len(table.basis)
     shapes = {"mean": (table.width,), "basis": (span, table.width), "scales": (span,)}
-    places = np.zeros(1) if table.places is None else table.places
+    places = np.zeros(1, int) if table.places is None else table.places
     if not (
         all(array.shape == shapes.get(x, (len(table),)) for x, array in table.side_data.items())
         and all(sum(code.width for code in form_of(tier)) <= span for tier in table.tiers)
         and all(len({part.count for part in tier}) == 1 for tier in table.tiers)
+        and all(
+            len(x) == p.count for t in table.tiers for p in t for x in p.stored().arrays.values()
+        )
+        and all(x.dtype.kind == ("i" if x is places else "f") for x in table.side_data.values())
+        and sum(code.width for code in table.rule.form) <= table.width
+        and (table.rule.error is None or 0 <= table.rule.error <= 1)
         and REMOVED <= places.min() <= places.max() < table.starts[-1]
     ):
         raise ValueError("the arrays do not fit together")

@@ -1,0 +1,81 @@
+"""A file of each stored format and version opens whole. A sample is never edited or made anew."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import auricle
+from auricle import compress
+from auricle.batch import job
+from auricle.batch.work import Work
+from auricle.errors import OptionError
+from auricle.lab import checkpoints
+from auricle.lab.studies import results
+from auricle.models import cards
+from auricle.models.tables import folder
+from auricle.speakers import store
+from tests.helpers import EXAMPLE
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def test_each_version_of_each_format_has_a_sample():
+    homes = {"batch": job, "card": cards, "checkpoint": checkpoints, "compressed": folder}
+    homes |= {"study": results, "transcript": auricle.transcript, "voice": store}
+    wanted = {f"{x}-{n + 1}" for x, home in homes.items() for n in range(home.FORMAT_VERSION)}
+    assert {path.name for path in SAMPLES.iterdir()} == wanted
+
+
+def test_transcript_1():
+    transcript = auricle.Transcript.load(SAMPLES / "transcript-1" / "transcript.json")
+    assert (transcript.language, transcript.duration) == ("de", 2.5)
+    assert transcript.text == "Grüß dich. 你好。"
+    assert transcript.words[1] == auricle.Word(" dich.", 1.0, 1.5, 0.8, "Zoë")
+    assert transcript.turns[1] == auricle.Turn(1.4, 2.1, "SPEAKER_00")
+    emotion = auricle.Classification("happy", {"happy": 0.75, "neutral": 0.25}, (0.25, 0.3))
+    assert [segment.emotion for segment in transcript.segments] == [emotion, None]
+
+
+def test_voice_1():
+    (voice,) = auricle.VoiceStore(SAMPLES / "voice-1").voices()
+    assert (voice.name, voice.model) == ("Zoë", "some networks")
+    np.testing.assert_allclose(voice.vector, [0.6, 0, -0.8])
+    assert voice.speech.tolist() == list(range(-400, 400))
+
+
+def test_card_1():
+    card = cards.Card.load(SAMPLES / "card-1", "tiny")
+    assert (card.classes, card.figures) == (["low", "high"], {"error": 0.25, "steps": 2})
+    assert auricle.classify(EXAMPLE, SAMPLES / "card-1").label == "low"
+
+
+def test_compressed_1():
+    """Its table has a tier in each code, and a removed token."""
+    model = compress.load(SAMPLES / "compressed-1")
+    expected = [6.204, 3.012, 2.852, -np.inf, 2.471, -3.05, 0.963, 2.395, 2.079, 2.171, 1.784]
+    with torch.no_grad():
+        np.testing.assert_allclose(model(torch.tensor([[0, 1]])).logits[0, 1], expected, atol=1e-3)
+
+
+def test_checkpoint_1():
+    reader = checkpoints.Checkpoints({"seed": 1, "schedule": {"steps": 2}, "settings": {}})
+    checkpoint = reader.load_checkpoint(SAMPLES / "checkpoint-1" / "last.ckpt")
+    assert checkpoint["state_dict"]["network.weight"].tolist() == [[0.75, -1.25]]
+    assert checkpoint["optimizer_states"][0]["state"][0]["step"] == checkpoint["global_step"] == 2
+
+
+def test_study_1():
+    path = SAMPLES / "study-1" / "results.jsonl"
+    found = results.Results(path, "hrf", {"steps": 2, "widths": [4, 8]})
+    assert found.by_seed("plain", "error") == {0: 0.25, 1: 0.5}
+
+
+def test_batch_1(tmp_path):
+    (output := shutil.copytree(SAMPLES / "batch-1", tmp_path / "out")).joinpath("a.json").touch()
+    settings = {"model": "tiny", "precision": "float32"}
+    assert job.run([], Work(output, keywords={"language": "de"}, **settings)).failed == 0
+    with pytest.raises(OptionError, match="another language"):
+        job.run([], Work(output, keywords={"language": "fr"}, **settings))
