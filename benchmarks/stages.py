@@ -69,7 +69,7 @@ def main() -> None:
         f"\npeak: int8 {whole_peak / 1e9:.0f}, float32 {float_peak / 1e9:.0f} G operations a second"
     )
     print(
-        f"a window: {whole / 1e9:.1f} G in int8 and {floating / 1e9:.1f} G in float32, {taken:.3f} s"
+        f"a window: {whole / 1e9:.1f} G in int8, {floating / 1e9:.1f} G in float32, {taken:.3f} s"
     )
     print(f"of the int8 peak: {(whole + floating) / whole_peak / taken:.0%}")
     print(f"of each part's own peak: {(whole / whole_peak + floating / float_peak) / taken:.0%}")

@@ -233,8 +233,9 @@ class Pipeline:
 
     def _start(self, options: Options) -> Recogniser:
         recogniser = Recogniser(self._whisper, self._vocabulary, options)
+        self._activity  # noqa: B018  (opens it)
         if options.speaker_count:
-            self._voice_encoder  # noqa: B018  (opens it)
+            self._voice_encoder  # noqa: B018
         if options.emotion:
             self._head_encoder  # noqa: B018
         return recogniser

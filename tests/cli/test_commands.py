@@ -75,12 +75,8 @@ def test_every_format_is_written_and_convert_gives_the_same(run, tmp_path):
     assert list(segment) == ["id", "start", "end", "text", "speaker", "words"]
     assert list(segment["words"][0]) == ["word", "start", "end", "probability", "speaker"]
 
-    assert (
-        run("convert", "out/interview.json", "-o", "again", "-f", "txt,srt,vtt,tsv", "-f", "json")[
-            0
-        ]
-        == 0
-    )
+    formats = ["-f", "txt,srt,vtt,tsv", "-f", "json,html", "--audio", EXAMPLE]
+    assert run("convert", "out/interview.json", "-o", "again", *formats)[0] == 0
     assert run("diarize", EXAMPLE, "-o", "again")[0] == 0
     for name in names(tmp_path / "out"):
         assert (tmp_path / "again" / name).read_bytes() == (tmp_path / "out" / name).read_bytes()

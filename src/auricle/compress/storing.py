@@ -115,7 +115,9 @@ def check_destination(folder: Path) -> None:
 
 
 def _compressed(folder: str | os.PathLike[str]) -> Checkpoint:
-    if not (checkpoint := find_checkpoint(folder)).compressed:
+    """A folder named `small` is that folder here, and not Whisper's short name."""
+    source = Path(folder) if Path(folder).is_dir() else folder
+    if not (checkpoint := find_checkpoint(source)).compressed:
         raise ModelError(f"{folder}: not a compressed model: it has no {COMPRESSION_CARD}")
     return checkpoint
 

@@ -7,7 +7,8 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Self, TypeVar
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _lane = threading.local()
 
