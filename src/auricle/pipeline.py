@@ -1,29 +1,22 @@
-"""Wires the stages together, window by window, in bounded memory."""
+"""What a caller can ask of a recording, and the way from its windows to its transcript."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Generator
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
-from functools import cache, cached_property, partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Self, Unpack
+from typing import Self, Unpack
 
-from auricle.audio.activity import VoiceActivity
-from auricle.audio.channels import separate
 from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.audio.windows import Window, pack
-from auricle.classification.marks import SegmentMarks, segment_evidence
-from auricle.classification.network import EMOTION, ClassifierNetwork
-from auricle.denoising.network import GainNetwork
-from auricle.denoising.stream import NoiseFilter
-from auricle.errors import OptionError, warn
-from auricle.journal import SHORTEST_SECONDS, Finished, Journal
+from auricle.audio.windows import Window
+from auricle.classification.marks import SegmentMarks
+from auricle.errors import OptionError
+from auricle.journal import SHORTEST_SECONDS, Journal
+from auricle.listening import Listening, early_segments
 from auricle.live import Live
-from auricle.models.lanes import Lanes
 from auricle.models.sessions import thread_count
-from auricle.numeric import Floats
+from auricle.networks import Networks
 from auricle.options import (
     DEFAULT_MODEL,
     Keywords,
@@ -34,22 +27,15 @@ from auricle.options import (
     check_range,
 )
 from auricle.recognition.recogniser import Encoded, Recogniser
-from auricle.recognition.vocabulary import Vocabulary
-from auricle.recognition.whisper import Front, Whisper, trained_encoder
 from auricle.segmenting import segments
 from auricle.speakers.attribution import Notes
-from auricle.speakers.enrolment import Enroller
-from auricle.speakers.labelling import word_speakers
-from auricle.speakers.listener import Listener
 from auricle.speakers.online import OnlineSpeakers
 from auricle.speakers.spans import Span
 from auricle.speakers.store import Voice
-from auricle.speakers.turns import early_turns
 from auricle.transcript import Segment, Transcript, Turn, Word
 
 MAX_BATCH = 64
 _BATCH = 4
-_LANGUAGE_WINDOWS = 8
 
 
 class Stream:
@@ -82,26 +68,6 @@ class Stream:
         self._work.close()
 
 
-class _Part(NamedTuple):
-    side: int | None
-    """Its channel, if channels are speakers."""
-    window: Window
-    report: Callable[[], None]
-    """Tells the caller that the work has got this far."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.side}-{self.window.start}-{self.window.end}"
-
-
-class _Heard(NamedTuple):
-    part: _Part
-    encoded: Encoded
-    spans: list[Span]
-    layers: Floats | None
-    """What the emotion head reads, if it was asked for."""
-
-
 class Pipeline:
     """Models, opened on first use and kept. Nothing carries over between recordings."""
 
@@ -118,15 +84,14 @@ class Pipeline:
     ) -> None:
         if precision not in ("int8", "float32"):
             raise OptionError(f"precision must be int8 or float32, not {precision!r}")
-        self._model, self._precision = model, precision
-        self._threads = thread_count(threads)
+        network, outside = (
+            None if x is None else Path(x) for x in (speaker_network, speaker_model)
+        )
+        self._networks = Networks(model, precision, thread_count(threads), network, outside)
         self._batch_size = (
             _BATCH if batch_size is None else check_range("batch size", batch_size, MAX_BATCH)
         )
         self._resume = resume
-        self._speaker_network = None if speaker_network is None else Path(speaker_network)
-        self._speaker_model = None if speaker_model is None else Path(speaker_model)
-        self._other_encoders: dict[str, Whisper] = {}
 
     def prepare(self, **keywords: Unpack[Keywords]) -> None:
         """Download, convert and check all that transcribing with these options needs."""
@@ -154,11 +119,11 @@ class Pipeline:
         recogniser, known = self._start(options), self._known(options)
 
         def hear(window: Window) -> tuple[Encoded, list[Span]]:
-            heard = self._hear(_Part(None, window, lambda: None), options)
+            heard = self._networks.hear(window, options)
             return heard.encoded, heard.spans
 
         speakers = OnlineSpeakers(count, known) if count else None
-        return Live(rate, self._activity.scanner(), hear, recogniser, speakers)
+        return Live(rate, self._networks.activity.scanner(), hear, recogniser, speakers)
 
     def diarize(
         self,
@@ -173,20 +138,22 @@ class Pipeline:
             raise OptionError("diarize finds speakers, so speakers cannot be off")
         known, notes = self._known(options), Notes()
         with _opened(source, options) as recording:
-            for part, spans in self._clear_spans(self._windows(recording, options, on_progress)):
-                notes.add(part.side, [], spans)
-                part.report()
+            listening = Listening(self._networks, recording, options, on_progress)
+            with closing(listening.clear_spans()) as windows:
+                for part, spans in windows:
+                    notes.add(part.side, [], spans)
+                    part.report()
         return notes.attributed(options.speaker_count, known, recording.name)[1]
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
-        return self._enroller.enrol(name, sources, sample_rate)
+        return self._networks.enroller.enrol(name, sources, sample_rate)
 
     def voice_spans(self, source: Source, *, sample_rate: int | None = None) -> list[Span]:
         """What `diarize` clusters: the stretches in one voice, each with its vector."""
         with open_recording(source, sample_rate=sample_rate) as recording:
-            parts = self._windows(recording, Options(), None)
-            return [span for _, spans in self._clear_spans(parts) for span in spans]
+            listening = Listening(self._networks, recording, Options())
+            return [span for _, spans in listening.clear_spans() for span in spans]
 
     def _transcribe(
         self, source: Source, options: Options, on_progress: Progress | None
@@ -194,16 +161,18 @@ class Pipeline:
         notes, marks = Notes(), SegmentMarks()
         with _opened(source, options) as recording:
             recogniser, known = self._start(options), self._known(options)
-            parts = self._windows(recording, options, on_progress)
+            listening = Listening(self._networks, recording, options, on_progress)
             journal = self._journal(source, recording, options)
-            with closing(self._finished(parts, recogniser, options, journal)) as windows:
+            with closing(listening.finished(recogniser, journal, self._batch_size)) as windows:
                 for part, done in windows:
                     part.report()
                     if done.words:  # Otherwise it was not speech after all.
                         notes.add(part.side, done.words, _spoken(done.spans, done.words))
-                        early = _early_segments(done.words, done.spans)
+                        early = early_segments(done.words, done.spans)
                         if options.emotion:
-                            early = marks.add(early, done.evidence, self._head.card.classes)
+                            early = marks.add(
+                                early, done.evidence, self._networks.head.card.classes
+                            )
                         yield from early
         words, turns = notes.attributed(options.speaker_count, known, recording.name)
         marked = marks.carried_to(segments(words, [word.speaker for word in words]))
@@ -215,36 +184,15 @@ class Pipeline:
             round(recording.seconds, 3),
         )
 
-    def _windows(
-        self, recording: Recording, options: Options, on_progress: Progress | None
-    ) -> Iterator[_Part]:
-        by_channel = options.channels_as_speakers and recording.layout()[1] > 1
-        if options.channels_as_speakers and not by_channel:
-            warn(f"{recording.name}: has one channel, so speakers are told apart by voice")
-        with separate(recording) if by_channel else nullcontext([iter(recording)]) as sides:
-            for number, blocks in enumerate(sides):
-                for window in pack(self._activity.scan(self._denoised(blocks, options))):
-                    done = (number * recording.seconds + window.end) / len(sides)
-                    report = partial(on_progress or _ignore, done, recording.stated_seconds)
-                    yield _Part(number if by_channel else None, window, report)
-
     def _known(self, options: Options) -> list[Voice]:
-        return self._enroller.known(options) if options.voices or options.voice_store else []
+        return (
+            self._networks.enroller.known(options) if options.voices or options.voice_store else []
+        )
 
     def _start(self, options: Options) -> Recogniser:
-        recogniser = Recogniser(self._whisper, self._vocabulary, options)
-        self._activity  # noqa: B018  (opens it)
-        if options.speaker_count:
-            self._voice_encoder  # noqa: B018
-        if options.emotion:
-            self._head_encoder  # noqa: B018
+        recogniser = Recogniser(self._networks.whisper, self._networks.vocabulary, options)
+        self._networks.open_for(options)
         return recogniser
-
-    def _denoised(self, blocks: Iterable[Floats], options: Options) -> Iterable[Floats]:
-        if not options.denoising_strength:
-            return blocks
-        cleaner = NoiseFilter(self._denoiser, SAMPLE_RATE, 1, options.denoising_strength)
-        return (block[:, 0] for block in cleaner.run(block[:, None] for block in blocks))
 
     def _journal(self, source: Source, recording: Recording, options: Options) -> Journal:
         long = (recording.stated_seconds or 0) >= SHORTEST_SECONDS
@@ -252,120 +200,10 @@ class Pipeline:
             return Journal()
         # Counts and names of speakers come in only after the windows.
         heard = replace(options, voices=None, voice_store=None, speakers="auto")
-        listener = self._listener.name if options.speaker_count else None
-        return Journal(Path(source), heard, self._whisper.folder.name, listener, self._batch_size)
-
-    def _finished(
-        self, parts: Iterator[_Part], recogniser: Recogniser, options: Options, journal: Journal
-    ) -> Generator[tuple[_Part, Finished]]:
-        while journal and (taken := list(islice(parts, 2 * self._batch_size))):
-            kept = [found for part in taken if (found := journal.get(part.name))]
-            if len(kept) < len(taken):
-                parts = chain(iter(taken), parts)
-                break
-            recogniser.language = kept[0].language
-            yield from zip(taken, kept, strict=True)
-
-        def finish(batch: list[_Heard]) -> list[tuple[_Part, Finished]]:
-            done, found = [], recogniser.recognise([item.encoded for item in batch])
-            for (part, _, spans, layers), words in zip(batch, found, strict=True):
-                evidence = []
-                if words and layers is not None:
-                    early = _early_segments(words, spans)
-                    evidence = segment_evidence(early, part.window, layers, self._head)
-                done.append((part, Finished(recogniser.language, words, spans, evidence)))
-            return done
-
-        lanes, parts = Lanes.for_items(parts, self._threads)
-        with lanes:
-            heard = lanes.map(partial(self._hear, options=options), parts)
-            if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
-                lanes.run(recogniser.detect_language, [item.encoded for item in sample])
-                heard = chain(iter(sample), heard)  # The iterator lets go of them at its end.
-                del sample
-            for batch in lanes.map(finish, _batches(heard, self._batch_size)):
-                for part, finished in batch:
-                    journal.put(part.name, finished)
-                yield from batch
-
-    def _hear(self, part: _Part, options: Options) -> _Heard:
-        """The one encoder pass, read by the recogniser, the speaker network and the head."""
-        window, samples = part.window, part.window.samples()
-        front = cache(lambda whisper: whisper.front(samples))
-        encoding = cache(lambda whisper: whisper.encode(front(whisper)))
-        return _Heard(
-            part,
-            Encoded(window, encoding(self._whisper).states),
-            self._spans(window, front(self._voice_encoder)) if options.speaker_count else [],
-            encoding(self._head_encoder).layers if options.emotion else None,
+        listener = self._networks.listener.name if options.speaker_count else None
+        return Journal(
+            Path(source), heard, self._networks.whisper.folder.name, listener, self._batch_size
         )
-
-    def _clear_spans(self, parts: Iterator[_Part]) -> Iterator[tuple[_Part, list[Span]]]:
-        def hear(part: _Part) -> tuple[_Part, list[Span]]:
-            return part, [span for span in self._spans(part.window) if span.clear]
-
-        self._voice_encoder  # noqa: B018  (opens it once, before the lanes ask for it)
-        lanes, parts = Lanes.for_items(parts, self._threads)
-        with lanes:
-            yield from lanes.map(hear, parts)
-
-    def _spans(self, window: Window, front: Front | None = None) -> list[Span]:
-        front = front or self._voice_encoder.front(window.samples())
-        return self._listener.spans(window, front.early)
-
-    @cached_property
-    def _activity(self) -> VoiceActivity:
-        return VoiceActivity()
-
-    @cached_property
-    def _denoiser(self) -> GainNetwork:
-        return GainNetwork(threads=self._threads)
-
-    @cached_property
-    def _whisper(self) -> Whisper:
-        return Whisper(self._model, self._precision, self._threads)
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._whisper.checkpoint)
-
-    @cached_property
-    def _listener(self) -> Listener:
-        return Listener(self._speaker_network, self._speaker_model, self._threads)
-
-    @cached_property
-    def _enroller(self) -> Enroller:
-        return Enroller(self._activity, self._spans, self._listener.name)
-
-    @cached_property
-    def _voice_encoder(self) -> Whisper:
-        return self._encoder(self._listener.network.card.encoder, "the speaker network")
-
-    @cached_property
-    def _head(self) -> ClassifierNetwork:
-        return ClassifierNetwork(EMOTION)
-
-    @cached_property
-    def _head_encoder(self) -> Whisper:
-        return self._encoder(self._head.card.encoder, "the emotion head")
-
-    def _encoder(self, wanted: dict[str, str], user: str) -> Whisper:
-        """The encoder that a card names: the recogniser's, if it is that."""
-        if self._whisper.encoder_hash == wanted["hash"]:
-            return self._whisper
-        if wanted["hash"] not in self._other_encoders:
-            self._other_encoders[wanted["hash"]] = trained_encoder(wanted, user, self._threads)
-        return self._other_encoders[wanted["hash"]]
-
-
-def _batches(heard: Iterator[_Heard], size: int) -> Iterator[list[_Heard]]:
-    """In pairs, so that two lanes end together.
-
-    Rounding differs a little with a row's place in its batch, so neither the number of lanes nor
-    where a run goes on may change the batches.
-    """
-    while taken := list(islice(heard, 2 * size)):
-        yield from filter(None, (taken[: len(taken) // 2], taken[len(taken) // 2 :]))
 
 
 def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:
@@ -374,15 +212,5 @@ def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:
     return kept or spans
 
 
-def _early_segments(words: list[Word], spans: list[Span]) -> list[Segment]:
-    if not spans:
-        return segments(words, [None] * len(words))
-    return segments(words, word_speakers(words, early_turns(spans)))
-
-
 def _opened(source: Source, options: Options) -> AbstractContextManager[Recording]:
     return open_recording(source, sample_rate=options.sample_rate, track=options.track)
-
-
-def _ignore(done: float, total: float | None) -> None:
-    pass
