@@ -41,7 +41,6 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--threads", default="2")
-    parser.add_argument("--workers", default="1")
     args = parser.parse_args()
     auricle, threads = AURICLE, ["--threads", args.threads]
     with tempfile.TemporaryDirectory() as scratch:
@@ -51,7 +50,7 @@ def main() -> None:
         alone, _, _ = cost([*auricle, "transcribe", *map(str, good), *options])
         expected = {clip: Transcript.load(clip.with_suffix(".json")).text for clip in good}
 
-        command = [*auricle, "serve", "--port", "0", "--workers", args.workers, *threads]
+        command = [*auricle, "serve", "--port", "0", *threads]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 url = server.stderr.readline().split()[-1]

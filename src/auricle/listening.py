@@ -18,9 +18,7 @@ from auricle.journal import Finished, Journal
 from auricle.models.lanes import Lanes
 from auricle.networks import Heard, Networks
 from auricle.numeric import Floats
-from auricle.options import (
-    Options,
-)
+from auricle.options import Options
 from auricle.recognition.recogniser import Recogniser
 from auricle.segmenting import segments
 from auricle.speakers.labelling import word_speakers
@@ -57,7 +55,7 @@ class Listening:
             return part, [span for span in self.networks.spans(part.window) if span.clear]
 
         self.networks.open_for(self.options)
-        lanes, parts = Lanes.for_items(self._parts(), self.networks.threads)
+        lanes, parts = Lanes.for_items(self._parts(), self.networks.cores)
         with lanes:
             yield from lanes.map(hear, parts)
 
@@ -74,7 +72,7 @@ class Listening:
             recogniser.language = kept[0].language
             yield from zip(taken, kept, strict=True)
 
-        lanes, parts = Lanes.for_items(parts, self.networks.threads)
+        lanes, parts = Lanes.for_items(parts, self.networks.cores)
         with lanes:
             heard = lanes.map(lambda x: (x, self.networks.hear(x.window, self.options)), parts)
             if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):

@@ -10,11 +10,9 @@ from auricle.audio.activity import VoiceActivity
 from auricle.audio.windows import Window
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.denoising.network import GainNetwork
+from auricle.models.lanes import Cores
 from auricle.numeric import Floats
-from auricle.options import (
-    Options,
-    Precision,
-)
+from auricle.options import Options, Precision
 from auricle.recognition.recogniser import Encoded
 from auricle.recognition.vocabulary import Vocabulary
 from auricle.recognition.whisper import Front, Whisper, trained_encoder
@@ -40,6 +38,9 @@ class Networks:
     speaker_network: Path | None
     speaker_model: Path | None
     _other_encoders: dict[str, Whisper] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cores = Cores(self.threads)
 
     def open_for(self, options: Options) -> None:
         """So that a fault shows before any work, and no two lanes open the same one."""

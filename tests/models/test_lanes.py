@@ -7,7 +7,7 @@ import pytest
 
 from auricle.models import lanes
 from auricle.models.graph import Graph
-from auricle.models.lanes import Lanes
+from auricle.models.lanes import Cores, Lanes
 from auricle.models.sessions import Session
 
 
@@ -18,14 +18,14 @@ def test_lanes_work_at_once_each_on_one_thread_and_keep_the_order():
         meeting.wait()
         return item, lanes.threads_here(8)
 
-    with Lanes(2) as pool:
+    with Lanes(Cores(2), 2) as pool:
         assert list(pool.map(work, range(6))) == [(item, 1) for item in range(6)]
     assert lanes.threads_here(8) == 8
 
 
 def test_an_endless_input_is_read_only_a_little_ahead():
     numbers = count()
-    with Lanes(2) as pool:
+    with Lanes(Cores(2), 2) as pool:
         assert list(islice(pool.map(str, numbers), 3)) == ["0", "1", "2"]
     assert next(numbers) <= 6
 
@@ -34,7 +34,7 @@ def test_an_endless_input_is_read_only_a_little_ahead():
     ("items", "threads", "wanted"), [(1, 2, 1), (2, 2, 2), (9, 4, 1), (10, 4, 4)]
 )
 def test_few_items_get_one_lane(items, threads, wanted):
-    pool, again = Lanes.for_items(iter(range(items)), threads)
+    pool, again = Lanes.for_items(iter(range(items)), Cores(threads))
     assert (pool.count, list(again)) == (wanted, list(range(items)))
 
 
@@ -52,7 +52,7 @@ def test_a_failure_arrives_and_stops_the_other_lane():
         except CancelledError:
             stopped.append(item)
 
-    with pytest.raises(KeyboardInterrupt), Lanes(2) as pool:
+    with pytest.raises(KeyboardInterrupt), Lanes(Cores(2), 2) as pool:
         list(pool.map(work, range(2)))
     assert stopped == [1]
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from auricle.formats.clock import clock
 from auricle.text import one_line
 
+Move = Callable[[float, float | None], None]
+
 
 def say(message: str) -> None:
     print(one_line(message), file=sys.stderr, flush=True)
@@ -22,7 +24,7 @@ def describe(error: Exception) -> str:
 
 
 @contextmanager
-def progress_bar(label: str, *, shown: bool) -> Iterator[Callable[[float, float | None], None]]:
+def progress_bar(label: str, *, shown: bool) -> Iterator[Move]:
     """A bar with the time left, on a terminal only. Yields the function that moves it."""
     if not (shown and sys.stderr.isatty()):
         yield lambda done, total: None

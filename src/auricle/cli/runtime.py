@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
-from auricle.cli.console import progress_bar, say
+from auricle.cli.console import Move, progress_bar, say
 from auricle.cli.options import (
     BeamSize,
     ChannelsAsSpeakers,
@@ -30,6 +30,7 @@ from auricle.cli.options import (
     voice_files,
 )
 from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, sources, write
+from auricle.cli.overlapping import overlapped
 from auricle.errors import OptionError, warn
 from auricle.options import (
     DEFAULT_MODEL,
@@ -100,14 +101,13 @@ def transcribe(
     )
     _prepare(pipeline, keywords)
 
-    def work(file: str) -> Transcript:
-        with progress_bar(Path(file).name, shown=not quiet) as move:
-            transcript = pipeline.transcribe(source(file), on_progress=move, **keywords)
+    def hear(file: str, move: Move) -> Transcript:
+        transcript = pipeline.transcribe(source(file), on_progress=move, **keywords)
         if not transcript.segments:
             warn(f"{file}: no speech found")
         return transcript
 
-    with sources(twice="html" in chosen) as source:
+    with sources(twice="html" in chosen) as source, overlapped(files, hear, threads, quiet) as work:
         deliver(files, output, chosen, work, audio=source, track=track)
 
 
@@ -142,14 +142,14 @@ def diarize(
     )
     _prepare(pipeline, keywords)
 
-    def work(file: str) -> Transcript:
-        with progress_bar(Path(file).name, shown=not quiet) as move:
-            turns = pipeline.diarize(source_of(file), on_progress=move, **keywords)
+    def hear(file: str, move: Move) -> Transcript:
+        turns = pipeline.diarize(source_of(file), on_progress=move, **keywords)
         if not turns:
             warn(f"{file}: no speech found")
         return Transcript(turns=tuple(turns))
 
-    deliver(files, output, ["rttm"], work)
+    with overlapped(files, hear, threads, quiet) as work:
+        deliver(files, output, ["rttm"], work)
 
 
 def denoise(

@@ -29,18 +29,21 @@ def serve(
     ] = 16,
     max_live: Annotated[int, Option(metavar="N", min=0, max=64, help="Live streams at once.")] = 1,
     workers: Annotated[
-        int, Option(metavar="N", min=1, max=64, help="Requests at once, which share the threads.")
-    ] = 1,
+        int | None,
+        Option(metavar="N", min=1, max=64, help="Requests at once. [default: one for each thread]"),
+    ] = None,
     precision: options.PrecisionName = "int8",
     threads: options.Threads = None,
 ) -> None:
     """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
     try:
+        from auricle.models.sessions import thread_count
         from auricle.server import running
         from auricle.server.service import Limits, Service
     except ModuleNotFoundError as error:
         raise MissingExtraError("server", error.name) from error
 
+    workers = workers or thread_count(threads)
     limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
     with running.bound(host, port) as listener:
         running.run(

@@ -2,41 +2,68 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import chain, islice, pairwise
 from typing import Self, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_lane = threading.local()
+
+class _Place(threading.local):
+    """Where the current thread stands."""
+
+    abandoned: tuple[threading.Event, ...] = ()
+    """One for the lanes or the relay that it belongs to, and for those that started them."""
+    baton: threading.Event | None = None
+
+
+_here = _Place()
+
+
+class Cores:
+    """What the lanes of all recordings that are under way take turns on."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.users = count, set[object]()
+        self._free, self._queue = threading.Semaphore(count), threading.Lock()
+
+    def run(self, work: Callable[[T], R], item: T) -> R:
+        with self._queue:  # Or a lane would take its core back before one that waits wakes up.
+            self._free.acquire()
+        try:
+            return work(item)
+        finally:
+            self._free.release()
 
 
 class Lanes:
     """Threads whose sessions each use one core. With a count of one, the caller does the work."""
 
-    def __init__(self, count: int) -> None:
-        self.count, self._abandoned = count, threading.Event()
-        self._pool = ThreadPoolExecutor(
-            count, "auricle-lane", setattr, (_lane, "abandoned", self._abandoned)
-        )
+    def __init__(self, cores: Cores, count: int) -> None:
+        self.count, self._cores, self._pool = count, cores, _Pool(count)
 
     @classmethod
-    def for_items(cls, items: Iterator[T], threads: int) -> tuple[Self, Iterator[T]]:
-        """A lane for each thread if there are items enough, and the items again.
+    def for_items(cls, items: Iterator[T], cores: Cores) -> tuple[Self, Iterator[T]]:
+        """A lane for each core, and the items again.
 
-        Few items are better served by all threads together, as batches of them fill few lanes.
+        Few items are better served by all cores together, as batches of them fill few lanes; but
+        not while the cores have other work.
         """
-        first = list(islice(items, enough := max(4 * threads - 6, 0)))
-        return cls(threads if len(first) == enough else 1), chain(iter(first), items)
+        items = _passing_baton(items)
+        first = list(islice(items, enough := max(4 * cores.count - 6, 0)))
+        together = len(first) < enough and not (cores.users or _here.abandoned)
+        return cls(cores, 1 if together else cores.count), chain(iter(first), items)
 
     def __enter__(self) -> Self:
+        self._cores.users.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._abandoned.set()
-        self._pool.shutdown(cancel_futures=True)
+        self._cores.users.remove(self)
+        self._pool.abandon()
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """In order, and no further ahead than keeps the lanes busy."""
@@ -45,7 +72,7 @@ class Lanes:
             return
         started: deque[Future[R]] = deque()
         for item in items:
-            started.append(self._pool.submit(work, item))
+            started.append(self._pool.submit(self._cores.run, work, item))
             while started and (len(started) > self.count or started[0].done()):
                 yield started.popleft().result()
         while started:
@@ -56,12 +83,53 @@ class Lanes:
         return result
 
 
+@contextmanager
+def relay(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[deque[Future[R]]]:
+    """Up to `count` recordings at once, so that no core rests while one of them ends.
+
+    Each begins when the one before has handed all of its windows to its lanes.
+    """
+
+    def leg(item: T, before: threading.Event, own: threading.Event) -> R:
+        before.wait()
+        _here.baton = own
+        try:
+            return work(item)
+        finally:
+            own.set()
+
+    batons, pool = [threading.Event() for _ in range(len(items) + 1)], _Pool(count)
+    batons[0].set()
+    try:
+        legs = zip(items, pairwise(batons), strict=True)
+        yield deque(pool.submit(leg, item, *pair) for item, pair in legs)
+    finally:
+        pool.abandon()
+
+
 def threads_here(threads: int) -> int:
     """How many of the `threads` that it was given a session may use now."""
-    return 1 if hasattr(_lane, "abandoned") else threads
+    return 1 if _here.abandoned else threads
 
 
 def stop_if_abandoned() -> None:
     """End a lane's work early if nobody waits for it any more."""
-    if hasattr(_lane, "abandoned") and _lane.abandoned.is_set():
+    if any(event.is_set() for event in _here.abandoned):
         raise CancelledError
+
+
+class _Pool(ThreadPoolExecutor):
+    def __init__(self, count: int) -> None:
+        self._abandoned = threading.Event()
+        events = (*_here.abandoned, self._abandoned)
+        super().__init__(count, "auricle-lane", setattr, (_here, "abandoned", events))
+
+    def abandon(self) -> None:
+        self._abandoned.set()
+        self.shutdown(cancel_futures=True)
+
+
+def _passing_baton(items: Iterator[T]) -> Iterator[T]:
+    yield from items
+    if _here.baton:
+        _here.baton.set()

@@ -16,7 +16,6 @@ from auricle.audio.decoding import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
 from auricle.errors import OptionError
-from auricle.models.sessions import thread_count
 from auricle.options import Precision
 from auricle.pipeline import Pipeline
 from auricle.server.refusals import Refusal
@@ -89,8 +88,7 @@ class Service:
             raise OptionError("the API key must be ASCII, without spaces, and not empty")
         self.limits, self.key, self.metrics = limits, key, Metrics()
         self.model = Path(model).resolve().name if Path(model).is_dir() else model
-        each = max(thread_count(threads) // limits.workers, 1)
-        self.pipeline = Pipeline(model, precision=precision, threads=each)
+        self.pipeline = Pipeline(model, precision=precision, threads=threads)
         self.pipeline.prepare(emotion=True)
         self.denoiser = Denoiser()
         self.live_room = asyncio.Semaphore(limits.live)
