@@ -217,7 +217,8 @@ def test_speech_without_pauses_loses_no_word_at_the_cuts(pipeline):
 
 def test_words_past_the_token_limit_are_not_dropped():
     cramped = Pipeline()
-    cramped._whisper.config = replace(cramped._whisper.config, max_tokens=40)
+    whisper = cramped._networks.whisper
+    whisper.config = replace(whisper.config, max_tokens=40)
     transcript = cramped.transcribe(EXAMPLE, language="en", speakers="off")
     assert word_error(TEXT, transcript.text) < 0.04
 

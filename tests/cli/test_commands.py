@@ -96,6 +96,12 @@ def test_bad_files_get_a_line_each_and_the_others_finish(run, clip, tmp_path):
     assert names(tmp_path / "out") == ["clip.txt"]
 
 
+def test_files_that_overlap_give_what_each_gives_alone(run, clip):
+    files, options = (EXAMPLE, clip), ("-f", "json", "--threads", 2)
+    alone = "".join(run("transcribe", file, *options)[1] for file in files)
+    assert run("transcribe", *files, *options) == (0, alone, [])
+
+
 def test_a_file_without_samples_gives_valid_empty_outputs(run, tmp_path):
     data = write_media(tmp_path / "none.wav", silence(0.01)).read_bytes()
     (tmp_path / "none.wav").write_bytes(data[: data.index(b"data") + 4] + bytes(4))

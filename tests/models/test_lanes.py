@@ -70,3 +70,65 @@ def test_a_small_graph_is_built_once_and_again_if_it_is_damaged(own_cache):
             (own_cache / "graphs" / "minus.onnx").write_bytes(b"rubbish")
         assert Session.kept("minus", build).run(x=np.ones(1, "f4")) == [-1]
         assert len(built) == builds
+
+
+def test_few_items_get_every_lane_while_the_cores_have_other_work():
+    cores = Cores(2)
+    with Lanes(cores, 2):
+        assert Lanes.for_items(iter([0]), cores)[0].count == 2
+    assert Lanes.for_items(iter([0]), cores)[0].count == 1
+
+
+def through_lanes(work, items, cores):
+    pool, items = Lanes.for_items(iter(items), cores)
+    with pool:
+        return list(pool.map(work, items))
+
+
+def test_a_relay_overlaps_recordings_within_the_cores_and_survives_a_failure():
+    cores, running, most, read = Cores(2), set(), [], []
+    meeting = threading.Barrier(2, timeout=60)
+
+    def windows(name):
+        for number in range(3):
+            read.append(name)
+            yield name, number
+
+    def piece(item):
+        running.add(item)
+        most.append(len(running))
+        if item in {("a", 2), ("b", 0)}:
+            meeting.wait()
+        running.remove(item)
+        return item[1]
+
+    def recording(name):
+        if name == "c":
+            raise ValueError(name)
+        return through_lanes(piece, windows(name), cores)
+
+    with lanes.relay(recording, "abcd", 2) as results:
+        assert [x.exception() is None and x.result() for x in results] == [
+            [0, 1, 2], [0, 1, 2], False, [0, 1, 2],
+        ]  # fmt: skip
+    assert "".join(read) == "aaabbbddd"
+    assert max(most) == 2
+
+
+def test_leaving_a_relay_stops_its_lanes_and_begins_no_more():
+    cores, started, begun = Cores(2), threading.Event(), []
+
+    def endless(_):
+        started.set()
+        while True:
+            lanes.stop_if_abandoned()
+
+    def recording(name):
+        begun.append(name)
+        return through_lanes(endless, count(), cores)
+
+    with lanes.relay(recording, "abc", 2) as results:
+        started.wait(60)
+    assert isinstance(results[0].exception(), CancelledError)
+    assert begun == ["a"]
+    assert not cores.users

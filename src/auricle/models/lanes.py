@@ -94,6 +94,7 @@ def relay(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[de
         before.wait()
         _here.baton = own
         try:
+            stop_if_abandoned()
             return work(item)
         finally:
             own.set()

@@ -5,6 +5,7 @@ import numpy as np
 from auricle.models.graph import CONTRIB, Graph, ints
 from auricle.models.saturation import signed_products_saturate
 from auricle.recognition.config import ENCODER_FRAMES
+from auricle.recognition.states import TILE
 
 _ONE, _MIDDLE = np.array(1, np.float32), np.array(128, np.uint8)
 # A weight is two bytes. One alone would round the many small weights of a broad head to nothing.
@@ -14,7 +15,8 @@ _COARSE, _FINE = np.array(1 / 127, np.float32), np.array(1 / 127 / 254, np.float
 def add_inputs(graph: Graph, width: int, int8: bool) -> None:
     kind = np.float32 if not int8 else np.uint8 if signed_products_saturate() else np.int8
     graph.input("states", ["windows", ENCODER_FRAMES, width], kind)
-    graph.input("turned_states", ["windows", width, ENCODER_FRAMES], kind)
+    turned = [-(-ENCODER_FRAMES // TILE), width, TILE] if int8 else [width, ENCODER_FRAMES]
+    graph.input("turned_states", ["windows", *turned], kind)
     for name in ("centres", "scales") if int8 else ():
         graph.input(name, ["windows", 1, width])
 
@@ -46,7 +48,10 @@ def _in_bytes(graph: Graph, queries: str) -> tuple[str, str]:
     largest = op("Max", op("ReduceMax", op("Abs", scaled), ints(2)), np.array(1e-20, np.float32))
     unit = op("Mul", largest, _COARSE)
     rounded = op("QuantizeLinear", op("Div", scaled, unit), _ONE, _MIDDLE)
-    weights = op("Softmax", op("Mul", product(rounded, "turned_states"), unit))
+    by_tile = product(op("Unsqueeze", rounded, ints(1)), "turned_states")
+    scores = op("Reshape", op("Transpose", by_tile, perm=[0, 2, 1, 3]), ints(0, 0, -1))
+    scores = op("Slice", scores, ints(0), ints(ENCODER_FRAMES), ints(2))
+    weights = op("Softmax", op("Mul", scores, unit))
 
     coarse = op("QuantizeLinear", weights, _COARSE, _MIDDLE)
     rest = op("Sub", weights, op("DequantizeLinear", coarse, _COARSE, _MIDDLE))

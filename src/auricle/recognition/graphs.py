@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto
 
 from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES
 from auricle.files import atomic_file, write_text
@@ -45,7 +46,9 @@ class _Builder:
         if self.tables:
             return self.graph.input("embedded", ["rows", "new", self.config.width])
         tokens = self.graph.input("tokens", ["rows", "new"], np.int64)
-        return self.graph.op("Gather", self.tensor("decoder.embed_tokens.weight"), tokens)
+        # OpenAI's weights have no more than 16 bits.
+        table = self.tensor("decoder.embed_tokens.weight").astype("f2" if self.int8 else "f4")
+        return self.graph.op("Cast", self.graph.op("Gather", table, tokens), to=TensorProto.FLOAT)
 
     def logits(self, x: str, kernel: Kernel) -> str:
         if (table := output_table(self.tables)) is not None:

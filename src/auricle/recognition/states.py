@@ -10,13 +10,18 @@ from auricle.models.saturation import signed_products_saturate
 from auricle.numeric import Floats
 
 Arrays = dict[str, NDArray[Any]]
+TILE = 64
+"""In 8 bits the turned states lie in tiles of so many frames, which are read without jumps."""
 
 
 def step_inputs(windows: Sequence[Floats], int8: bool) -> Arrays:
     """By name, with a row for each of the (1, frames, width) `windows`."""
-    parts = [_as_bytes(states) if int8 else {"states": states} for states in windows]
-    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return joined | {"turned_states": joined["states"].transpose(0, 2, 1).copy()}
+    parts = [(_as_bytes if int8 else _as_floats)(states) for states in windows]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _as_floats(states: Floats) -> Arrays:
+    return {"states": states, "turned_states": states.transpose(0, 2, 1).copy()}
 
 
 def _as_bytes(states: Floats) -> Arrays:
@@ -29,4 +34,6 @@ def _as_bytes(states: Floats) -> Arrays:
     with np.errstate(invalid="ignore"):  # Damaged weights give NaN, which the scales pass on.
         values = scaled.astype(np.uint8)
     stored = values if signed_products_saturate() else (values ^ 128).view(np.int8)
-    return {"states": stored, "centres": centres, "scales": scales}
+    padded = np.pad(stored, ((0, 0), (0, -stored.shape[1] % TILE), (0, 0)))
+    turned = padded.reshape(1, -1, TILE, stored.shape[2]).transpose(0, 1, 3, 2).copy()
+    return {"states": stored, "turned_states": turned, "centres": centres, "scales": scales}

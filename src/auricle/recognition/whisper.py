@@ -26,7 +26,7 @@ from auricle.recognition.config import ENCODER_FRAMES, WhisperConfig
 from auricle.recognition.states import step_inputs
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 
 
 @dataclass(frozen=True)
