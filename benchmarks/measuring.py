@@ -19,7 +19,7 @@ AURICLE = [sys.executable, "-m", "auricle"]
 # A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
 METER = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), usage.ru_utime + usage.ru_stime)
 """
