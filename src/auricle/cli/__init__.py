@@ -1,6 +1,5 @@
 """The `auricle` command: a thin shell over the API."""
 
-import ctypes
 import functools
 import io
 import os
@@ -11,12 +10,10 @@ from typing import Annotated
 
 import typer
 
-from auricle import __version__
+from auricle import __version__, heap
 from auricle.cli import batch, compress, lab, labels, live, runtime, scores, serve, studies, voices
 from auricle.cli.console import describe, say
 from auricle.errors import AuricleError, AuricleWarning, OptionError
-
-_M_ARENA_MAX = -8
 
 app = typer.Typer(
     add_completion=False,
@@ -58,7 +55,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     # NumPy's BLAS starts a spinning thread for each core on import, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _use_one_heap()
+    heap.share()
     say_once = functools.cache(say)
     warnings.simplefilter("always", AuricleWarning)
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
@@ -67,12 +64,6 @@ def main() -> None:
     except (AuricleError, OSError, MemoryError) as error:
         say(f"error: {describe(error)}")
         sys.exit(2 if isinstance(error, OptionError) else 1)
-
-
-def _use_one_heap() -> None:
-    """glibc gives each thread a heap that stays at its own peak: a fifth more memory in all."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
 
 
 def _as_path(argument: str) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auricle import heap
 from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES, log_mel
 from auricle.errors import ModelError
 from auricle.models.cache import cached_folder
@@ -94,6 +95,7 @@ class Whisper:
         return self._sessions[name]
 
     def front(self, samples: Floats, length: int = WINDOW_SAMPLES) -> Front:
+        heap.trim()
         mel = log_mel(samples, self.config.mel_bands, length)
         return Front(*self.session("front").run(mel=mel[None]))
 
