@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from auricle.models.tables.codes import Array, Integers, pack, unpack
-from auricle.models.tables.table import Stored, blocks
+from auricle.models.tables.table import Stored, by_blocks
 
 _ROW_BYTES = 256
 # From here on, decoding each tile once beats a pass of the kernel for each position.
@@ -51,8 +51,8 @@ class TiledPart(nn.Module):
     def times(self, x: Tensor) -> Tensor:
         bag = _kernel(self.code.bits) if x.device.type == "cpu" and not x.requires_grad else None
         if bag is None or len(x) >= _MANY_POSITIONS:
-            products = [x @ self._columns(at) for at in blocks(len(self.tiles), _TILES_AT_ONCE)]
-            return torch.cat(products, 1)
+            found: Tensor = by_blocks(x, self._columns, self.count, _TILES_AT_ONCE * self._size)
+            return found
         count, width, groups = len(self.tiles), self.code.width, self.code.groups
         rows = torch.arange(count * width, dtype=torch.int32)
         starts = rows[:: width // groups].contiguous()
@@ -75,9 +75,10 @@ class TiledPart(nn.Module):
         codes: Tensor = (packed >> shifts[:, None]) & (2**self.code.bits - 1)
         return codes
 
-    def _columns(self, tiles: slice) -> Tensor:
-        """(width, tokens) of these tiles."""
-        scales = self.scales[tiles.start * self._size : tiles.stop * self._size]
+    def _columns(self, tokens: slice) -> Tensor:
+        """(width, tokens), from the start of a tile on."""
+        scales = self.scales[tokens]
+        tiles = slice(tokens.start // self._size, -(-tokens.stop // self._size))
         codes = unpack(self.tiles[tiles, :, :_ROW_BYTES].transpose(0, 1), self.code.bits).flatten(1)
         values = codes[:, : len(scales)].float().sub_(self.code.zero)
         grouped = values.unflatten(0, (self.code.groups, -1)).mul_(scales.T[:, None].float())

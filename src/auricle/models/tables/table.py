@@ -1,6 +1,6 @@
 """A compressed table: looking rows up, and logits, without ever holding all the rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Protocol, Self
@@ -49,7 +49,7 @@ class Stored:
         return self.code.decode(self.taken(slots).arrays)
 
     def times(self, x: Array) -> Array:
-        return library(x).concatenate([x @ self.values(b).T for b in blocks(self.count)], 1)
+        return by_blocks(x, lambda block: self.values(block).T, self.count)
 
     def stored(self) -> Self:
         return self
@@ -179,6 +179,20 @@ def joined(tiers: list[list[Stored]]) -> tuple[Stored, ...]:
         )
         for parts in zip(*tiers, strict=True)
     )
+
+
+def by_blocks(
+    x: Array, columns: Callable[[slice], Array], count: int, size: int = BLOCK_ROWS
+) -> Array:
+    """x @ a matrix of `count` columns that are decoded block by block.
+
+    Products that were kept apart would each split a freed block, and the heap would grow to the
+    size of the dense table.
+    """
+    found = library(x).empty((len(x), count), dtype=x.dtype, device=x.device)
+    for block in blocks(count, size):
+        found[:, block] = x @ columns(block)
+    return found
 
 
 def blocks(count: int, size: int = BLOCK_ROWS) -> list[slice]:
