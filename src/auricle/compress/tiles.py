@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from auricle.models.tables.codes import Array, Integers, pack, unpack
-from auricle.models.tables.table import Stored, by_blocks
+from auricle.models.tables.table import Stored, blocks, by_blocks
 
 _ROW_BYTES = 256
 # From here on, decoding each tile once beats a pass of the kernel for each position.
