@@ -112,7 +112,7 @@ def test_marks_follow_the_words_when_segments_are_cut_anew():
     ("change", "message"),
     [
         ({"classes": ["a"]}, "does not name the classes"),
-        ({"classes": None}, "does not name the classes"),
+        ({"classes": None}, "'classes' has the wrong type"),
         ({"encoder": {}}, "not that of a head"),
         ({"encoder": {"model": "base", "hash": "0"}}, "lacks the weights"),
         ({"task": "speakers"}, "where a head or tiny model is needed"),
