@@ -132,18 +132,17 @@ def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) ->
 
 
 def _on_disk(repository: str) -> Checkpoint | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the hub cache's documented layout: importing its own look-up takes a tenth of a clip."""
+    from huggingface_hub import constants
 
-    config = try_to_load_from_cache(repository, "config.json")
-    if not isinstance(config, str):
-        return None
-    checkpoint = Checkpoint(Path(config).parent)
+    home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
     try:
+        checkpoint = Checkpoint(home / "snapshots" / (home / "refs" / "main").read_text("utf-8"))
         checkpoint.weight_files  # noqa: B018  (raises if one is missing)
-    except ModelError:
+    except (OSError, ValueError, ModelError):
         return None
     has_tokens = any((checkpoint.folder / n).exists() for n in TOKENIZER_FILES)
-    return checkpoint if has_tokens else None
+    return checkpoint if has_tokens and (checkpoint.folder / "config.json").is_file() else None
 
 
 def _download(repository: str, model: str, advice: str) -> Checkpoint:
