@@ -50,11 +50,12 @@ class Lanes:
         """A lane for each core, and the items again.
 
         Few items are better served by all cores together, as batches of them fill few lanes; but
-        not while the cores have other work.
+        not in a relay, nor while the cores have other work.
         """
         items = _passing_baton(items)
-        first = list(islice(items, enough := max(4 * cores.count - 6, 0)))
-        together = len(first) < enough and not (cores.users or _here.abandoned)
+        enough = 0 if _here.abandoned else max(4 * cores.count - 6, 0)
+        first = list(islice(items, enough))
+        together = len(first) < enough and not cores.users
         return cls(cores, 1 if together else cores.count), chain(iter(first), items)
 
     def __enter__(self) -> Self:
