@@ -15,11 +15,14 @@ from auricle.server import audio, live
 from auricle.server.app import create_app
 
 RECORD = Path(__file__).with_name("surface.txt")
+_PACKAGE = Path(auricle.__file__).parent
 _KEYWORDS = ("Keywords", "LiveKeywords", "SpeakerKeywords")
 
 
 def _shown(value):
-    """Without addresses, which differ from run to run."""
+    """Without addresses or the package's place, which differ from run to run."""
+    if isinstance(value, Path) and value.is_relative_to(_PACKAGE):
+        return f"<auricle>/{value.relative_to(_PACKAGE).as_posix()}"
     return "..." if " at 0x" in repr(value) else repr(value)
 
 
