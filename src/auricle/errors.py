@@ -45,3 +45,23 @@ class AuricleWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, AuricleWarning, stacklevel=2)
+
+
+class Warnings:
+    """The warnings about one recording. Each is given once, and kept for its transcript.
+
+    `name` stands before a message on stderr only: a transcript gets shared, and holds no paths.
+    """
+
+    def __init__(self, name: str | None = None) -> None:
+        self._prefix = f"{name}: " if name else ""
+        self._messages: dict[str, None] = {}
+
+    def add(self, message: str) -> None:
+        if message not in self._messages:
+            self._messages[message] = None
+            warn(self._prefix + message)
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        return tuple(self._messages)

@@ -66,6 +66,8 @@ class Transcript:
     language: str | None = None
     """The language spoken; None if it was not given and nothing was said."""
     duration: float = 0.0
+    warnings: tuple[str, ...] = ()
+    """What was dropped, guessed or repaired on the way from the recording."""
 
     @property
     def text(self) -> str:
@@ -89,6 +91,7 @@ class Transcript:
             "duration": self.duration,
             "segments": [_as_json(number, segment) for number, segment in enumerate(self.segments)],
             "turns": [asdict(turn) for turn in self.turns],
+            "warnings": self.warnings,
         }
         return json.dumps(content, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -105,7 +108,10 @@ class Transcript:
         segments = tuple(map(_segment, top.each("segments", "segment", required=True)))
         turns = tuple(Turn(*t.span(), t.need("speaker", str)) for t in top.each("turns", "turn"))
         last = max((segment.end for segment in segments), default=0.0)
-        return cls(segments, turns, top.get("language", str, None), top.number("duration", last))
+        language, duration = top.get("language", str, None), top.number("duration", last)
+        return cls(
+            segments, turns, language, duration, tuple(map(str, top.get("warnings", list, [])))
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON, atomically. `auricle.formats.write` writes the other formats."""

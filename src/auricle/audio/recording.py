@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from auricle.audio.containers import open_container
 from auricle.audio.decoding import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind, Track
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.errors import AudioError, warn
+from auricle.errors import AudioError, Warnings
 from auricle.numeric import Floats
 
 Progress = Callable[[float, float | None], None]
@@ -35,6 +35,7 @@ class Recording:
     blocks: Iterable[Block]
     stated_layout: tuple[int, int]
     sample_kind: SampleKind
+    warnings: Warnings
     seconds: float = 0.0
     """How much has been read so far."""
 
@@ -55,7 +56,7 @@ class Recording:
         for own, blocks in groupby(self.blocks, key=lambda b: (b.rate, b.samples.shape[1])):
             parts: Iterator[Floats] = map(self._checked, blocks)
             if own != (rate, channels):
-                warn(f"{self.name}: its rate or channels change midway; the first are kept")
+                self.warnings.add("its rate or channels change midway; the first are kept")
             if own[1] != channels:
                 parts = (np.repeat(_downmix(part)[:, None], channels, 1) for part in parts)
             yield from parts if own[0] == rate else resample_each(parts, channels, own[0], rate)
@@ -87,7 +88,7 @@ def open_recording(
         blocks, layout = _array_blocks(samples, int(rate)), (int(rate), samples.shape[1])
         whole: SampleKind = "int24" if samples.dtype == np.int32 else "int16"
         kind: SampleKind = "float" if samples.dtype.kind == "f" else whole
-        yield Recording(name, len(samples) / rate, blocks, layout, kind)
+        yield Recording(name, len(samples) / rate, blocks, layout, kind, Warnings(name))
         return
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise AudioError(
@@ -103,7 +104,12 @@ def open_recording(
                 if Track(again, name, track).lasts_beyond(most):
                     raise _too_long(name)
         yield Recording(
-            name, audio.stated_seconds, audio.blocks(), audio.stated_layout, audio.sample_kind
+            name,
+            audio.stated_seconds,
+            audio.blocks(),
+            audio.stated_layout,
+            audio.sample_kind,
+            Warnings(name),
         )
 
 
