@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from auricle.errors import FormatError
-from auricle.files import read_text
+from auricle.text_files import read_text
 
 _HEADER_WITHIN = 20
 

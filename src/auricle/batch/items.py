@@ -8,9 +8,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from auricle.errors import FormatError, OptionError
-from auricle.files import read_text
 from auricle.options import Options
 from auricle.sheets import read_sheet
+from auricle.text_files import read_text
 
 _MEDIA = (
     "3gp aac ac3 aif aiff amr ape au avi caf flac flv m4a m4b m4v mka mkv mov mp2 mp3 mp4 mpeg mpg "

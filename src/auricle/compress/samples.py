@@ -15,9 +15,9 @@ from auricle.compress import writing
 from auricle.compress.subject import Subject
 from auricle.compress.writing import Sample
 from auricle.errors import OptionError
-from auricle.files import read_text
 from auricle.numeric import Floats, equal_blocks
 from auricle.options import check_range
+from auricle.text_files import read_text
 
 DEFAULT_TOKENS, MOST_TOKENS = 4096, 65_536
 TEXT_SUFFIXES = (".txt", ".md", ".gz")

@@ -9,8 +9,8 @@ from pathlib import Path
 from auricle.errors import OptionError, warn
 from auricle.evaluation.speakers import SpeakerErrors, speaker_errors
 from auricle.evaluation.words import Normaliser, WordErrors, speaker_word_errors, word_errors
-from auricle.files import read_text
 from auricle.formats import rttm, stm
+from auricle.text_files import read_text
 from auricle.transcript import Segment, Transcript, Turn
 
 # Of two files that hold the same thing, the later kind counts.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from auricle.errors import FormatError
-from auricle.files import read_text
 from auricle.formats.lines import span
 from auricle.text import one_line
+from auricle.text_files import read_text
 from auricle.transcript import Transcript, Turn
 
 _OTHER_KINDS = (

@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from auricle.errors import FormatError
-from auricle.files import read_text
 from auricle.formats.lines import span
+from auricle.text_files import read_text
 from auricle.transcript import Segment
 
 _NOT_SPEECH = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_region")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from auricle.errors import FormatError, OptionError
-from auricle.files import read_text
 from auricle.lab.studies.tensor_train.plan import TASK_PARTS, TASKS
 from auricle.sheets import read_sheet
+from auricle.text_files import read_text
 
 TEXT_FILES = ("wikitext2-test.txt", "wiki.test.raw")
 SENTIMENT_FILE = "sst2-dev.tsv"
