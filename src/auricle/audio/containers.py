@@ -13,7 +13,7 @@ from typing import IO, Any
 import av
 from av.container import InputContainer
 
-from auricle.errors import AudioError, warn
+from auricle.errors import AudioError, Warnings
 
 # FFmpeg also has readers (hls, concat, dash, sdp and more) that open whatever their input names.
 _DEMUXERS = (
@@ -73,26 +73,26 @@ class _Input:
 
 @contextmanager
 def open_container(
-    source: str | os.PathLike[str] | IO[bytes], name: str
+    source: str | os.PathLike[str] | IO[bytes], name: str, warnings: Warnings
 ) -> Iterator[InputContainer]:
     """Open `source` for reading; `name` is what messages call it."""
     try:
         with ExitStack() as stack:
-            yield stack.enter_context(_open(source, name, stack))
+            yield stack.enter_context(_open(source, name, warnings, stack))
     except _InterruptedError:
         raise KeyboardInterrupt from None
 
 
 def _open(
-    source: str | os.PathLike[str] | IO[bytes], name: str, stack: ExitStack
+    source: str | os.PathLike[str] | IO[bytes], name: str, warnings: Warnings, stack: ExitStack
 ) -> InputContainer:
     try:
         data = _open_bytes(source, name, stack)
         options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
-        if _wav_length_is_unreliable(data, name):
+        if _wav_length_is_unreliable(data, warnings):
             options["ignore_length"] = "1"
         if _ogg_is_cut_short(data):
-            warn(f"{name}: cut short; reading what is there")
+            warnings.add("cut short; reading what is there")
         stream: Any = data
         container: InputContainer = av.open(stream, "r", container_options=options, **_ANY_TAGS)
         return container
@@ -120,7 +120,7 @@ def _open_bytes(source: str | os.PathLike[str] | IO[bytes], name: str, stack: Ex
     return data
 
 
-def _wav_length_is_unreliable(data: _Input, name: str) -> bool:
+def _wav_length_is_unreliable(data: _Input, warnings: Warnings) -> bool:
     """Whether to read a WAV file to its end. Warns where its header and its size disagree."""
     head = data.head
     if head[:4] not in (b"RIFF", b"RF64") or head[8:12] != b"WAVE":
@@ -138,7 +138,7 @@ def _wav_length_is_unreliable(data: _Input, name: str) -> bool:
     if data.size is None:  # A writer cannot go back in a pipe to correct the length.
         return True
     if position > data.size + 1:
-        warn(f"{name}: shorter than its header says (cut short, or saved from a pipe)")
+        warnings.add("shorter than its header says (cut short, or saved from a pipe)")
         return True
     data.seek(position)
     following = data.read(8)
@@ -148,7 +148,7 @@ def _wav_length_is_unreliable(data: _Input, name: str) -> bool:
     kind, length = struct.unpack("<4sI", following)
     if kind.strip().replace(b"_", b"").isalnum() and position + length <= data.size:
         return False  # A further chunk, such as tags.
-    warn(f"{name}: longer than its header says; reading all of it")
+    warnings.add("longer than its header says; reading all of it")
     return True
 
 

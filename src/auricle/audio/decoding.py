@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
-from auricle.errors import AudioError, warn
+from auricle.errors import AudioError, Warnings
 from auricle.numeric import Floats
 
 BLOCK_SECONDS = 2
@@ -34,9 +34,11 @@ class Block:
 class Track:
     """One audio track of an open container. `number` counts audio tracks from 1."""
 
-    def __init__(self, container: InputContainer, name: str, number: int | None = None) -> None:
-        self._container, self._name = container, name
-        self._stream = _choose(container, name, number)
+    def __init__(
+        self, container: InputContainer, name: str, warnings: Warnings, number: int | None = None
+    ) -> None:
+        self._container, self._name, self._warnings = container, name, warnings
+        self._stream = _choose(container, name, warnings, number)
         if self._stream.codec_context is None:
             raise AudioError(f"{name}: its audio codec is not supported")
         self._damage = 0
@@ -131,12 +133,14 @@ class Track:
         if self._damage and not seconds:
             raise AudioError(f"{self._name}: damaged; none of its audio could be decoded")
         if stated and seconds < stated - 1:
-            warn(f"{self._name}: cut short; read {seconds:.1f} s of a stated {stated:.1f} s")
+            self._warnings.add(f"cut short; read {seconds:.1f} s of a stated {stated:.1f} s")
         elif self._damage:
-            warn(f"{self._name}: damaged or incomplete; what is missing is taken as silence")
+            self._warnings.add("damaged or incomplete; what is missing is taken as silence")
 
 
-def _choose(container: InputContainer, name: str, number: int | None) -> av.AudioStream:
+def _choose(
+    container: InputContainer, name: str, warnings: Warnings, number: int | None
+) -> av.AudioStream:
     tracks = container.streams.audio
     if not tracks:
         raise AudioError(f"{name}: has no audio track")
@@ -151,7 +155,7 @@ def _choose(container: InputContainer, name: str, number: int | None) -> av.Audi
     default = next((i for i, t in enumerate(tracks) if t.disposition & Disposition.default), 0)
     if len(tracks) > 1:
         chosen = names.pop(default)
-        warn(f"{name}: using audio track {chosen}; --track chooses another: {', '.join(names)}")
+        warnings.add(f"using audio track {chosen}; --track chooses another: {', '.join(names)}")
     return tracks[default]
 
 

@@ -82,26 +82,27 @@ def open_recording(
         yield source
         return
     name = source_name(source)
+    warnings = Warnings(name)
     if isinstance(source, np.ndarray):
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
         samples = checked_array(source, rate)
         blocks, layout = _array_blocks(samples, int(rate)), (int(rate), samples.shape[1])
         whole: SampleKind = "int24" if samples.dtype == np.int32 else "int16"
         kind: SampleKind = "float" if samples.dtype.kind == "f" else whole
-        yield Recording(name, len(samples) / rate, blocks, layout, kind, Warnings(name))
+        yield Recording(name, len(samples) / rate, blocks, layout, kind, warnings)
         return
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise AudioError(
             f"cannot read a {type(source).__name__}: give a path, a binary file object "
             "(io.BytesIO for bytes) or a NumPy array"
         )
-    with open_container(source, name) as container:
-        audio, most = Track(container, name, track), MAX_HOURS * 3600
+    with open_container(source, name, warnings) as container:
+        audio, most = Track(container, name, warnings, track), MAX_HOURS * 3600
         # Refuse now, and not after hours of work. The header alone may be wrong.
         is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
         if is_file and (audio.stated_seconds or 0) > most:
-            with open_container(source, name) as again:
-                if Track(again, name, track).lasts_beyond(most):
+            with open_container(source, name, warnings) as again:
+                if Track(again, name, warnings, track).lasts_beyond(most):
                     raise _too_long(name)
         yield Recording(
             name,
@@ -109,7 +110,7 @@ def open_recording(
             audio.blocks(),
             audio.stated_layout,
             audio.sample_kind,
-            Warnings(name),
+            warnings,
         )
 
 
