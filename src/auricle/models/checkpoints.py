@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,8 @@ class Checkpoint:
     """A folder in the Transformers layout. Only JSON and safetensors are ever read from it."""
 
     folder: Path
+    repository: str | None = field(default=None, compare=False)
+    """Its id on the hub, if it came from there."""
 
     def json(self, name: str, *, required: bool = True) -> dict[str, Any]:
         path = self.folder / name
@@ -137,7 +139,8 @@ def _on_disk(repository: str) -> Checkpoint | None:
 
     home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
     try:
-        checkpoint = Checkpoint(home / "snapshots" / (home / "refs" / "main").read_text("utf-8"))
+        commit = (home / "refs" / "main").read_text("utf-8")
+        checkpoint = Checkpoint(home / "snapshots" / commit, repository)
         checkpoint.weight_files  # noqa: B018  (raises if one is missing)
     except (OSError, ValueError, ModelError):
         return None

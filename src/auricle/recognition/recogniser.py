@@ -8,10 +8,10 @@ from itertools import repeat
 import numpy as np
 
 from auricle.audio.windows import Window
-from auricle.errors import OptionError, warn
-from auricle.languages import LANGUAGES
+from auricle.errors import Warnings
 from auricle.numeric import Floats, log_softmax
 from auricle.options import Options
+from auricle.recognition.abilities import Abilities
 from auricle.recognition.attempts import Attempt, Fault, judge
 from auricle.recognition.search import Hypothesis, Rules, search
 from auricle.recognition.vocabulary import Vocabulary
@@ -38,14 +38,12 @@ class Recogniser:
     """Recognises one recording. Creating it checks the options against the model."""
 
     def __init__(self, whisper: Whisper, vocabulary: Vocabulary, options: Options) -> None:
-        self._whisper, self._vocabulary, self._options = whisper, vocabulary, options
-        self.language = options.language
-        if not whisper.config.multilingual:
-            if options.task == "translate" or options.language not in (None, "en"):
-                raise OptionError("this model knows only English; choose a multilingual one")
-            self.language = "en"
-        elif self.language and self.language not in vocabulary.languages:
-            raise OptionError(f"this model does not know {LANGUAGES[self.language].title()}")
+        self._whisper, self._vocabulary = whisper, vocabulary
+        self.warnings = Warnings()
+        self._abilities = Abilities.read(whisper.checkpoint, whisper.config, vocabulary)
+        self.task = self._abilities.choose_task(options.task)
+        self.language = self._abilities.choose_language(options.language, self.warnings)
+        """None until `detect_language` has heard some speech, unless it is known beforehand."""
         self._prompt = self._prompt_tokens(options.prompt or "")
         self._rules = Rules(
             vocabulary.end,
@@ -70,7 +68,8 @@ class Recogniser:
             decoder = Decoder(self._whisper, [stretch.states])
             logits, _ = decoder.feed(np.array([[self._vocabulary.start]]))
             votes += np.exp(log_softmax(logits[0, list(tokens)])) * stretch.window.speech_seconds()
-        self.language = codes[int(votes.argmax())]
+        share = float(votes.max() / votes.sum()) if votes.any() else 0.0
+        self.language = self._abilities.detected(codes[int(votes.argmax())], share, self.warnings)
 
     def recognise(self, batch: Sequence[Encoded]) -> list[list[Word]]:
         """The words of each window, in the recording's time."""
@@ -121,7 +120,7 @@ class Recogniser:
         return attempt.words if skipped and _support(words) <= _support(attempt.words) else words
 
     def _attempt(self, batch: Sequence[Encoded]) -> list[Attempt]:
-        verbatim = self._options.task == "transcribe"
+        verbatim = self.task == "transcribe"
         return [
             judge(encoded.window, found, silent, self._vocabulary, verbatim=verbatim)
             for encoded, (found, silent) in zip(batch, self._search(batch), strict=True)
@@ -136,10 +135,7 @@ class Recogniser:
         lead, opening = [*self._prompt, vocabulary.start], [vocabulary.no_timestamps]
         if self._whisper.config.multilingual:
             assert self.language is not None
-            opening[:0] = [
-                vocabulary.languages[self.language],
-                vocabulary.tasks[self._options.task],
-            ]
+            opening[:0] = [vocabulary.languages[self.language], vocabulary.tasks[self.task]]
         logits, _ = decoder.feed(np.tile(lead, (len(batch) * beams, 1)))
         no_speech = np.exp(log_softmax(logits[::beams])[:, vocabulary.no_speech])
         opening += given
@@ -158,7 +154,7 @@ class Recogniser:
         # No token is 100 characters long, so the rest of a huge prompt need not be encoded.
         tokens = self._vocabulary.encode(" " + " ".join(prompt.split())[: 100 * most])
         if len(tokens) > most:
-            warn(f"the prompt is too long; only its first {most} tokens are used")
+            self.warnings.add(f"the prompt is too long; only its first {most} tokens are used")
         return [self._vocabulary.previous, *tokens[:most]]
 
 
