@@ -1,17 +1,28 @@
 """Reading users' text files."""
 
-import codecs
 import gzip
 import zlib
 from pathlib import Path
 
-from auricle.errors import FormatError
+from auricle.errors import FormatError, warn
 
 MAX_TEXT_BYTES = 256 * 2**20
 
+_UTF_16 = ("utf-16", "utf-16-le", "utf-16-be")
+_WESTERN = "cp1252"
+# Windows' other code pages are only recognised, in order to refuse them by name: in a short file,
+# no detector tells them apart well enough to read them.
+_REFUSED = (
+    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
+# A guess counts if it has this share of the best one's confidence. One or two accented letters say
+# little, and often put a neighbouring code page just ahead of Windows-1252.
+_LIKELY_SHARE = 0.6
+
 
 def read_text(path: Path) -> str:
-    """A user's text file, gzipped or not, in the encodings that editors and spreadsheets save."""
+    r"""A user's text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252. Lines end in "\n"."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             content: bytes = file.read(MAX_TEXT_BYTES + 1)
@@ -23,9 +34,48 @@ def read_text(path: Path) -> str:
         raise FormatError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB")
     if content.startswith(b"PK\x03\x04"):
         raise FormatError(f"{path}: an office program's own format; save it as CSV or text")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
+    encoding = _encoding(content)
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")  # What Excel writes in western Windows.
+        text = content.decode(encoding if encoding in (*_UTF_16, _WESTERN) else "utf-8")
+    except UnicodeDecodeError as error:
+        line = len(content[: error.start + 1].splitlines())
+        cause = (
+            f"its encoding is not supported (it looks like {encoding.replace('cp', 'Windows-')})"
+            if encoding.startswith(_REFUSED)
+            else f"line {line} has a byte (0x{content[error.start]:02X}) that is not valid "
+            f"in the encoding {error.encoding.upper()}"
+        )
+        raise FormatError(f"{path}: {cause}; save it as UTF-8 text") from error
+    if "\0" in text:
+        raise FormatError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
+    if encoding == _WESTERN:
+        warn(f"{path}: not UTF-8, so read as Windows-1252; if that is wrong, save it as UTF-8")
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(content: bytes) -> str:
+    """chardet's guess, with Windows-1252 preferred among the likely ones."""
+    import chardet
+
+    guesses = chardet.detect_all(
+        content,
+        ignore_threshold=True,
+        max_bytes=len(content) + 1,
+        compat_names=False,
+        include_encodings=("ascii", "utf-8", "utf-8-sig", *_UTF_16, _WESTERN, *_REFUSED),
+    )
+    least = _LIKELY_SHARE * guesses[0]["confidence"]
+    likely = [guess["encoding"] or "utf-8" for guess in guesses if guess["confidence"] >= least]
+    if likely[0] in _UTF_16:
+        return likely[0]
+    if _is_mainly_utf8(content):
+        return "utf-8"
+    western = content.decode(_WESTERN, "replace")
+    return _WESTERN if any(content.decode(x, "replace") == western for x in likely) else likely[0]
+
+
+def _is_mainly_utf8(content: bytes) -> bool:
+    """chardet takes UTF-8 with one stray byte for a code page, which would garble all the rest."""
+    valid = content.decode("utf-8", "ignore")
+    stray_bytes = len(content) - len(valid.encode())
+    return len(valid) - len(valid.encode("ascii", "ignore")) >= stray_bytes

@@ -1,0 +1,72 @@
+import gzip
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from auricle.errors import AuricleWarning, FormatError
+from auricle.text_files import read_text
+
+
+def read(folder, content):
+    (folder / "t.txt").write_bytes(content)
+    return read_text(folder / "t.txt")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
+@given(
+    st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\n\ufeff"))),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_unicode_comes_back_with_plain_line_ends(tmp_path, lines, encoding, end):
+    assert read(tmp_path, end.join(lines).encode(encoding)) == "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path\ncafé.wav\n",
+        "path\nMüller.wav\n",
+        "path;label\na.wav;José\nb.wav;Zoë\n",
+        "café",
+        "I don’t know – it costs €5, or £4.",
+        "Sie würde schön zählen, sagte er, und schrieb „Gruß“ darunter.",
+        "Il a dit «\xa0un café\xa0», très tôt.",
+        "¿Dónde está el niño?",
+    ],
+)
+def test_windows_1252_opens_however_short_and_says_so(tmp_path, text):
+    with pytest.warns(AuricleWarning, match="read as Windows-1252"):
+        assert read(tmp_path, text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет, как дела?", "cp1251"),
+        ("path,label\na.wav,радость\nb.wav,грусть\n", "cp1251"),
+        ("Dziękuję, że przyszliście na spotkanie.", "cp1250"),
+        ("Καλημέρα σε όλους.", "cp1253"),
+        ("Bugün hava çok güzel, dışarı çıkalım.", "cp1254"),
+        ("今日は会議があります。", "cp932"),
+    ],
+)
+def test_other_code_pages_are_refused_by_name(tmp_path, text, encoding):
+    with pytest.raises(FormatError, match=f"looks like Windows-{encoding[2:]}.*save it as UTF-8"):
+        read(tmp_path, text.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    "text", ["one café", "Привет, как дела?", "\ufeffplain", "é" + "a" * 10**6]
+)
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xff"])
+def test_a_stray_byte_in_utf8_is_named_with_its_line(tmp_path, text, stray):
+    with pytest.raises(FormatError, match=rf"line 2 has a byte \(0x{stray.hex().upper()}\)"):
+        read(tmp_path, text.encode() + b"\r\nit" + stray + b"s here\n")
+
+
+def test_what_is_not_text_is_refused(tmp_path):
+    for content in ("ab".encode("utf-32"), "ab".encode("utf-16")[:-1], gzip.compress(b"a")):
+        with pytest.raises(FormatError, match="UTF-"):
+            read(tmp_path, content)
