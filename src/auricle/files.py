@@ -3,6 +3,8 @@
 import errno
 import os
 import shutil
+import stat
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,21 +14,60 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, BinaryIO, cast
 
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ABANDONED_SECONDS = 24 * 3600
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Open a hidden file that takes the place of `path` once it is whole."""
+def atomic_file(path: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Open a hidden file that takes the place of `path` once it is whole.
+
+    A file that is replaced keeps its permissions. A new one gets `mode`, less the umask.
+    """
     partial = _partial_in(path.parent)
+    first_mode = PRIVATE_FILE if path.exists() else mode
     try:
-        with _writing(path), partial.open("wb") as file:
+        with (
+            _writing(path),
+            open(partial, "wb", opener=lambda x, flags: os.open(x, flags, first_mode)) as file,
+        ):
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden, private folder inside `folder`, for files that are not whole yet.
+
+    It is deleted afterwards. An `OSError` about a file in it names that file's place in `folder`.
+    """
+    stage = _partial_in(folder)
+    try:
+        # On Windows the files would take a private folder's access list along when they move.
+        stage.mkdir(0o777 if os.name == "nt" else PRIVATE_FOLDER)
+        yield stage
+    except OSError as error:
+        if isinstance(error.filename, str) and Path(error.filename).is_relative_to(stage):
+            error.filename = str(folder / Path(error.filename).relative_to(stage))
+        elif error.errno in _NO_ROOM and error.filename is None:
+            raise OSError(error.errno, os.strerror(error.errno), str(folder)) from error
+        raise
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def staged_files(stage: Path, folder: Path) -> dict[Path, Path]:
+    """For each file below `stage`, from its place in `folder` to itself. All are on disk."""
+    files = {folder / x.relative_to(stage): x for x in sorted(stage.rglob("*")) if x.is_file()}
+    for staged in files.values():
+        with staged.open("rb+") as file:
+            os.fsync(file.fileno())
+    return files
 
 
 @contextmanager
@@ -36,20 +77,36 @@ def atomic_files(folder: Path, *, last: str, first: str | None = None) -> Iterat
     They move one by one, from `first` to `last`. `last` must be a file that readers cannot do
     without: its old version goes beforehand, so a mix of old and new files never opens.
     """
-    (partial := _partial_in(folder)).mkdir()
-    try:
-        with _writing(folder):
-            yield partial
-            names = [path.relative_to(partial) for path in partial.rglob("*") if path.is_file()]
-            for name in names:
-                with (partial / name).open("rb+") as file:
-                    os.fsync(file.fileno())
+    with staging(folder) as stage:
+        yield stage
+        files = staged_files(stage, folder)
+        copy_permissions(folder / last, stage / last)
         (folder / last).unlink(missing_ok=True)
-        for name in sorted(names, key=lambda name: (str(name) == last, str(name) != first)):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (partial / name).replace(folder / name)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        for path in sorted(files, key=lambda x: (x == folder / last, x.name != first)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace(files[path], path)
+
+
+def replace(new: Path, path: Path) -> None:
+    """Move `new` to `path`, with the permissions of the file that is there."""
+    copy_permissions(path, new)
+    new.replace(path)
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the group, mode and access list of `old`, if `old` is a file."""
+    if not old.is_file():
+        return
+    wanted, found = old.stat(), new.stat()
+    with suppress(OSError):  # Some file systems have no permissions.
+        if sys.platform != "win32" and wanted.st_gid != found.st_gid:
+            try:
+                os.chown(new, -1, wanted.st_gid)
+            except PermissionError:  # What one group was allowed must not pass to another.
+                new.chmod(stat.S_IMODE(wanted.st_mode) & ~stat.S_IRWXG)
+                return
+        shutil.copystat(old, new)
+        os.utime(new)
 
 
 def _partial_in(folder: Path) -> Path:
@@ -73,7 +130,7 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in _NO_ROOM:
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
 
