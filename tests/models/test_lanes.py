@@ -57,6 +57,7 @@ def test_a_failure_arrives_and_stops_the_other_lane():
     assert stopped == [1]
 
 
+@pytest.mark.filterwarnings("ignore:.*is damaged")
 def test_a_small_graph_is_built_once_and_again_if_it_is_damaged(own_cache):
     built = []
 
@@ -67,7 +68,8 @@ def test_a_small_graph_is_built_once_and_again_if_it_is_damaged(own_cache):
 
     for damaged, builds in ((False, 1), (False, 1), (True, 2)):
         if damaged:
-            (own_cache / "graphs" / "minus.onnx").write_bytes(b"rubbish")
+            (path,) = own_cache.rglob("minus.onnx")
+            path.write_bytes(path.read_bytes().replace(b"Neg", b"Abs"))  # It still opens.
         assert Session.kept("minus", build).run(x=np.ones(1, "f4")) == [-1]
         assert len(built) == builds
 

@@ -1,6 +1,5 @@
 """Opening ONNX Runtime sessions."""
 
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +11,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from auricle.errors import ModelError
-from auricle.files import atomic_file
 from auricle.models import lanes
-from auricle.models.cache import cache_root
+from auricle.models.cache import cached_folder
 from auricle.options import MAX_THREADS, check_range
 
 # Past this many threads the small products of a decoder step only get slower.
@@ -22,8 +20,10 @@ _MOST_DEFAULT_THREADS = 8
 
 
 def default_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_THREADS)
+    """One for each core that this process may use, by its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return min(int(cpu_count()), _MOST_DEFAULT_THREADS)
 
 
 def thread_count(asked: int | None) -> int:
@@ -47,12 +47,14 @@ class Session:
     @classmethod
     def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
         """A small graph that is built once, as importing `onnx` takes longer than a short clip."""
-        path = cache_root() / "graphs" / f"{name}.onnx"
-        with suppress(OSError, ModelError):
-            return cls(path.read_bytes())
-        graph = build()
-        with suppress(OSError), atomic_file(path) as file:
-            file.write(graph)
+
+        def fill(folder: Path) -> None:
+            (folder / f"{name}.onnx").write_bytes(build())
+
+        try:
+            graph = (cached_folder(f"graph-{name}", fill) / f"{name}.onnx").read_bytes()
+        except ModelError:  # The cache cannot be written.
+            graph = build()
         return cls(graph)
 
     @property
