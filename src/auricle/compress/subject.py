@@ -16,7 +16,7 @@ from auricle.models.checkpoints import (
     SHORT_NAMES,
     TOKENIZER_FILES,
     Checkpoint,
-    NoSafetensorsError,
+    IncompleteRepositoryError,
     find_checkpoint,
 )
 from auricle.models.tables.folder import Role, Tables, input_table
@@ -61,8 +61,8 @@ class Subject:
         """In float32, from a folder, a hub id or the short name of a Whisper."""
         name = _with_owner(name)
         try:
-            checkpoint = find_checkpoint(name, "check the name and the connection")
-        except NoSafetensorsError:
+            checkpoint = find_checkpoint(name, "try again with a connection")
+        except IncompleteRepositoryError:
             # The hub keeps a conversion of most such models, and Transformers knows where.
             with opening(name):
                 settings = transformers.PretrainedConfig.get_config_dict(str(name))[0]
@@ -71,6 +71,7 @@ class Subject:
         if checkpoint.compressed:
             raise ModelError(f"{checkpoint.folder}: already compressed; start from the original")
         architecture = model_class(checkpoint.json("config.json"), name)
+        checkpoint.verify_weights()
         checkpoint.names()  # Names a file that is missing or damaged.
         with opening(checkpoint.folder):
             return cls(_weighted(architecture, str(checkpoint.folder)), tokenizer_in(checkpoint))

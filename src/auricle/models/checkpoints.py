@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from auricle.errors import ModelError
+from auricle.errors import ModelError, warn
+from auricle.models import hub
 from auricle.models.documents import read_object
 from auricle.numeric import Floats
 
@@ -28,6 +30,7 @@ SHORT_NAMES = {
     },
 }
 _INDEX = "model.safetensors.index.json"
+GENERATION_CONFIG = "generation_config.json"
 COMPRESSION_CARD = "compression.json"
 # Under the usual name, Transformers would open these and make up a table for the missing one.
 COMPRESSED_WEIGHTS = "compressed.safetensors"
@@ -35,10 +38,12 @@ TOKENIZER_FILES = ("tokenizer.json", "merges.txt", "vocab.txt")
 _READABLE = ("F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "U8", "BOOL")
 _SETTINGS = ["*.json", "*.jinja", *TOKENIZER_FILES]
 _WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", COMPRESSED_WEIGHTS]
+_OTHER_WEIGHTS = (".bin", ".pt", ".h5", ".msgpack", ".gguf", ".onnx")
+_SAMPLED_PIECES, _PIECE_BYTES = 256, 64
 
 
-class NoSafetensorsError(ModelError):
-    """A repository was reached, but its main branch lacks a whole model in safetensors."""
+class IncompleteRepositoryError(ModelError):
+    """A repository was reached, but its main branch lacks safetensors weights or a tokenizer."""
 
 
 @dataclass(frozen=True)
@@ -75,15 +80,24 @@ class Checkpoint:
         return files
 
     def fingerprint(self) -> str:
-        """A key that changes when the files do, and takes no time to compute."""
+        """A key that changes when the weights do, and takes next to no time to compute."""
         digest = hashlib.sha256()
         for file in self.weight_files:
-            target = file.resolve()
-            # In the hub's cache a file's real name is its hash, which survives a copy.
-            named_by_content = target.parent.name == "blobs"
-            identity = target.name if named_by_content else (target, target.stat().st_mtime_ns)
-            digest.update(repr((identity, target.stat().st_size)).encode())
+            # The hub's hash survives a copy to another machine.
+            stated = self.repository and hub.stated_hash(self.repository, file)
+            digest.update(repr(stated or _identity(file)).encode())
         return digest.hexdigest()
+
+    def verify_weights(self) -> None:
+        """Read all of the downloaded weights, and fetch those again that are damaged."""
+        self.repair(self.weight_files)
+
+    def repair(self, files: Iterable[Path]) -> None:
+        """Download again those of these files that differ from the hub's."""
+        for file in files:
+            if self.repository and hub.is_damaged(self.repository, file):
+                hub.download_again(self.repository, file)
+                warn(f"{file} was damaged, and has been downloaded again")
 
     @cached_property
     def _homes(self) -> dict[str, Path]:
@@ -117,6 +131,16 @@ class Checkpoint:
                 raise ModelError(f"{file}: {name} is damaged: {error}") from error
 
 
+def _identity(file: Path) -> tuple[object, ...]:
+    """Its place, size and date, and some of its bytes, as a copy or an archive can keep a date."""
+    status, pieces = file.stat(), []
+    with file.open("rb") as content:
+        for part in range(_SAMPLED_PIECES):
+            content.seek(status.st_size * part // _SAMPLED_PIECES)
+            pieces.append(content.read(_PIECE_BYTES))
+    return file.resolve(), status.st_size, status.st_mtime_ns, pieces
+
+
 def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) -> Checkpoint:
     """Resolve a short name, a folder or a hub id, downloading only what is not on disk.
 
@@ -129,38 +153,65 @@ def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) ->
         raise ModelError(
             f"model {name}: not a folder, a hub id (owner/name) or one of {', '.join(SHORT_NAMES)}"
         )
-    advice = advice or f"check the name, and with a connection run: auricle download {model}"
-    return _on_disk(name) or _download(name, model, advice)
+    advice = advice or f"with a connection run: auricle download {model}"
+    return _cached(name) or _download(name, advice)
 
 
-def _on_disk(repository: str) -> Checkpoint | None:
-    """By the hub cache's documented layout: importing its own look-up takes a tenth of a clip."""
-    from huggingface_hub import constants
-
-    home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    try:
-        commit = (home / "refs" / "main").read_text("utf-8")
-        checkpoint = Checkpoint(home / "snapshots" / commit, repository)
-        checkpoint.weight_files  # noqa: B018  (raises if one is missing)
-    except (OSError, ValueError, ModelError):
+def _cached(repository: str) -> Checkpoint | None:
+    """The checkpoint, if the hub's cache has all of it."""
+    if not (checkpoint := _snapshot(repository)) or _lacking(checkpoint):
         return None
-    has_tokens = any((checkpoint.folder / n).exists() for n in TOKENIZER_FILES)
-    return checkpoint if has_tokens and (checkpoint.folder / "config.json").is_file() else None
-
-
-def _download(repository: str, model: str, advice: str) -> Checkpoint:
-    from huggingface_hub import snapshot_download
-
-    try:
-        # The weights come last, so that a download that was cut off is never taken for whole.
-        snapshot_download(repository, allow_patterns=_SETTINGS)
-        snapshot_download(repository, allow_patterns=_SETTINGS + _WEIGHTS)
-    except Exception as error:  # The hub passes on whatever its HTTP library raises.
-        cause = getattr(error, "strerror", None)
-        raise ModelError(
-            f"model {model} is not on this machine and could not be downloaded"
-            f"{f' ({cause})' if cause else ''}; {advice}"
-        ) from error
-    if checkpoint := _on_disk(repository):
+    if (checkpoint.folder / GENERATION_CONFIG).exists():
         return checkpoint
-    raise NoSafetensorsError(f"model {model} is incomplete or has no safetensors weights; {advice}")
+    # Most text models have none. A Whisper nearly always has, and decodes differently without.
+    exists = hub.has_file(repository, GENERATION_CONFIG)
+    whisper = checkpoint.json("config.json").get("model_type") == "whisper"
+    return None if exists or (exists is None and whisper) else checkpoint
+
+
+def _snapshot(repository: str) -> Checkpoint | None:
+    """What the hub's cache has of a repository, with its small files checked."""
+    if not (config := hub.cached_file(repository, "config.json")):
+        return None
+    checkpoint = Checkpoint(config.parent, repository)
+    files = {*checkpoint.folder.glob("*.json"), *(checkpoint.folder / x for x in TOKENIZER_FILES)}
+    changed = [x for x in sorted(files) if x.exists() and hub.is_damaged(repository, x)]
+    checkpoint.repair(file for file in changed if not _looks_edited(file))
+    return checkpoint
+
+
+def _looks_edited(file: Path) -> bool:
+    """Whether it is a JSON file that is neither cut short nor partly zeroed."""
+    content = file.read_bytes()
+    return file.suffix == ".json" and content.rstrip().endswith(b"}") and b"\0" not in content
+
+
+def _lacking(checkpoint: Checkpoint) -> str | None:
+    try:
+        checkpoint.weight_files  # noqa: B018  (raises if one is missing)
+    except ModelError:
+        return "safetensors weights"
+    if not any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
+        return f"tokenizer ({', '.join(TOKENIZER_FILES)})"
+    return None
+
+
+def _download(repository: str, advice: str) -> Checkpoint:
+    subject = f"model {repository} is not on this machine and"
+    if (partial := _snapshot(repository)) is not None:
+        subject = f"model {repository} lacks its {_lacking(partial) or GENERATION_CONFIG}, which"
+    with hub.explaining(subject, advice):
+        # The weights come last, so that a download that was cut off is never taken for whole.
+        names = hub.download(repository, [_SETTINGS, _SETTINGS + _WEIGHTS])
+    if not (checkpoint := _snapshot(repository)):
+        raise ModelError(f"model {repository} has no config.json: not in the Transformers layout")
+    if lacking := _lacking(checkpoint):
+        others = [name for name in names if name.endswith(_OTHER_WEIGHTS)]
+        only = f", only {others[0]}" if others and "weights" in lacking else ""
+        raise IncompleteRepositoryError(
+            f"model {repository} has no {lacking}{only}; save it to a folder with Transformers' "
+            "save_pretrained, and name that folder"
+        )
+    if hub.has_file(repository, GENERATION_CONFIG) is None:
+        hub.note_absence(repository, checkpoint.folder / GENERATION_CONFIG)
+    return checkpoint

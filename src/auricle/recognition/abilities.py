@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 from auricle.errors import ModelError, OptionError, Warnings
 from auricle.languages import LANGUAGES, language_code
-from auricle.models.checkpoints import Checkpoint
+from auricle.models.checkpoints import GENERATION_CONFIG, Checkpoint
 from auricle.options import Task
 from auricle.recognition.config import WhisperConfig
 from auricle.recognition.vocabulary import Vocabulary
@@ -105,7 +105,7 @@ def _name(code: str) -> str:
 
 def _settings(checkpoint: Checkpoint, vocabulary: Vocabulary) -> tuple[str | None, Task]:
     """The language and the task that a fine-tuned model sets, in Transformers' order."""
-    settings = checkpoint.json("generation_config.json", required=False)
+    settings = checkpoint.json(GENERATION_CONFIG, required=False)
     language, task = settings.get("language"), settings.get("task")
     try:
         if language is None and task is None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from auricle.errors import ModelError
-from auricle.models.checkpoints import Checkpoint
+from auricle.errors import ModelError, warn
+from auricle.models.checkpoints import GENERATION_CONFIG, Checkpoint
 
 ENCODER_FRAMES = 1500
 FRAME_SECONDS = 0.02
@@ -28,7 +28,7 @@ class WhisperConfig:
     @classmethod
     def read(cls, checkpoint: Checkpoint) -> Self:
         model = checkpoint.json("config.json")
-        settings = model | checkpoint.json("generation_config.json", required=False)
+        settings = model | checkpoint.json(GENERATION_CONFIG, required=False)
         where = checkpoint.folder / "config.json"
         if model.get("model_type") != "whisper":
             raise ModelError(f"{where}: a {model.get('model_type')} model, not Whisper")
@@ -36,6 +36,11 @@ class WhisperConfig:
         for key, value in standard.items():
             if model.get(key, value) != value:
                 raise ModelError(f"{where}: {key} must be {value}, not {model[key]}")
+        if not (checkpoint.folder / GENERATION_CONFIG).exists():
+            warn(
+                f"{checkpoint.repository or checkpoint.folder} has no {GENERATION_CONFIG}, so the "
+                "heads that give word times are guessed, and the times are rougher"
+            )
         try:
             layers, heads = int(model["decoder_layers"]), int(model["decoder_attention_heads"])
             # A distilled model may still list the heads of its teacher.

@@ -63,6 +63,7 @@ class Whisper:
         def convert(folder: Path) -> None:
             from auricle.recognition.graphs import write_graphs  # It imports onnx, which is slow.
 
+            self.checkpoint.verify_weights()
             write_graphs(self.checkpoint, self.config, int8, folder)
 
         name = f"whisper-{hashlib.sha256(key.encode()).hexdigest()[:16]}-{precision}"
@@ -88,10 +89,7 @@ class Whisper:
     def session(self, name: str) -> Session:
         with self._opening:
             if name not in self._sessions:
-                try:
-                    self._sessions[name] = Session(self.folder / f"{name}.onnx", self._threads)
-                except ModelError as error:
-                    raise ModelError(f"{error}; delete its folder to convert it again") from error
+                self._sessions[name] = Session(self.folder / f"{name}.onnx", self._threads)
         return self._sessions[name]
 
     def front(self, samples: Floats, length: int = WINDOW_SAMPLES) -> Front:

@@ -1,0 +1,136 @@
+"""Files from the Hugging Face hub: finding them in its cache, fetching them and checking them."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import huggingface_hub as hub
+
+from auricle.errors import ModelError
+
+_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+def cached_file(repository: str, name: str) -> Path | None:
+    """Where the main branch's file lies, if it was downloaded. Makes no connection."""
+    with suppress(OSError, ValueError):
+        if isinstance(found := hub.try_to_load_from_cache(repository, name), str):
+            return Path(found)
+    return None
+
+
+def has_file(repository: str, name: str) -> bool | None:
+    """Whether the repository has this file, or None if the cache does not say."""
+    if found := hub.try_to_load_from_cache(repository, name):
+        return isinstance(found, str)  # Otherwise the library noted that there is none.
+    return name in listing if (listing := _listing(repository)) else None
+
+
+def download(repository: str, groups: Sequence[list[str]]) -> list[str]:
+    """Fetch the files that match each group of patterns in turn. Returns all the files' names."""
+    # Asked first, as `snapshot_download` falls back on the cache and hides why.
+    siblings = hub.HfApi().model_info(repository, revision="main").siblings
+    for patterns in groups:
+        hub.snapshot_download(repository, allow_patterns=patterns)
+    return [file.rfilename for file in siblings or ()]
+
+
+def note_absence(repository: str, file: Path) -> None:
+    """Ask for a file that the repository lacks, so that the library remembers that."""
+    with suppress(Exception):
+        hub.hf_hub_download(repository, file.name, revision=file.parent.name)
+
+
+def download_again(repository: str, file: Path) -> None:
+    """Replace a damaged file by that of the same revision."""
+    with explaining(f"{file} is damaged, and", "run this again with a connection"):
+        hub.hf_hub_download(repository, file.name, revision=file.parent.name, force_download=True)
+    if is_damaged(repository, file):
+        raise ModelError(f"{file} is damaged, also when downloaded again: its hash is wrong")
+
+
+def stated_hash(repository: str, file: Path) -> str | None:
+    """The hash that the hub gave for a cached file, if that is still known."""
+    # The library links to a file by its hash. Where it cannot make links, its listing may tell.
+    stated = file.readlink().name if file.is_symlink() else _listing(repository).get(file.name, "")
+    return stated if _HASH.fullmatch(stated) else None
+
+
+def is_damaged(repository: str, file: Path) -> bool:
+    stated = stated_hash(repository, file)
+    return stated is not None and stated not in _hashes(file)
+
+
+def _hashes(file: Path) -> Iterator[str]:
+    """Each hash that may stand for this content: Git LFS's, Git's, or a mirror's plain SHA-1."""
+
+    def digest(algorithm: str, start: str = "") -> str:
+        with file.open("rb") as content:
+            begun = hashlib.new(algorithm, start.encode(), usedforsecurity=False)
+            return hashlib.file_digest(content, lambda: begun).hexdigest()
+
+    size = file.stat().st_size
+    yield (sha256 := digest("sha256"))
+    # For a large file Git holds only this pointer.
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256}\nsize {size}\n"
+    for algorithm in ("sha1", "sha256"):
+        blob = f"blob {len(pointer)}\0{pointer}".encode()
+        yield hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest()
+        yield digest(algorithm, f"blob {size}\0")
+    yield digest("sha1")
+
+
+def _listing(repository: str) -> dict[str, str]:
+    """Each file's Git hash. Only newer versions of the library keep this, so it may be empty."""
+    try:
+        return {file.path: file.blob_id for file in hub.get_cached_repo_tree(repository)}
+    except Exception:  # Older versions lack the function and its error too.
+        return {}
+
+
+@contextmanager
+def explaining(subject: str, advice: str) -> Iterator[None]:
+    """Turn a failed download into one line that starts with `subject` and names the cause."""
+    try:
+        yield
+    except Exception as error:  # The library passes on whatever its HTTP client raises.
+        raise ModelError(f"{subject} could not be downloaded: {_cause(error, advice)}") from error
+
+
+def _cause(error: BaseException, advice: str) -> str:
+    """Why a download failed, and what to do. `advice` is for faults that may pass."""
+    from huggingface_hub import errors
+
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    for link in chain:
+        status = getattr(getattr(link, "response", None), "status_code", None)
+        if isinstance(link, errors.GatedRepoError):
+            return "it is gated; accept its terms on its page at the hub, and set HF_TOKEN"
+        if isinstance(link, errors.RepositoryNotFoundError) or status == 404:
+            return "not found on the hub; check the name, or set HF_TOKEN if it is private"
+        if isinstance(link, errors.OfflineModeIsEnabled):
+            return f"HF_HUB_OFFLINE forbids connections; {advice}"
+        # The class depends on which HTTP client this version of the library uses.
+        if type(link).__name__ == "ProxyError" or status == 407:
+            return f"the proxy refused the connection ({_line(link)}); check HTTPS_PROXY"
+        if status == 401:
+            return "the hub wants a valid token (HTTP 401); check the name and HF_TOKEN"
+        if status == 403:
+            return "the hub, or a proxy in between, refused access (HTTP 403)"
+        if status and status >= 400:
+            return f"the hub answered with HTTP {status}; {advice}"
+    root = chain[-1]
+    if any(re.search("Connect|Timeout|Network|Protocol", type(x).__name__) for x in chain):
+        return f"the network did not reach the hub ({_line(root)}); {advice}"
+    if isinstance(root, OSError) and root.errno:
+        return f"{_line(root)}, in {hub.constants.HF_HUB_CACHE}; HF_HOME chooses another folder"
+    return f"{_line(root)}; {advice}"
+
+
+def _line(error: BaseException) -> str:
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())[:200]
