@@ -33,10 +33,30 @@ def test_a_damaged_entry_counts_as_missing(file, own_cache):
 def test_what_nobody_came_back_to_goes_after_a_week(file, own_cache):
     (folder,) = own_cache.glob("unfinished/*")
     os.utime(folder, (time.time() - 8 * 86_400,) * 2)
-    assert not Journal(file, "base")
+    Journal()
+    assert not folder.exists()
 
 
 def test_a_cache_that_cannot_be_written_only_warns(file, monkeypatch):
     monkeypatch.setenv("AURICLE_CACHE", str(file))
     with pytest.warns(AuricleWarning, match="cannot go on"):
         Journal(file, "base").put("first", DONE)
+
+
+@pytest.mark.parametrize("settings", [["small"], []], ids=["other options", "no resuming"])
+@pytest.mark.parametrize("change", ["none", "renamed", "rewritten"])
+def test_finishing_a_file_in_any_way_deletes_its_journals(file, own_cache, settings, change):
+    (other := file.with_name("other.wav")).write_bytes(b"sound")
+    Journal(other, "base").put("first", DONE)
+    if change == "renamed":
+        file = file.rename(file.with_name("b.wav"))
+    elif change == "rewritten":
+        file.write_bytes(b"another sound")
+    Journal(file, *settings).clear()
+    assert len(list(own_cache.glob("unfinished/*"))) == 1
+    assert Journal(other, "base").get("first") == DONE
+
+
+def test_it_is_private(file, own_cache):
+    paths = [own_cache / "unfinished", *own_cache.glob("unfinished/**/*")]
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o700, 0o700, 0o600]

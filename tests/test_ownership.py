@@ -112,3 +112,20 @@ def test_permissions_are_kept_and_never_exceeded_meanwhile(tmp_path):
     with atomic_file(tmp_path / "a") as file, staging(tmp_path) as stage:
         assert (mode(tmp_path / file.name), mode(stage)) == (0o600, 0o700)
     assert mode(tmp_path / "a") == 0o640
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_whenever_a_run_dies_its_files_are_still_ours(tmp_path, monkeypatch, step):
+    """The steps are the two records, the file, and its record without the old content."""
+    put(tmp_path, {"a": "one", "b": "one"})
+    steps, rename = iter(range(-2, 99)), os.replace  # Staging takes two.
+
+    def dying(*paths):
+        rename(*paths)
+        if next(steps) == step:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", dying)
+    with pytest.raises(KeyboardInterrupt):
+        put(tmp_path, {"a": "two", "b": "two"})
+    assert {status(tmp_path / name).state for name in "ab"} == {State.OURS}

@@ -17,6 +17,7 @@ from typing import IO, BinaryIO, cast
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ABANDONED_SECONDS = 24 * 3600
+_partials: set[Path] = set()
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def atomic_file(path: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         replace(partial, path)
     finally:
-        partial.unlink(missing_ok=True)
+        _discard(partial)
 
 
 @contextmanager
@@ -58,7 +59,7 @@ def staging(folder: Path) -> Iterator[Path]:
             raise OSError(error.errno, os.strerror(error.errno), str(folder)) from error
         raise
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        _discard(stage)
 
 
 def staged_files(stage: Path, folder: Path) -> dict[Path, Path]:
@@ -109,10 +110,23 @@ def copy_permissions(old: Path, new: Path) -> None:
         os.utime(new)
 
 
+def discard_partials() -> None:
+    """Delete all that this process has not finished writing. For when it must end at once."""
+    for partial in list(_partials):
+        _discard(partial)
+
+
 def _partial_in(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     _sweep(folder.absolute())
-    return folder / f".{uuid.uuid4().hex}.partial"
+    _partials.add(partial := folder / f".{uuid.uuid4().hex}.partial")
+    return partial
+
+
+def _discard(partial: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+    _partials.discard(partial)
 
 
 @lru_cache(maxsize=1024)  # Once for each folder, as one may hold very many outputs.
@@ -121,7 +135,7 @@ def _sweep(folder: Path) -> None:
     for path in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
         with suppress(OSError):
             if time.time() - path.lstat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                _discard(path)
 
 
 @contextmanager

@@ -1,11 +1,7 @@
 """The finished windows of a recording, kept on disk until all are, so that a rerun can go on."""
 
-import hashlib
 import json
 import os
-import shutil
-import time
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,18 +9,16 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from auricle import __version__
+from auricle import __version__, unfinished
 from auricle.classification.network import Evidence
 from auricle.errors import warn
-from auricle.files import atomic_file
-from auricle.models.cache import cache_root
+from auricle.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
 from auricle.speakers.spans import Span
 from auricle.transcript import Word
 
 SHORTEST_SECONDS = 120
 """A shorter recording is soon heard again."""
 _VERSION = 1
-_KEPT_SECONDS = 7 * 24 * 3600
 _SPAN_ARRAYS = ("times", "steps", "overlap", "vector")
 
 
@@ -40,23 +34,18 @@ class Finished:
 
 
 class Journal:
-    """Of one file, heard in one way. Without a file it keeps nothing.
+    """Of one file, transcribed with one set of `settings`. Without both it keeps nothing.
 
     It is a cache: an entry that is missing or damaged is worked out again.
     """
 
     def __init__(self, file: Path | None = None, *settings: object) -> None:
+        unfinished.expire()
+        self._file = file
         self._folder: Path | None = None
         self._writable = True
-        if file is not None and file.is_file():
-            status, root = file.stat(), cache_root() / "unfinished"
-            stamp = (file.resolve(), status.st_size, status.st_mtime_ns)
-            key = ascii((_VERSION, __version__, stamp, settings))
-            self._folder = root / hashlib.sha256(key.encode()).hexdigest()[:32]
-            with suppress(OSError):
-                for folder in root.iterdir():
-                    if folder.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                        shutil.rmtree(folder)
+        if file is not None and settings and file.is_file():
+            self._folder = unfinished.journal_folder(file, (_VERSION, __version__, settings))
 
     def __bool__(self) -> bool:
         """Whether an earlier run left something."""
@@ -74,16 +63,18 @@ class Journal:
         if self._folder is None or not self._writable:
             return
         try:
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            with atomic_file(self._folder / window) as file:
+            for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
+                folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            with atomic_file(self._folder / window, mode=PRIVATE_FILE) as file:
                 file.write(_encoded(finished))
         except OSError as error:
             self._writable = False
             warn(f"{self._folder.parent}: {error.strerror}; if this run stops, it cannot go on")
 
     def clear(self) -> None:
-        if self._folder is not None:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        """The file is finished: delete what any run kept of it."""
+        if self._file is not None:
+            unfinished.forget(self._file)
 
 
 def _encoded(finished: Finished) -> bytes:

@@ -74,6 +74,12 @@ class Status:
     def replaceable(self) -> bool:
         return self.state in (State.ABSENT, State.OURS)
 
+    def obstacle(self, origin: Origin | None = None) -> str | None:
+        """Why an output made from `origin` must not replace this, if there is a reason."""
+        if origin and self.origin and not origin.same_input(self.origin):
+            return "was made from another input"
+        return None if self.replaceable else self.state.value
+
 
 class OccupiedError(OptionError):
     """An output's path holds something that must not be replaced."""
@@ -108,8 +114,8 @@ def check(paths: Iterable[Path]) -> None:
     """Raise `OccupiedError` unless all may be written. For use before long work."""
     for path in paths:
         _check_folders(path)
-        if not (found := status(path)).replaceable:
-            raise OccupiedError(path, found.state.value)
+        if reason := status(path).obstacle():
+            raise OccupiedError(path, reason)
 
 
 def publish(
@@ -126,15 +132,17 @@ def publish(
     the outputs of another input are kept too. A file that already has the new bytes is no obstacle.
 
     `last` is a file that readers cannot do without. It is deleted first and arrives last, so a mix
-    of old and new files never opens. A replaced file keeps its permissions, and a new one gives
-    others no more than the files `as_private_as` do.
+    of old and new files never opens. A replaced file keeps its permissions, and a new one is closed
+    to whoever cannot read one of the files `as_private_as`.
     """
     moves = [_Move(path, files[path], origin) for path in sorted(files, key=lambda x: x == last)]
     moves = [move for move in moves if move.needed]
     allowed = 0o777
     for other in as_private_as:
         with suppress(OSError):
-            allowed &= other.stat().st_mode | stat.S_IRWXU
+            mode = other.stat().st_mode
+            allowed &= ~(0 if mode & stat.S_IRGRP else stat.S_IRWXG)
+            allowed &= ~(0 if mode & stat.S_IROTH else stat.S_IRWXO)
     for move in moves:
         move.prepare(allowed)
     if len(moves) > 1 and moves[-1].path == last:
@@ -175,11 +183,8 @@ class _Move:
         self.path, self._staged, self._seen = path, staged, _stamp(_lstat(path))
         self.old, digest = status(path), file_digest(staged)
         self._new = {digest: origin}
-        if self.old.digest != digest and not self.old.replaceable:
-            raise OccupiedError(path, self.old.state.value)
-        another = origin and self.old.origin and not origin.same_input(self.old.origin)
-        if self.old.digest != digest and another:
-            raise OccupiedError(path, "was made from another input")
+        if self.old.digest != digest and (reason := self.old.obstacle(origin)):
+            raise OccupiedError(path, reason)
         self.needed = self.old.replaceable or os.access(path, os.W_OK)
         self._old = {self.old.digest: self.old.origin} if self.old.digest else {}
 

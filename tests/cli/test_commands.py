@@ -43,7 +43,7 @@ def clip(tmp_path):
 
 
 def names(folder):
-    return sorted(path.name for path in folder.iterdir())
+    return sorted(path.name for path in folder.iterdir() if path.name != ".auricle")
 
 
 def test_the_transcript_is_printed(run):

@@ -9,7 +9,12 @@ from tests.helpers import RATE, lines, write_media
 from tests.running.forking import Launcher
 from tests.running.hub import serving, write_whisper
 
-RUNTIME = ["auricle.cli", "auricle.api", "auricle.batch.job", "huggingface_hub._snapshot_download"]
+RUNTIME = [
+    "auricle.cli.commands",
+    "auricle.api",
+    "auricle.batch.job",
+    "huggingface_hub._snapshot_download",
+]
 
 
 @pytest.fixture(scope="session")

@@ -42,7 +42,7 @@ def lab(environment, tmp_path_factory):
         for label, sound in (("speech", lines()[speaker][0]), ("music", music(1, speaker))):
             (home := folder / "clips" / label / str(speaker)).mkdir(parents=True)
             write_media(home / "a.wav", sound[: RATE // 2])
-    modules = ["auricle.cli", "auricle.lab.training", "torch._dynamo"]
+    modules = ["auricle.cli.commands", "auricle.lab.training", "torch._dynamo"]
     with Launcher(modules, environment | {"OPENBLAS_NUM_THREADS": "1"}) as launcher:
 
         def run(*arguments, **settings):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from auricle import Segment, Transcript, Voice, VoiceStore
+from auricle.ownership import publishing
 from tests.helpers import lines, write_media
 from tests.running.checks import FROM_THE_HUB, WORDS_ONLY, contents, kill, moments, refusal
 
@@ -25,9 +26,10 @@ def downloads(folder):
 
 
 def plant(folder, names):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (folder / name).write_bytes(OLD)
+    """Outputs of an earlier run."""
+    with publishing(folder) as stage:
+        for name in names:
+            (stage / name).write_bytes(OLD)
 
 
 @pytest.fixture(scope="module")
@@ -111,26 +113,27 @@ def test_killed_while_writing_outputs(run, writing, tmp_path):
     command, names = writing
     plant(out := tmp_path / "out", names)
     outcome, whole = run(tmp_path, *command), contents(out)
-    for moment in moments(outcome, len(outcome.changes)):
-        plant(out, names)
+    for moment in moments(outcome, 8):
+        plant(out, names)  # This fails unless what the last kill left is known to be ours.
         kill(run, moment, tmp_path, *command)
         assert contents(out).keys() == whole.keys()
         assert all(x in (OLD, whole[name]) for name, x in contents(out).items()), moment
 
-    litter = list(out.glob(".*"))
+    litter = list(out.glob(".*.partial"))
     assert litter
     for path in litter:
         os.utime(path, (time.time() - 2 * 86_400,) * 2)
     (recent := out / f".{'0' * 32}.partial").touch()  # As of a run that is still writing.
     assert run(tmp_path, *command).status == 0
-    assert contents(out, hidden=True) == whole | {recent.name: b""}
+    assert (contents(out), list(out.glob(".*.partial"))) == (whole, [recent])
 
 
 def test_no_room_for_outputs(run, writing, tmp_path):
     command, names = writing
     plant(tmp_path / "out", names)
+    before = contents(tmp_path / "out", hidden=True)
     assert f"out/{names[0]}" in refusal(run(tmp_path, *command, room=10_000))
-    assert contents(tmp_path / "out", hidden=True) == dict.fromkeys(names, OLD)
+    assert contents(tmp_path / "out", hidden=True) == before
 
 
 def test_no_room_for_a_voice(run, base, tmp_path):

@@ -49,7 +49,7 @@ def classify(
 
     classifier = Classifier(model, threads=threads)
 
-    def work(file: str, _: str) -> bool:
+    def work(file: str) -> None:
         if (found := classifier.classify(source_of(file), track=track)) is None:
             warn(f"{file}: no speech found")
         if as_json:
@@ -58,6 +58,5 @@ def classify(
         else:
             shown = f"{found.label} ({found.probabilities[found.label]:.0%})" if found else "-"
             print(one_line(f"{file}: {shown}"), flush=True)
-        return True
 
-    for_each(files, None, [], work)
+    for_each(files, work)

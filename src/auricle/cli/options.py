@@ -8,12 +8,20 @@ from typer import Argument, Option
 from auricle.errors import OptionError
 from auricle.formats import FORMATS
 
+STDIN = "-"
+
 Files = Annotated[
     list[str], Argument(metavar="FILE", help="Audio or video files; - is standard input.")
 ]
 Folder = Annotated[
     Path | None,
-    Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.<format> instead of printing."),
+    Option(
+        "-o",
+        "--output",
+        metavar="DIR",
+        callback=lambda folder: None if str(folder) == "-" else folder,
+        help="Write DIR/<stem>.<format> instead of printing. - prints.",
+    ),
 ]
 Formats = Annotated[
     list[str] | None,

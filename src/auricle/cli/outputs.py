@@ -1,25 +1,24 @@
 """Working through the files of one call: where each result goes, and what a failure does."""
 
-import errno
-import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import IO, cast
 
 import typer
 
 from auricle import formats
-from auricle.cli.console import describe, say
-from auricle.errors import AudioError, FormatError, OptionError, warn
-from auricle.files import named
+from auricle.cli.console import say
+from auricle.cli.options import STDIN
+from auricle.cli.output_folder import OutputFolder, WriteError, stem_of
+from auricle.errors import AudioError, FormatError, OptionError
+from auricle.files import named, write_text
 from auricle.transcript import Transcript
-
-STDIN = "-"
 
 
 def source_of(file: str) -> str | IO[bytes]:
@@ -71,89 +70,52 @@ def deliver(
     work: Callable[[str], Transcript],
     audio: Callable[[str], str | Path | IO[bytes] | None] = lambda _: None,
     track: int | None = None,
+    *,
+    converting: bool = False,
 ) -> None:
     """Write or print the transcript that `work` makes of each file. A page holds its `audio`."""
+    outputs = folder and OutputFolder(folder, files, chosen, converting=converting)
+    names = _distinct_names(files)
 
-    def one(file: str, stem: str) -> bool:
+    def one(file: str) -> None:
         transcript = work(file)
-        sound = audio(file) if "html" in chosen else None
-        if folder:
-            return write(
-                folder, stem, chosen, partial(formats.write, transcript, audio=sound, track=track)
-            )
+
+        def render(format: str, stem: str) -> str:
+            sound = audio(file) if format == "html" else None
+            return formats.render(transcript, format, stem, audio=sound, track=track)
+
+        if outputs:
+            outputs.write(file, lambda path: write_text(path, render(path.suffix[1:], path.stem)))
+            return
         if len(set(files)) > 1 and chosen[0] not in ("json", "rttm"):
             print(f"==> {file} <==")
-        sys.stdout.write(formats.render(transcript, chosen[0], stem, audio=sound, track=track))
+        sys.stdout.write(render(chosen[0], names[file]))
         sys.stdout.flush()
-        return True
 
-    for_each(files, folder, chosen, one)
+    for_each(files, one)
 
 
-def for_each(
-    files: Sequence[str],
-    folder: Path | None,
-    chosen: Sequence[str],
-    work: Callable[[str, str], bool],
-) -> None:
-    """Give `work` each file and a stem for its outputs. A bad file does not stop the others."""
-    if folder:
-        _check_writable(folder)
-    files, failed = list(dict.fromkeys(files)), False
-    for file, stem in zip(files, _stems(files, folder, chosen), strict=True):
+def _distinct_names(files: Sequence[str]) -> dict[str, str]:
+    """What printed RTTM calls each file: its stem, with `-2` and so on where two would be one."""
+    stems = {file: "_".join(stem_of(file).split()) for file in files}
+    taken, first, names = set(stems.values()), dict[str, str](), {}
+    for file, stem in stems.items():
+        if first.setdefault(stem, file) == file:
+            names[file] = stem_of(file)
+        else:
+            names[file] = next(x for n in count(2) if (x := f"{stem}-{n}") not in taken)
+            taken.add(names[file])
+    return names
+
+
+def for_each(files: Sequence[str], work: Callable[[str], None]) -> None:
+    """Give `work` each file once. A bad file does not stop the others."""
+    failed = False
+    for file in dict.fromkeys(files):
         try:
-            failed |= not work(file, stem)
-        except (AudioError, FormatError) as error:
+            work(file)
+        except (AudioError, FormatError, WriteError) as error:
             say(f"error: {error}")
             failed = True
     if failed:
         raise typer.Exit(1)
-
-
-def write(folder: Path, stem: str, chosen: Sequence[str], writer: Callable[[Path], None]) -> bool:
-    """Whether all could be written."""
-    replaced = []
-    for path in (folder / f"{stem}.{format}" for format in chosen):
-        try:
-            replaced += [path.name] if path.exists() else []
-            writer(path)
-        except OSError as error:
-            say(f"error: cannot write {path}: {str(error.strerror or describe(error)).lower()}")
-            return False
-    if replaced:
-        say(f"replaced in {folder}: {', '.join(replaced)}")
-    return True
-
-
-def _check_writable(folder: Path) -> None:
-    """Fail before the work is done, not after."""
-    if folder.exists() and not folder.is_dir():
-        raise OptionError(f"{folder}: -o needs a folder, and this is a file")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
-
-
-def _stems(files: Sequence[str], folder: Path | None, chosen: Sequence[str]) -> list[str]:
-    """A stem for each file's outputs, such that none lands on an input or on another output."""
-    natural = ["stdin" if file == STDIN else Path(file).stem for file in files]
-    if folder is None:
-        return natural
-    # Case is folded because many file systems fold it.
-    inputs = {os.path.realpath(file).casefold() for file in files}
-    reserved, taken, stems = {stem.casefold() for stem in natural}, set[str](), []
-
-    def is_free(stem: str) -> bool:
-        targets = (os.path.realpath(folder / f"{stem}.{format}") for format in chosen)
-        return stem.casefold() not in taken and inputs.isdisjoint(map(str.casefold, targets))
-
-    for file, wanted in zip(files, natural, strict=True):
-        stem, number = wanted, 1
-        while not is_free(stem) or (number > 1 and stem.casefold() in reserved):
-            number += 1
-            stem = f"{wanted}-{number}"
-        if stem != wanted:
-            warn(f"{file}: its outputs are named {stem}, as {wanted} would overwrite another file")
-        taken.add(stem.casefold())
-        stems.append(stem)
-    return stems

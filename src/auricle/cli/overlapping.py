@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from auricle.cli.console import Move, progress_bar
-from auricle.cli.outputs import STDIN
+from auricle.cli.options import STDIN
 from auricle.transcript import Transcript
 
 

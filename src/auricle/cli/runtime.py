@@ -29,7 +29,8 @@ from auricle.cli.options import (
     TrackNumber,
     voice_files,
 )
-from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, sources, write
+from auricle.cli.output_folder import OutputFolder
+from auricle.cli.outputs import chosen_formats, deliver, for_each, source_of, sources
 from auricle.cli.overlapping import overlapped
 from auricle.errors import OptionError, warn
 from auricle.options import (
@@ -180,16 +181,18 @@ def denoise(
     check_strength(strength)
     denoiser = Denoiser(model, causal=causal, threads=threads)
 
-    def work(file: str, stem: str) -> bool:
+    outputs = OutputFolder(output, files, [format])
+
+    def work(file: str) -> None:
         def clean_into(path: Path) -> None:
             with progress_bar(Path(file).name, shown=not quiet) as move:
                 denoiser.write(
                     source_of(file), path, strength=strength, track=track, on_progress=move
                 )
 
-        return write(output, stem, [format], clean_into)
+        outputs.write(file, clean_into)
 
-    for_each(files, output, [format], work)
+    for_each(files, work)
 
 
 def convert(
@@ -205,7 +208,9 @@ def convert(
     chosen = chosen_formats(format, output)
     if audio and (len(files) > 1 or "html" not in chosen):
         raise OptionError("--audio goes with one transcript, and with -f html")
-    deliver(files, output, chosen, Transcript.load, audio=lambda _: audio, track=track)
+    deliver(
+        files, output, chosen, Transcript.load, audio=lambda _: audio, track=track, converting=True
+    )
 
 
 def download(

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import stat
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from safetensors.numpy import save
 
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import FormatError, OptionError
-from auricle.files import atomic_file
+from auricle.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
 from auricle.numeric import Floats
 from auricle.options import MAX_VOICES, checked_name
 
@@ -58,7 +60,8 @@ class VoiceStore:
         if not path.exists() and len(self._paths()) >= MAX_VOICES:
             raise OptionError(f"{self.folder}: is at the limit of {MAX_VOICES} voices")
         notes = {"format_version": str(FORMAT_VERSION), "name": voice.name, "model": voice.model}
-        with atomic_file(path) as file:
+        self._make_private(path)
+        with atomic_file(path, mode=PRIVATE_FILE) as file:
             file.write(save({"vector": voice.vector, "speech": voice.speech}, notes))
 
     def remove(self, name: str) -> None:
@@ -67,6 +70,20 @@ class VoiceStore:
             self._path(name).unlink()
         except FileNotFoundError:
             raise OptionError(f"{self.folder}: holds no voice named {name}") from None
+
+    def _make_private(self, voice: Path) -> None:
+        """Close the folder and the voice's old file if all users can read them.
+
+        What was shared with a group alone stays so, and so does a folder with other files in it.
+        """
+        self.folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        modes = {voice: PRIVATE_FILE}
+        if all(path.suffix == _SUFFIX for path in self.folder.iterdir()):
+            modes[self.folder] = PRIVATE_FOLDER
+        for path, mode in modes.items():
+            with suppress(OSError):  # It may be absent, or another user's.
+                if path.stat().st_mode & (stat.S_IROTH | stat.S_ISVTX) == stat.S_IROTH:
+                    path.chmod(mode)
 
     def _paths(self) -> list[Path]:
         return [path for path in self.folder.glob(f"*{_SUFFIX}") if not path.name.startswith(".")]

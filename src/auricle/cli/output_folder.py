@@ -1,0 +1,106 @@
+"""Naming each input's outputs in the folder of `-o`, so that they destroy nothing."""
+
+import errno
+import os
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+
+from auricle.cli.console import describe, say
+from auricle.cli.options import STDIN
+from auricle.errors import AudioError, AuricleError, OptionError, warn
+from auricle.files import staging
+from auricle.formats import FORMATS
+from auricle.ownership import OccupiedError, Origin, State, publish, status
+
+_NAMING_FORMATS = ("rttm", "html")
+"""Their content holds the stem, so under another stem they are written anew."""
+_PIPED = Origin(STDIN, "", "", "")
+
+
+class WriteError(AuricleError):
+    """The outputs of one input cannot be written."""
+
+
+def stem_of(file: str) -> str:
+    return "stdin" if file == STDIN else Path(file).stem
+
+
+class OutputFolder:
+    """All outputs of an input share a stem: its own, or else the first free one of `stem-2`, ...
+
+    Case is folded wherever names are compared, because many file systems fold it.
+    """
+
+    def __init__(
+        self, folder: Path, files: Sequence[str], chosen: Sequence[str], *, converting: bool = False
+    ) -> None:
+        """Fails now, before the work, if `folder` is of no use. `converting` reads transcripts."""
+        if folder.exists() and not folder.is_dir():
+            raise OptionError(f"{folder}: -o needs a folder, and this is a file")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
+        self._folder, self._chosen, self._converting = folder, chosen, converting
+        self._inputs = {os.path.realpath(file).casefold() for file in files}
+        self._reserved = {stem_of(file).casefold() for file in files}
+        self._taken: set[str] = set()
+
+    def write(self, file: str, writer: Callable[[Path], None]) -> None:
+        """Call `writer` with a path for each format of `file`, and publish what it writes."""
+        try:
+            with staging(self._folder) as stage:
+                try:
+                    self._write(file, writer, stage)
+                except AudioError as error:
+                    raise AudioError(str(error).replace(str(stage), str(self._folder))) from error
+        except OSError as error:
+            raise WriteError(f"cannot write {describe(error)}") from error
+
+    def _write(self, file: str, writer: Callable[[Path], None], stage: Path) -> None:
+        origin, obstacles, staged = self._origin(file), [], dict[str, Path]()
+        relatives = [self._folder / f"{stem_of(file)}.{x}" for x in {*FORMATS, *self._chosen}]
+        relatives += [Path(file)] if self._converting else []
+        for stem in self._stems(file):
+            paths = {format: self._folder / f"{stem}.{format}" for format in self._chosen}
+            try:
+                for path in paths.values():
+                    self._check(path, origin)
+                for format, path in paths.items():
+                    if format not in staged or format in _NAMING_FORMATS:
+                        staged[format] = stage / path.name
+                        writer(staged[format])
+                files = {path: staged[format] for format, path in paths.items()}
+                replaced = publish(files, origin, as_private_as=relatives)
+                break
+            except OccupiedError as error:
+                if error.path not in paths.values():
+                    raise
+                obstacles.append(f"{error.path} {error.reason}")
+                staged = {format: path for format, path in staged.items() if path.exists()}
+        self._taken.add(stem.casefold())
+        if obstacles:
+            warn(f"{file}: its outputs are named {stem}, as {obstacles[0]}")
+        if replaced:
+            say(f"replaced in {self._folder}: {', '.join(path.name for path in replaced)}")
+
+    def _origin(self, file: str) -> Origin:
+        if file == STDIN:
+            return _PIPED
+        # What is made from a transcript of ours, corrected or not, belongs to its recording.
+        return (self._converting and status(Path(file)).origin) or Origin.of(Path(file))
+
+    def _stems(self, file: str) -> Iterator[str]:
+        yield stem_of(file)
+        for number in count(2):
+            if (stem := f"{stem_of(file)}-{number}").casefold() not in self._reserved:
+                yield stem
+
+    def _check(self, path: Path, origin: Origin) -> None:
+        if path.stem.casefold() in self._taken:
+            raise OccupiedError(path, "has the stem of another input")
+        if os.path.realpath(path).casefold() in self._inputs:
+            raise OccupiedError(path, "is an input")
+        # A file with no record may turn out to have the new bytes already.
+        if (found := status(path)).state is not State.FOREIGN and (why := found.obstacle(origin)):
+            raise OccupiedError(path, why)
