@@ -1,5 +1,6 @@
 import pytest
 from transformers.models.whisper.tokenization_whisper import LANGUAGES as WHISPERS
+from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from auricle import Pipeline
 from auricle.errors import OptionError
@@ -9,7 +10,12 @@ from auricle.options import Options, SpeakerCount
 
 def test_the_languages_are_whispers():
     assert set(LANGUAGES) == set(WHISPERS)
-    assert all(Options(language=name).language == code for code, name in WHISPERS.items())
+    assert all(Options(language=name).language == code for name, code in TO_LANGUAGE_CODE.items())
+
+
+@pytest.mark.parametrize("name", [None, "", " ", "auto", " Auto "])
+def test_no_language_means_detection(name):
+    assert Options(language=name).language is None
 
 
 @pytest.mark.parametrize("name", ["en", "EN", "en-US", "en_GB", "English", " english "])

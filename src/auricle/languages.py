@@ -25,8 +25,10 @@ LANGUAGES = {
     "yo": "yoruba", "yue": "cantonese", "zh": "chinese",
 }  # fmt: skip
 _OTHER_NAMES = {
-    "farsi": "fa", "fil": "tl", "filipino": "tl", "flemish": "nl", "haitian": "ht", "jv": "jw",
-    "mandarin": "zh", "myanmar": "my", "nb": "no", "sinhalese": "si",
+    "bangla": "bn", "castilian": "es", "farsi": "fa", "fil": "tl", "filipino": "tl",
+    "flemish": "nl", "haitian": "ht", "iw": "he", "jv": "jw", "letzeburgesch": "lb",
+    "mandarin": "zh", "moldavian": "ro", "moldovan": "ro", "myanmar": "my", "nb": "no",
+    "panjabi": "pa", "pushto": "ps", "sinhalese": "si", "slovene": "sl", "valencian": "ca",
 }  # fmt: skip
 _CODES = {code: code for code in LANGUAGES} | {n: c for c, n in LANGUAGES.items()} | _OTHER_NAMES
 # Country codes that are often typed for a language.

@@ -127,7 +127,7 @@ class Live:
         if self._speakers is not None:
             names = self._speakers.name(words, spans)
             words = [replace(word, speaker=x) for word, x in zip(words, names, strict=True)]
-        return segments(words, [word.speaker for word in words])
+        return segments(words, [word.speaker for word in words], self.language)
 
     def _first_unsettled(self) -> int:
         return self._window.frames_before(self._said[-1].end) if self._said else 0

@@ -41,7 +41,7 @@ class Keywords(SpeakerKeywords, total=False):
     """The keywords of `transcribe` and `stream`."""
 
     language: str | None
-    task: Task
+    task: Task | None
     prompt: str | None
     beam_size: int
     denoise: bool | float
@@ -84,7 +84,8 @@ class SpeakerCount:
 @dataclass(frozen=True)
 class Options:
     language: str | None = None
-    task: Task = "transcribe"
+    task: Task | None = None
+    """None leaves it to the model, most of which transcribe."""
     prompt: str | None = None
     beam_size: int = 1
     speakers: Speakers = "auto"
@@ -97,14 +98,14 @@ class Options:
     channels_as_speakers: bool = False
 
     def __post_init__(self) -> None:
-        if self.task not in ("transcribe", "translate"):
+        if self.task not in (None, "transcribe", "translate"):
             raise OptionError(f"task must be transcribe or translate, not {self.task!r}")
         check_range("beam size", self.beam_size, MAX_BEAMS)
         self._check_speakers()
         check_strength(self.denoise)
         if self.language is not None:
-            code = None if self.language.lower() == "auto" else language_code(self.language)
-            object.__setattr__(self, "language", code)
+            detect = self.language.strip().lower() in ("", "auto")
+            object.__setattr__(self, "language", None if detect else language_code(self.language))
 
     def _check_speakers(self) -> None:
         count, voices = SpeakerCount.parse(self.speakers), self.voices or {}

@@ -2,18 +2,26 @@
 
 from collections.abc import Hashable, Sequence
 
-from auricle.text import ends_clause, ends_sentence
+from auricle.text import Break, breaks_after
 from auricle.transcript import Segment, Word
 
-_PAUSE_SECONDS = 1.5
+_PAUSE_SECONDS, _BREATH_SECONDS = 1.5, 0.3
+# A long sentence is cut at its next clause end or breath, and at last after any word.
 _LONG_SECONDS, _LONGEST_SECONDS = 15.0, 30.0
 
 
-def segments(words: Sequence[Word], voices: Sequence[Hashable]) -> list[Segment]:
+def segments(
+    words: Sequence[Word], voices: Sequence[Hashable], language: str | None = None
+) -> list[Segment]:
     """Cut at each sentence end, long pause and change in `voices`, which has an item per word."""
     groups: list[list[Word]] = []
+    breaks = breaks_after([word.word for word in words], language)
     for index, word in enumerate(words):
-        if not groups or voices[index] != voices[index - 1] or _is_complete(groups[-1], word):
+        if (
+            not groups
+            or voices[index] != voices[index - 1]
+            or _is_complete(groups[-1], breaks[index - 1], word)
+        ):
             groups.append([])
         groups[-1].append(word)
     return [
@@ -28,12 +36,10 @@ def segments(words: Sequence[Word], voices: Sequence[Hashable]) -> list[Segment]
     ]
 
 
-def _is_complete(group: list[Word], following: Word) -> bool:
-    last, length = group[-1], following.end - group[0].start
-    pause = following.start - last.end
-    return (
-        ends_sentence(last.word)
-        or pause >= _PAUSE_SECONDS
-        or (length > _LONG_SECONDS and (ends_clause(last.word) or pause > 0.3))
-        or length > _LONGEST_SECONDS
-    )
+def _is_complete(group: list[Word], ending: Break, following: Word) -> bool:
+    length, pause = following.end - group[0].start, following.start - group[-1].end
+    if ending is Break.SENTENCE or pause >= _PAUSE_SECONDS:
+        return True
+    if ending is Break.NONE or length <= _LONG_SECONDS:
+        return False
+    return ending is Break.CLAUSE or pause > _BREATH_SECONDS or length > _LONGEST_SECONDS

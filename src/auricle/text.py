@@ -1,16 +1,39 @@
-"""Facts about written text that words, segments and subtitles share."""
+"""Facts about written text: its scripts, its direction, and where its words and sentences end.
+
+Word breaks and sentence ends come from ICU, which has dictionaries for the scripts without spaces.
+yasbd adds each language's abbreviations and ordinal numbers, which ICU largely lacks.
+"""
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from yasbd import BoundaryDetector
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, Han, and their punctuation.
 _UNSPACED = re.compile(
     "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
     "\U00020000-\U0003ffff]"
 )
-_SENTENCE_END = re.compile("[.?!…。？！؟।][\"'”’»)\\]」』]*$")
-_CLAUSE_END = re.compile("[,;:，、；：،—][\"'”’»)\\]」』]*$")
-_ABBREVIATION = re.compile(r"(Mrs?|Ms|Dr|St|Prof|Sr|Jr|vs|[A-HJ-Z]|(\w\.)+\w)\.")
+_CLAUSE_END = re.compile("([,;:，、；：،—…?!]|\\.\\.)[\"'”’»)\\]」』]*$")
+_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_RIGHT_TO_LEFT_LANGUAGES = ("ar", "fa", "he", "ps", "sd", "ur", "yi")
+# How many characters on each side of a full stop decide whether it ends a sentence.
+_CONTEXT = 40
+
+
+class Break(IntEnum):
+    """What ends between two pieces of text. Each kind includes those before it."""
+
+    NONE = 0
+    WORD = 1
+    CLAUSE = 2
+    SENTENCE = 3
 
 
 def is_unspaced(character: str) -> bool:
@@ -22,26 +45,135 @@ def has_letters(text: str) -> bool:
     return any(character.isalnum() for character in text)
 
 
-def starts_word(before: str, piece: str) -> bool:
-    """Whether `piece` begins a new word after `before`. Punctuation stays with its word."""
-    if not has_letters(before):
-        return False
-    kind = unicodedata.category(piece.lstrip()[:1] or " ")
-    if piece[0].isspace():  # French sets some closing marks off with a space.
-        return has_letters(piece) or piece.strip()[:1] not in tuple("?!:;»%")
-    if unicodedata.category(before[-1]) == "Ps":
-        return False
-    return (kind[0] in "LN" and (is_unspaced(piece[0]) or is_unspaced(before[-1]))) or (
-        kind == "Ps" and is_unspaced(piece[0])
+def split_words(text: str) -> list[str]:
+    """The words of a text, each with its punctuation and the space before it. They join to it."""
+    return [text[start:end] for start, end in pairwise([*word_starts(text), len(text)])]
+
+
+def word_starts(text: str) -> list[int]:
+    """The index at which each word of `split_words` begins."""
+    if not text:
+        return []
+    cuts = {match.start() for match in re.finditer(r"(?<=\S)\s", text)}
+    if _UNSPACED.search(text):
+        cuts |= _dictionary_breaks(text)
+    starts, lettered = [0], False
+    for start, end in pairwise([0, *sorted(cuts), len(text)]):
+        piece = text[start:end]
+        # French sets some closing marks off with a space. Other lone marks join the next word.
+        closing = not has_letters(piece) and piece.lstrip().startswith(tuple("?!:;»%"))
+        if lettered and not closing:
+            starts.append(start)
+            lettered = False
+        lettered = lettered or has_letters(piece)
+    return starts if lettered else starts[:-1] or [0]
+
+
+def _dictionary_breaks(text: str) -> set[int]:
+    """Where two words meet without a space, and a line may end: so not before a closing mark."""
+    from icu4py.breakers import LineBreaker, WordBreaker
+
+    text = _encodable(text)
+    return {
+        index
+        for index in _ends(WordBreaker(text, "")) & _ends(LineBreaker(text, "@lb=strict"))
+        if index < len(text)
+        and not text[index - 1].isspace()
+        and _UNSPACED.search(text, index - 1, index + 1)
+    }
+
+
+def breaks_after(pieces: Sequence[str], language: str | None = None) -> list[Break]:
+    """What ends after each piece of a text. A piece is a word with the space before it, or less."""
+    text = "".join(pieces)
+    words = {*word_starts(text), len(text)}
+    # Letters are counted, so that it does not matter which side has a quotation mark or a space.
+    sentences = set(accumulate(map(_letter_count, _unicode_sentences(text, language))))
+    found = []
+    ends, letters = accumulate(map(len, pieces)), accumulate(map(_letter_count, pieces))
+    for piece, end, count in zip(pieces, ends, letters, strict=True):
+        if end not in words and not piece[-1:].isspace():
+            found.append(Break.NONE)
+        elif count in sentences and _ends_sentence(text, end, language):
+            found.append(Break.SENTENCE)
+        else:
+            # Scripts without spaces between words put them between clauses.
+            spaced = is_unspaced(piece[-1:]) and text[end : end + 1].isspace()
+            found.append(Break.CLAUSE if spaced or _CLAUSE_END.search(piece) else Break.WORD)
+    return found
+
+
+def _unicode_sentences(text: str, language: str | None) -> Iterable[str]:
+    from icu4py.breakers import SentenceBreaker
+
+    # ICU lets a dash continue a sentence, but in a transcript one opens the next person's.
+    text = re.sub("[-–—]", " ", one_line(_encodable(text)))
+    # Greek alone has rules of its own in ICU: its question mark is a semicolon.
+    return SentenceBreaker(text, "el" if language == "el" else "")
+
+
+def _ends_sentence(text: str, index: int, language: str | None) -> bool:
+    """Whether an end that ICU proposes is one, and not that of "Dr." or of the German "24."."""
+    before, after = text[max(index - _CONTEXT, 0) : index].rstrip(), text[index : index + _CONTEXT]
+    if not after.strip() or not (before.endswith(".") or after.lstrip()[0].islower()):
+        return True
+    context = f"{before} {after.lstrip()}"
+    return all(
+        {len(before), len(before) + 1} & set(detector.detect(context))
+        for detector in _sentence_detectors(language)
     )
 
 
-def ends_sentence(word: str) -> bool:
-    return bool(_SENTENCE_END.search(word)) and not _ABBREVIATION.fullmatch(word.strip())
+@cache
+def _sentence_detectors(language: str | None) -> list["BoundaryDetector"]:
+    """The language's own rules, or else the English and the German ones.
+
+    Between them, those two know the usual titles, and ordinal numbers with a full stop.
+    """
+    from yasbd import BoundaryDetector, get_supported_langs
+
+    if language == "ka":  # They all wait for a capital, which Georgian sentences lack.
+        return []
+    codes = [language] if language != "auto" and language in get_supported_langs() else ["en", "de"]
+    return [BoundaryDetector(code, preserve_quote_and_paren=False) for code in codes]
 
 
-def ends_clause(word: str) -> bool:
-    return bool(_CLAUSE_END.search(word))
+def _ends(parts: Iterable[str]) -> set[int]:
+    """ICU's own offsets count UTF-16 units, where Python's count characters."""
+    return set(accumulate(map(len, parts)))
+
+
+def _letter_count(text: str) -> int:
+    return sum(map(str.isalnum, text))
+
+
+def _encodable(text: str) -> str:
+    """The text with "?" for each lone surrogate, which ICU refuses."""
+    return text.encode(errors="replace").decode()
+
+
+def is_right_to_left(text: str, language: str | None = None) -> bool:
+    """Whether a text is to be laid out from the right.
+
+    It is if half of its words are in such a script, or if any is and so is the `language`.
+    """
+    if text.isascii():
+        return False
+    words = [found for word in text.split() if (found := first_direction(word))]
+    count = words.count("rtl")
+    return count > 0 and (2 * count >= len(words) or language in _RIGHT_TO_LEFT_LANGUAGES)
+
+
+def first_direction(text: str) -> str | None:
+    """That of the first letter, "ltr" or "rtl": what a player takes for the whole line's."""
+    for character in text:
+        if (kind := unicodedata.bidirectional(character)) in ("L", "R", "AL"):
+            return "ltr" if kind == "L" else "rtl"
+    return None
+
+
+def without_direction_marks(text: str) -> str:
+    return _DIRECTION_MARKS.sub("", text)
 
 
 def joined(texts: list[str]) -> str:

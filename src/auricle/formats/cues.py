@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from auricle.text import ends_clause, ends_sentence, is_unspaced, one_line
+from auricle.text import Break, breaks_after, is_unspaced, one_line
 from auricle.transcript import Segment, Transcript, Word
 
 LINE_WIDTH = 42
@@ -85,7 +85,7 @@ def _spread(texts: list[str], start: float, end: float) -> list[Word]:
 
 
 def _break_cost(word: Word) -> float:
-    return 0.0 if ends_sentence(word.word) else 0.25 if ends_clause(word.word) else 1.0
+    return 0.25 if breaks_after([word.word, " a"])[0] > Break.WORD else 1.0
 
 
 def _cut(words: list[Word], speaker: str | None) -> Iterator[Cue]:

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from auricle.errors import ModelError
 from auricle.languages import LANGUAGES
 from auricle.models.checkpoints import Checkpoint
-from auricle.text import has_letters, starts_word
+from auricle.text import has_letters, word_starts
 
 
 def _byte_of_character() -> dict[str, int]:
@@ -55,13 +55,17 @@ class Vocabulary:
         return [decoder.decode(bytes(_BYTES[c] for c in spelling)) for spelling in spellings]
 
     def words(self, tokens: Sequence[int]) -> list[tuple[str, range]]:
-        """Each word with its punctuation, and the tokens that spell it without."""
+        """Each word with its punctuation, and the tokens that spell it without.
+
+        A token that holds the end of one word and the start of the next makes them one.
+        """
         words: list[tuple[str, range]] = []
-        first = 0
-        for index, piece in enumerate(self.pieces(tokens)):
+        pieces = self.pieces(tokens)
+        starts, first, length = set(word_starts("".join(pieces))), 0, 0
+        for index, piece in enumerate(pieces):
             if not piece:
                 continue
-            if not words or starts_word(words[-1][0], piece):
+            if length in starts:
                 words.append((piece, range(first, index + 1)))
             else:
                 text, spelling = words[-1]
@@ -70,10 +74,7 @@ class Vocabulary:
                 elif has_letters(piece):
                     spelling = range(spelling.start, index + 1)
                 words[-1] = (text + piece, spelling)
-            first = index + 1
-        if len(words) > 1 and not has_letters(words[-1][0]):
-            tail, _ = words.pop()
-            words[-1] = (words[-1][0] + tail, words[-1][1])
+            first, length = index + 1, length + len(piece)
         return [word for word in words if has_letters(word[0])]
 
 

@@ -8,14 +8,17 @@ import numpy as np
 
 from auricle.numeric import Floats
 from auricle.speakers.paths import best_path
-from auricle.text import ends_clause, ends_sentence
+from auricle.text import Break, breaks_after
 from auricle.transcript import Turn, Word
 
 # A change of speaker inside a phrase must explain this many more seconds than staying would.
 _CHANGE_COST = 0.3
+_SHARE_OF_COST = {Break.NONE: 1.0, Break.WORD: 1.0, Break.CLAUSE: 0.5, Break.SENTENCE: 0.0}
 
 
-def word_speakers(words: Sequence[Word], turns: Sequence[Turn]) -> list[str]:
+def word_speakers(
+    words: Sequence[Word], turns: Sequence[Turn], language: str | None = None
+) -> list[str]:
     """The speaker of each word, given turns that are in order and do not overlap.
 
     Word times and turn borders are both a little off, so changes are drawn to where they are
@@ -31,12 +34,12 @@ def word_speakers(words: Sequence[Word], turns: Sequence[Turn]) -> list[str]:
         overlaps = [min(word.end, turn.end) - max(word.start, turn.start) for turn in near]
         for turn, overlap in zip(near, overlaps, strict=True):
             row[names[turn.speaker]] += max(overlap, 0) + 0.02 * (overlap == max(overlaps))
-    return [list(names)[index] for index in best_path(shares, _change_costs(words))]
+    return [list(names)[index] for index in best_path(shares, _change_costs(words, language))]
 
 
-def _change_costs(words: Sequence[Word]) -> Floats:
-    costs = []
-    for word, following in pairwise(words):
-        wording = 0.0 if ends_sentence(word.word) else 0.5 if ends_clause(word.word) else 1.0
-        costs.append(_CHANGE_COST * wording * max(1 - (following.start - word.end) / 0.5, 0))
+def _change_costs(words: Sequence[Word], language: str | None) -> Floats:
+    costs, breaks = [], breaks_after([word.word for word in words], language)
+    for (word, following), ending in zip(pairwise(words), breaks, strict=False):
+        closeness = max(1 - (following.start - word.end) / 0.5, 0)
+        costs.append(_CHANGE_COST * _SHARE_OF_COST[ending] * closeness)
     return np.array(costs)
