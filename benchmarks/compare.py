@@ -22,7 +22,7 @@ from measuring import AURICLE, add_folder, cost, recordings, stm_text
 from auricle import Pipeline, Transcript
 from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
-from auricle.formats import rttm
+from auricle.formats import rttm_reader
 from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import find_checkpoint
 
@@ -89,8 +89,8 @@ def scores(files: list[Path], output: Path) -> list[str]:
         hypotheses = [Transcript.load(output / f"{file.stem}.json").text for file in written]
         cells[0] = f"{100 * word_errors(references, hypotheses).rate:.1f}"
     if any(output.glob("*.rttm")):
-        true = [rttm.read(file.with_suffix(".rttm")) for file in files]
-        found = [rttm.read(output / f"{file.stem}.rttm") for file in files]
+        true = [rttm_reader.read(file.with_suffix(".rttm")) for file in files]
+        found = [rttm_reader.read(output / f"{file.stem}.rttm") for file in files]
         errors = speaker_errors(true, found)
         parts = (errors.rate, errors.missed, errors.false_alarm, errors.confused)
         cells[1] = "{:.1f} ({:.1f} + {:.1f} + {:.1f})".format(*(100 * part for part in parts))

@@ -3,14 +3,11 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from auricle import AuricleWarning, Segment, Transcript, Turn, formats
 from auricle.cli import app
 from auricle.errors import FormatError, OptionError
-from auricle.formats import rttm, stm
 
 STM = """;; A comment
 call 1 bo 4 8 <o,f0,male> fine thanks
@@ -85,16 +82,3 @@ def test_a_bad_line_is_named(folders, tmp_path, name, text):
     (tmp_path / name).write_text(f"\n{text}\n")
     with pytest.raises(FormatError, match=f"{name}: line 2"):
         evaluate(tmp_path / name, folders[1])
-
-
-@given(
-    st.lists(st.sampled_from(["SPEAKER", "1", "2.5", "-1", "inf", "<a>", "é", "\n"]), max_size=12)
-)
-def test_the_readers_give_times_in_order_or_a_named_error(tmp_path_factory, fields):
-    (path := tmp_path_factory.getbasetemp() / "any").write_text(" ".join(fields), "utf-8")
-    for read in (stm.read, rttm.read_all):
-        try:
-            found = [part for parts in read(path).values() for part in parts]
-        except FormatError:
-            continue
-        assert all(0 <= part.start <= part.end < 10 for part in found)

@@ -14,7 +14,7 @@ from safetensors.numpy import save
 from auricle import Transcript, VoiceStore, formats
 from auricle.batch.items import find_items
 from auricle.errors import AuricleError
-from auricle.formats import rttm, stm
+from auricle.formats import rttm_reader, stm
 from auricle.models.cards import Card
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import read_tables
@@ -64,7 +64,8 @@ def _transcript(path):
 
 
 def _rttm(path):
-    assert all(0 <= turn.start <= turn.end < np.inf for turn in rttm.read(path))
+    turns = [turn for recording in rttm_reader.read_all(path).values() for turn in recording.turns]
+    assert all(0 <= turn.start <= turn.end < np.inf for turn in turns)
 
 
 def _stm(path):

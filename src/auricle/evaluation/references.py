@@ -9,7 +9,7 @@ from pathlib import Path
 from auricle.errors import OptionError, warn
 from auricle.evaluation.speakers import SpeakerErrors, speaker_errors
 from auricle.evaluation.words import Normaliser, WordErrors, speaker_word_errors, word_errors
-from auricle.formats import rttm, stm
+from auricle.formats import rttm, rttm_reader, stm
 from auricle.text_files import read_text
 from auricle.transcript import Segment, Transcript, Turn
 
@@ -119,7 +119,7 @@ def _accounts(path: Path) -> Iterator[tuple[str, Account]]:
         case ".json":
             found = {"": _of(Transcript.load(path))}
         case _:
-            found = {name: Account(None, turns) for name, turns in rttm.read_all(path).items()}
+            found = {name: Account(None, x.turns) for name, x in rttm_reader.read_all(path).items()}
     empty = Account(None if path.suffix.lower() == ".rttm" else [], [])
     yield from found.items() if len(found) > 1 else [(path.stem, next(iter(found.values()), empty))]
 

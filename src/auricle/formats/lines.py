@@ -1,12 +1,47 @@
-"""What the readers of references share."""
+"""What the readers of references share: lines, fields and times."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from auricle.text_files import read_text
+
+Span = tuple[float, float]
+"""A start and an end, in seconds."""
 
 _LATEST = 1e7
+# Spreadsheets write a decimal comma in many countries, and R writes 100000 as 1e+05.
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_FIELD = re.compile(rf"{_QUOTED.pattern}(?!\S)|\S+")
+# Zero-width spaces and the marks that set the direction of text.
+_INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
 
 
-def span(start: str, other: str, *, length: bool = False) -> tuple[float, float] | None:
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers from 1 and without invisible marks."""
+    lines = _INVISIBLE.sub("", read_text(path)).split("\n")
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def split_fields(line: str) -> list[str]:
+    """Split at white space. A field in double quotes, as R and pandas write, stays whole."""
+    return [unquoted(match[0]) for match in _FIELD.finditer(line)]
+
+
+def unquoted(field: str) -> str:
+    match = _QUOTED.fullmatch(field := field.strip())
+    return match[1].replace('""', '"') if match else field
+
+
+def as_number(field: str) -> float | None:
+    return float(field.replace(",", ".")) if _NUMBER.fullmatch(field) else None
+
+
+def span(start: str, other: str, *, length: bool = False) -> Span | None:
     """A start with an end, or with a `length`. None unless they are times in order."""
-    try:
-        first, last = float(start), float(other) + length * float(start)
-    except ValueError:
+    first, last = as_number(start), as_number(other)
+    if first is None or last is None:
         return None
+    last += first if length else 0
     return (first, last) if 0 <= first <= last <= _LATEST else None
