@@ -12,6 +12,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,7 +24,7 @@ from websockets.sync.client import connect
 
 from auricle.audio.recording import read_audio
 from auricle.evaluation.words import word_errors
-from auricle.server import running
+from auricle.server.answers import warnings_header
 from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
 
 KEY = {"Authorization": "Bearer secret"}
@@ -264,19 +265,68 @@ def test_the_page_turns_a_file_into_the_transcripts_page(server, browser, wav):
     assert inner.locator("audio").evaluate("audio => audio.currentTime") > 2
 
 
-def test_sigterm_lets_a_request_finish_and_other_sites_are_refused(tmp_path):
-    with serving(tmp_path) as server, ThreadPoolExecutor() as pool:
-        foreign = sent(server, "GET", "/v1/models", headers={"Origin": "http://example.test"})
-        assert foreign.getresponse().status == 403
+def test_a_track_can_be_chosen(ask, tmp_path):
+    video = write_media(tmp_path / "two.mkv", [silence(1), lines()[2][0]], "flac").read_bytes()
+    assert ask(video, extra_body={"track": 2}).text == SAID
+    for wrong in (3, "last"):
+        with pytest.raises(openai.BadRequestError, match="track"):
+            ask(video, extra_body={"track": wrong})
+
+
+def test_warnings_reach_the_client_in_every_format(server, ask, wav):
+    cut = wav(silence(2))[:30_000]
+    (warning,) = valid(ask(cut), shapes.Transcription).warnings
+    assert "cut short" in warning
+    for format in ("verbose_json", "diarized_json"):
+        assert ask(cut, response_format=format).warnings == [warning]
+    assert list(ask(cut, stream=True))[-1].warnings == [warning]
+    routes = [(ROUTE, format) for format in ("text", "srt", "vtt", "html")]
+    for route, format in (*routes, ("/v1/audio/denoise", "wav")):
+        answer = sent(server, "POST", route, *form(cut, response_format=format)).getresponse()
+        assert json.loads(answer.headers["X-Auricle-Warnings"]) == [warning]
+
+
+def test_the_header_of_warnings_is_one_short_line():
+    text = warnings_header(["Grüße\r\n" * 20] * 100)["X-Auricle-Warnings"]
+    assert (text.isascii(), text.isprintable(), len(text) < 4000) == (True, True, True)
+    *kept, last = json.loads(text)
+    assert last == f"and {100 - len(kept)} more warnings"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_spooled_upload_is_private_and_goes_with_its_client(server):
+    def spooled():
+        links = Path(f"/proc/{server.process.pid}/fd").iterdir()
+        return [link for link in links if str(server.scratch) in os.path.realpath(link)]
+
+    body, headers = form(bytes(4_000_000))
+    connection = sent(server, "POST", ROUTE, body[:-99], headers | {"Content-Length": len(body)})
+    until(spooled)
+    assert {(x.stat().st_mode & 0o777, x.stat().st_nlink) for x in spooled()} == {(0o600, 0)}
+    connection.close()
+    until(lambda: not spooled())
+
+
+def test_a_keyless_server_refuses_other_sites_and_finishes_its_work_on_sigterm(tmp_path):
+    with serving(tmp_path, "--allow-host", "ours.test") as server, ThreadPoolExecutor() as pool:
+        for name, status in (("example.test", 403), ("ours.test", 200)):
+            headers = {"Host": name, "Origin": f"http://{name}"}
+            assert sent(server, "GET", "/v1/models", None, headers).getresponse().status == status
+        with (
+            socket.create_connection(("127.0.0.1", server.port)) as local,
+            pytest.raises(InvalidStatus, match="403"),
+        ):
+            connect("ws://example.test/v1/live", sock=local, origin="http://example.test")
+
         answer = pool.submit(server.client.audio.transcriptions.create, file=EXAMPLE, model="base")
         until(lambda: metric(server, "auricle_requests_held") == 1)
-        server.process.terminate()
+        url = f"ws://127.0.0.1:{server.port}/v1/live?language=en&encoding=f32le&speakers=off"
+        with connect(url) as stream:
+            samples, text = speech(2, pause=0)
+            stream.send(samples.tobytes())
+            server.process.terminate()
+            *segments, last = map(json.loads, stream)
+        assert word_errors([text], [" ".join(x["text"] for x in segments)]).rate == 0
+        assert (last["type"], "stopping" in last["warnings"][0]) == ("done", True)
         assert answer.result().text.endswith("recipe that works.")
         assert server.process.wait(60) == 0
-
-
-def test_exposure_is_warned_of_and_a_taken_port_named():
-    assert "--api-key" in running.exposure("0.0.0.0", None)
-    assert running.exposure("0.0.0.0", "key") is running.exposure("::1", None) is None
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Exception, match="in use"):
-        running.bound(*taken.getsockname())

@@ -20,6 +20,13 @@ def serve(
             metavar="KEY", envvar="AURICLE_API_KEY", help="What clients must send as their key."
         ),
     ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A name that a proxy serves it under, if it has no key."),
+    ] = None,
+    allow_keyless: Annotated[
+        bool, Option("--allow-keyless", help="Listen beyond loopback without a key.")
+    ] = False,
     max_upload: Annotated[int, Option(metavar="MB", min=1, help="The largest request.")] = 500,
     max_duration: Annotated[
         float, Option(metavar="MINUTES", min=0.001, help="The longest recording.")
@@ -39,13 +46,15 @@ def serve(
     try:
         from auricle.models.sessions import thread_count
         from auricle.server import running
+        from auricle.server.access import Access
         from auricle.server.service import Limits, Service
     except ModuleNotFoundError as error:
         raise MissingExtraError("server", error.name) from error
 
     workers = workers or thread_count(threads)
     limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
-    with running.bound(host, port) as listener:
+    access = Access(api_key, allow_host or (), allow_keyless)
+    with running.bound(host, port, access) as listener:
         running.run(
-            Service(model, cast(Precision, precision), threads, limits, api_key), listener, say
+            Service(model, cast(Precision, precision), threads, limits, access), listener, say
         )

@@ -1,8 +1,9 @@
 """A transcript in the shapes of OpenAI's audio API."""
 
+import json
 import math
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from itertools import count, product
 from string import ascii_uppercase
@@ -12,11 +13,27 @@ from auricle.languages import LANGUAGES
 from auricle.transcript import Segment, Transcript
 
 Json = dict[str, Any]
+# Proxies take no more than 4 kB of headers.
+_MOST_HEADER_BYTES = 3000
+
+
+def warnings_field(warnings: Sequence[str]) -> Json:
+    return {"warnings": list(warnings)} if warnings else {}
+
+
+def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
+    """The same list for answers that are not JSON. Those that do not fit are counted."""
+    kept = len(warnings)
+    while True:
+        left = [f"and {len(warnings) - kept} more warnings"] if kept < len(warnings) else []
+        if len(text := json.dumps([*warnings[:kept], *left])) <= _MOST_HEADER_BYTES:
+            return {"X-Auricle-Warnings": text} if warnings else {}
+        kept -= 1
 
 
 def plain(transcript: Transcript) -> Json:
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
-    return {"text": transcript.text, "usage": usage}
+    return {"text": transcript.text, "usage": usage} | warnings_field(transcript.warnings)
 
 
 def verbose(transcript: Transcript, task: str, granularities: Collection[str]) -> Json:

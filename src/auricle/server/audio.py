@@ -3,6 +3,8 @@
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -46,13 +48,14 @@ async def denoise(request: Request) -> Response:
     folder = request.state.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="auricle-"))
     path = Path(folder, f"clean.{format}")
 
-    def work(task: Task) -> None:
-        with task.opened(form.file) as recording:
+    def work(task: Task) -> Response:
+        with task.opened(form.file, form.track) as recording:
             service.denoiser.write(recording, path, strength=strength)
         service.metrics.audio.inc(recording.seconds)
+        headers = answers.warnings_header(recording.warnings.messages)
+        return FileResponse(path, headers=headers, media_type=f"audio/{format}")
 
-    await service.run(request, work)
-    return FileResponse(path, media_type=f"audio/{format}")
+    return await service.run(request, work)
 
 
 async def _recognised(request: Request, kind: WhisperTask) -> Response:
@@ -70,15 +73,27 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
             voices = {
                 name: [stack.enter_context(task.opened(x)) for x in known[name]] for name in known
             }
-            keywords["voices"], recording = voices, stack.enter_context(task.opened(form.file))
+            keywords["voices"] = voices
+            recording = stack.enter_context(task.opened(form.file, form.track))
             stream = service.pipeline.stream(recording, on_progress=task.check, **keywords)
             for segment in stream:
                 on_segment(segment)
         service.metrics.audio.inc(recording.seconds)
-        return stream.transcript()
+        references = [
+            f"{reference.name}: {message}"
+            for reference in chain.from_iterable(voices.values())
+            for message in reference.warnings.messages
+        ]
+        transcript = stream.transcript()
+        return replace(transcript, warnings=(*transcript.warnings, *references))
 
     def whole(task: Task) -> Response:
         transcript = transcribed(task)
+        response = rendered(task, transcript)
+        response.headers.update(answers.warnings_header(transcript.warnings))
+        return response
+
+    def rendered(task: Task, transcript: Transcript) -> Response:
         if format == "json":
             return JSONResponse(answers.plain(transcript))
         if format == "verbose_json":
@@ -87,7 +102,7 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
             return JSONResponse(answers.diarized(transcript, known))
         if format == "text":
             return Response(transcript.text + "\n", media_type="text/plain")
-        with task.opened(form.file) as recording:
+        with task.opened(form.file, form.track) as recording:
             text = formats.render(transcript, format, Path(form.name).stem, audio=recording)
         return Response(text, media_type=_MEDIA_TYPES.get(format, "text/plain"))
 
@@ -108,7 +123,8 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
         if format == "diarized_json":  # Speakers are known only at the end.
             for event in answers.diarized(transcript, known)["segments"]:
                 emit(event)
-        emit({"type": "transcript.text.done", "text": transcript.text})
+        done = {"type": "transcript.text.done", "text": transcript.text}
+        emit(done | answers.warnings_field(transcript.warnings))
 
     if not form.flag("stream"):
         return await service.run(request, whole)

@@ -41,6 +41,7 @@ class Form:
             raise Refusal(400, "the form needs a recording, as file", "missing_value", "file")
         self.name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])[:200] or "file"
         self.file = named(upload.file, self.name)
+        self.track = self._track()
 
     @classmethod
     async def read(cls, request: Request, service: Service) -> Self:
@@ -49,7 +50,7 @@ class Form:
         form = cls(await request.state.cleanup.enter_async_context(parts))
 
         def probe() -> None:
-            with open_recording(form.file) as recording:
+            with open_recording(form.file, track=form.track) as recording:
                 service.check_length(recording.stated_seconds or 0, form.name)
 
         await run_in_threadpool(probe)
@@ -83,6 +84,13 @@ class Form:
         except ValueError:
             pass
         raise Refusal(400, f"{name} must be a number from {least} to {most}", "invalid_value", name)
+
+    def _track(self) -> int | None:
+        if not (text := self.text("track").strip()):
+            return None
+        if not re.fullmatch(r"[0-9]{1,4}", text):
+            raise Refusal(400, "track must be a whole number", "invalid_value", "track")
+        return int(text)
 
     def keywords(self, task: Task, *, with_speakers: bool) -> Keywords:
         self.number("temperature", 0, 0, 1)  # Nothing is sampled, so it changes nothing.

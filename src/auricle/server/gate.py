@@ -1,10 +1,8 @@
 """What every request passes first. All refusals here come before the body is read."""
 
 import asyncio
-import hmac
 import time
 from contextlib import AsyncExitStack
-from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -12,7 +10,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from auricle.server.refusals import Refusal
 from auricle.server.service import Service
 
-_OPEN_PATHS = ("/", "/health")
 _STALL_SECONDS = 30
 
 
@@ -34,7 +31,7 @@ class Gate:
         connection, metrics = HTTPConnection(scope), self._service.metrics
         async with AsyncExitStack() as connection.state.cleanup:
             try:
-                self._check_caller(connection)
+                self._service.access.check(connection)
                 if scope.get("method") == "POST":
                     self._admit(connection)
                     receive = self._limited(receive)
@@ -46,22 +43,6 @@ class Gate:
         route = getattr(scope.get("route"), "path", "other")
         metrics.requests.labels(route, status).inc()
         metrics.seconds.labels(route).observe(time.monotonic() - start)
-
-    def _check_caller(self, connection: HTTPConnection) -> None:
-        headers, key = connection.headers, self._service.key
-        if key is None:
-            # Without this, any page in the user's browser could use a server on loopback.
-            if "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host"):
-                raise Refusal(403, "pages of other sites need the server to have an API key")
-            return
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        given = given.strip() if scheme.lower() == "bearer" else ""
-        if connection.scope["type"] == "websocket":  # A browser cannot give it headers.
-            given = given or connection.query_params.get("api_key", "")
-        if connection.scope["path"] not in _OPEN_PATHS and not hmac.compare_digest(
-            given.encode(), key.encode()
-        ):
-            raise Refusal(401, "the API key is missing or wrong", "invalid_api_key")
 
     def _admit(self, connection: HTTPConnection) -> None:
         limits = self._service.limits

@@ -2,23 +2,30 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
 
 from fastapi import APIRouter, WebSocket
+from starlette.status import WS_1000_NORMAL_CLOSURE, WS_1001_GOING_AWAY
 from starlette.websockets import WebSocketDisconnect
 
 from auricle.audio.pcm import PcmQueue
 from auricle.errors import OptionError
+from auricle.live import Live
+from auricle.server.answers import Json, warnings_field
 from auricle.server.refusals import Refusal
 from auricle.server.service import Service
 
 router = APIRouter()
 
 _IDLE_SECONDS = 60
+# When the server stops: how long audio on its way may take to arrive, and how long a client that
+# sends faster than it is heard is still read.
+_ARRIVAL_SECONDS, _BACKLOG_SECONDS = 0.25, 5
+_CUT_OFF = "the server is stopping, so the stream was ended and later audio was not heard"
 
 
 @router.websocket("/v1/live")
@@ -38,41 +45,69 @@ async def live(socket: WebSocket) -> None:
             prompt=query.get("prompt"),
         )
         await socket.accept()
-        loop, left = asyncio.get_running_loop(), threading.Event()
-
-        def work() -> None:
-            for segment in listener.follow(x for x in queue if not left.is_set()):
-                message = {"type": "segment", **asdict(segment)}
-                sending = asyncio.run_coroutine_threadsafe(socket.send_json(message), loop)
-                sending.result(_IDLE_SECONDS)
-
-        with service.metrics.live.track_inprogress(), ThreadPoolExecutor(1) as thread:
-            reading = asyncio.ensure_future(_read(socket, queue, left))
-            ending: dict[str, Any] = {"type": "done"}
-            try:
-                await loop.run_in_executor(thread, work)
-            except Exception as error:
-                if not (left.is_set() or isinstance(error, WebSocketDisconnect | TimeoutError)):
-                    ending = {"type": "error", **Refusal.of(error).body}
-            finally:
-                queue.close()
-                reading.cancel()
+        service.live_streams.add(reader := _Reader(socket, queue))
+        socket.state.cleanup.callback(service.live_streams.remove, reader)
+        for job in (reader.read(), reader.end_when(service.stopping)):
+            socket.state.cleanup.callback(asyncio.ensure_future(job).cancel)
+        with service.metrics.live.track_inprogress():
+            ending = await _send_segments(socket, listener, reader)
     with suppress(WebSocketDisconnect, RuntimeError):
         await socket.send_json(ending)
-        await socket.close()
+        await socket.close(WS_1001_GOING_AWAY if reader.cut_off else WS_1000_NORMAL_CLOSURE)
 
 
-async def _read(socket: WebSocket, queue: PcmQueue, left: threading.Event) -> None:
-    try:
-        with suppress(TimeoutError):
-            message = await asyncio.wait_for(socket.receive(), _IDLE_SECONDS)
-            while (data := message.get("bytes")) is not None:
-                await asyncio.to_thread(queue.put, data)
-                message = await asyncio.wait_for(socket.receive(), _IDLE_SECONDS)
-            if message["type"] == "websocket.disconnect":
-                left.set()
-    finally:
-        queue.close()
+class _Reader:
+    """Moves a client's samples into the queue."""
+
+    def __init__(self, socket: WebSocket, queue: PcmQueue) -> None:
+        self._socket, self.queue, self.left = socket, queue, threading.Event()
+        self._behind = self._ended = self.cut_off = False
+
+    async def read(self) -> None:
+        try:
+            with suppress(TimeoutError):
+                message = await asyncio.wait_for(self._socket.receive(), _IDLE_SECONDS)
+                while (data := message.get("bytes")) is not None:
+                    self._behind = True
+                    await asyncio.to_thread(self.queue.put, data)
+                    self._behind = False
+                    message = await asyncio.wait_for(self._socket.receive(), _IDLE_SECONDS)
+                if message["type"] == "websocket.disconnect":
+                    self.left.set()
+        finally:
+            self._ended = True
+            self.queue.close()
+
+    async def end_when(self, stopping: asyncio.Event) -> None:
+        """End the input once what was sent before the signal has been read."""
+        await stopping.wait()
+        deadline = time.monotonic() + _BACKLOG_SECONDS
+        await asyncio.sleep(_ARRIVAL_SECONDS)
+        while self._behind and time.monotonic() < deadline:
+            await asyncio.sleep(_ARRIVAL_SECONDS)
+        self.cut_off = not self._ended
+        self.queue.close()
+
+
+async def _send_segments(socket: WebSocket, listener: Live, reader: _Reader) -> Json:
+    """Hear the stream to its end. Returns the last message."""
+    loop = asyncio.get_running_loop()
+
+    def work() -> None:
+        for segment in listener.follow(x for x in reader.queue if not reader.left.is_set()):
+            message = {"type": "segment", **asdict(segment)}
+            sending = asyncio.run_coroutine_threadsafe(socket.send_json(message), loop)
+            sending.result(_IDLE_SECONDS)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            await loop.run_in_executor(thread, work)
+        except Exception as error:
+            if not (reader.left.is_set() or isinstance(error, WebSocketDisconnect | TimeoutError)):
+                return {"type": "error", **Refusal.of(error).body}
+        finally:
+            reader.queue.close()
+    return {"type": "done"} | warnings_field([_CUT_OFF] if reader.cut_off else [])
 
 
 def _whole(query: Mapping[str, str], name: str, default: int) -> int:

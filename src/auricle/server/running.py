@@ -1,44 +1,57 @@
-"""Listening, until a signal lets the running requests finish."""
+"""Listening, until a signal lets the running requests and live streams finish."""
 
-import ipaddress
+import asyncio
 import signal
 import socket
 from collections.abc import Callable
 
 import uvicorn
 
-from auricle.errors import AuricleError, warn
+from auricle.errors import AuricleError
+from auricle.server.access import Access
 from auricle.server.app import create_app
 from auricle.server.service import Service
 
 _MOST_MESSAGE_BYTES = 4 * 2**20
+_POLL_SECONDS = 0.2
 
 
-def bound(host: str, port: int) -> socket.socket:
-    """Ask for this first, as a port that is taken should be refused before the models load."""
+def bound(host: str, port: int, access: Access) -> socket.socket:
+    """Ask for this first, as an address should be refused before the models load."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise AuricleError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+        found = socket.getaddrinfo(host or None, port, family, flags=socket.AI_PASSIVE)
+        address = found[0][4]
+        access.listen_at(host, str(address[0]))
+        return socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise AuricleError(f"cannot listen on {host}:{port}: {cause}") from error
 
 
-def exposure(host: str, key: str | None) -> str | None:
-    """A warning, if there is cause for one."""
-    if key is not None or ipaddress.ip_address(host).is_loopback:
-        return None
-    return f"anyone who can reach {host} can use this server; give --api-key"
+class _Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        app, most = create_app(service), _MOST_MESSAGE_BYTES
+        super().__init__(uvicorn.Config(app, lifespan="off", log_level="warning", ws_max_size=most))
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Let live streams send their last words first, as Uvicorn closes WebSockets at once."""
+        for server in self.servers:
+            server.close()
+        self._service.stopping.set()
+        while self._service.live_streams and not self.force_exit:
+            await asyncio.sleep(_POLL_SECONDS)
+        await super().shutdown(sockets)
 
 
 def run(service: Service, listener: socket.socket, say: Callable[[str], None]) -> None:
     host, port = listener.getsockname()[:2]
-    if message := exposure(host, service.key):
-        warn(message)
-    settings = uvicorn.Config(
-        create_app(service), lifespan="off", log_level="warning", ws_max_size=_MOST_MESSAGE_BYTES
-    )
-    server = uvicorn.Server(settings)
+    server = _Server(service)
     # Uvicorn raises the signal again once it has shut down, and that is no failure.
-    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-    say(f"serving {service.model} at http://{f'[{host}]' if ':' in host else host}:{port}")
-    server.run([listener])
+    previous = signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
+    try:
+        say(f"serving {service.model} at http://{f'[{host}]' if ':' in host else host}:{port}")
+        server.run([listener])
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -15,9 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from auricle.audio.decoding import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
-from auricle.errors import OptionError
 from auricle.options import Precision
 from auricle.pipeline import Pipeline
+from auricle.server.access import Access
 from auricle.server.refusals import Refusal
 
 T = TypeVar("T")
@@ -63,10 +63,10 @@ class Task:
             raise ClientDisconnect
 
     @contextmanager
-    def opened(self, file: IO[bytes]) -> Iterator[Recording]:
+    def opened(self, file: IO[bytes], track: int | None = None) -> Iterator[Recording]:
         """A recording that keeps to the limits and to `check`, also where nobody speaks."""
         file.seek(0)
-        with open_recording(file) as recording:
+        with open_recording(file, track=track) as recording:
             self._service.check_length(recording.stated_seconds or 0, recording.name)
             recording.blocks = self._watched(recording.blocks, recording.name)
             yield recording
@@ -82,16 +82,17 @@ class Task:
 
 class Service:
     def __init__(
-        self, model: str, precision: Precision, threads: int | None, limits: Limits, key: str | None
+        self, model: str, precision: Precision, threads: int | None, limits: Limits, access: Access
     ) -> None:
-        if key is not None and not (key and key.isascii() and key.isprintable() and " " not in key):
-            raise OptionError("the API key must be ASCII, without spaces, and not empty")
-        self.limits, self.key, self.metrics = limits, key, Metrics()
+        self.limits, self.access, self.metrics = limits, access, Metrics()
         self.model = Path(model).resolve().name if Path(model).is_dir() else model
         self.pipeline = Pipeline(model, precision=precision, threads=threads)
         self.pipeline.prepare(emotion=True)
         self.denoiser = Denoiser()
         self.live_room = asyncio.Semaphore(limits.live)
+        self.live_streams: set[object] = set()
+        """Those that have yet to send their last message."""
+        self.stopping = asyncio.Event()
         self._pool = ThreadPoolExecutor(limits.workers, "auricle")
 
     def check_length(self, seconds: float, name: str) -> None:

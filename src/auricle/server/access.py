@@ -1,0 +1,85 @@
+"""Who may call: those with the key, or without one, those who address this machine."""
+
+import hmac
+import re
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv6Address, ip_address
+
+from starlette.requests import HTTPConnection
+
+from auricle.errors import OptionError
+from auricle.server.refusals import Refusal
+
+_OPEN_PATHS = ("/", "/health")
+_SITE = re.compile(r"(?:https?://)?(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::[0-9]+)?/?")
+
+
+class Access:
+    """`hosts` are the names that a proxy serves it under; `keyless` opens it beyond loopback."""
+
+    def __init__(self, key: str | None, hosts: Sequence[str] = (), keyless: bool = False) -> None:
+        if key is not None and not (key and key.isascii() and key.isprintable() and " " not in key):
+            raise OptionError("the API key must be ASCII, without spaces, and not empty")
+        for host in hosts:
+            if not _host_name(host):
+                raise OptionError(f"--allow-host takes a name such as example.org, not {host!r}")
+        self._key, self._keyless, self._hosts = key, keyless, set(map(_host_name, hosts))
+        self._own_names = {"localhost"}
+
+    def listen_at(self, host: str, address: str) -> None:
+        """Refuse to listen where strangers could call. `address` is what `host` stands for."""
+        if self._key is None and not self._keyless and not ip_address(address).is_loopback:
+            raise OptionError(
+                f"anyone who can reach {address} could use this server; give --api-key, or "
+                "--allow-keyless if a proxy or a firewall guards it"
+            )
+        self._own_names.add(_host_name(host) or "localhost")
+
+    def check(self, connection: HTTPConnection) -> None:
+        if self._key is None:
+            self._check_site(connection.headers.get("host"), connection.headers.get("origin"))
+            return
+        scheme, _, given = connection.headers.get("authorization", "").partition(" ")
+        given = given.strip() if scheme.lower() == "bearer" else ""
+        if connection.scope["type"] == "websocket":  # A browser cannot give it headers.
+            given = given or connection.query_params.get("api_key", "")
+        if connection.scope["path"] not in _OPEN_PATHS and not hmac.compare_digest(
+            given.encode(), self._key.encode()
+        ):
+            raise Refusal(401, "the API key is missing or wrong", "invalid_api_key")
+
+    def _check_site(self, host: str | None, origin: str | None) -> None:
+        """Keep out the pages in the user's browser, which can reach loopback.
+
+        A page's `Origin` gives it away, unless its site points its own name at this machine
+        (DNS rebinding). Then `Host` does.
+        """
+        if host is not None and not self._is_ours(_host_name(host)):
+            raise _other_site("Host")
+        if origin is not None:
+            own_page = origin.partition("://")[2].lower() == (host or "localhost").lower()
+            if not own_page and _host_name(origin) not in self._hosts:
+                raise _other_site("Origin")
+
+    def _is_ours(self, name: str) -> bool:
+        if address := _address(name):
+            return address.is_loopback or self._keyless or name in self._hosts
+        return name in self._own_names | self._hosts or name.endswith(".localhost")
+
+
+def _host_name(site: str) -> str:
+    """Of a `Host` or an `Origin`, without scheme and port. Empty if it is malformed."""
+    match = _SITE.fullmatch(site.lower())
+    return match[1] or match[2] if match else ""
+
+
+def _address(name: str) -> IPv4Address | IPv6Address | None:
+    try:
+        return ip_address(name)
+    except ValueError:
+        return None
+
+
+def _other_site(header: str) -> Refusal:
+    message = f"{header} names another site; start the server with --api-key or --allow-host"
+    return Refusal(403, message, "site_not_allowed")
