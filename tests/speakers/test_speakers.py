@@ -164,7 +164,7 @@ def test_every_word_gets_a_speaker_and_no_segment_mixes_them(count, voices, seed
 
 
 def test_segments_end_at_sentences_but_not_at_abbreviations():
-    words = spoken("Dr. Lee came at 9 a.m. today. So did I. " + "on " * 200)
+    words = spoken("Dr. Lee came at 9 a.m. today. So did I. On " + "on " * 199)
     found = segments(words, [None] * len(words))
     assert [segment.text for segment in found[:2]] == ["Dr. Lee came at 9 a.m. today.", "So did I."]
     assert max(segment.end - segment.start for segment in found) <= 30
