@@ -30,6 +30,8 @@ def test_unicode_comes_back_with_plain_line_ends(tmp_path, lines, encoding, end)
         "path\nMüller.wav\n",
         "path;label\na.wav;José\nb.wav;Zoë\n",
         "café",
+        "path,label\né 1.wav,a\né 2.wav,b\n",
+        "I said à to them.",
         "I don’t know – it costs €5, or £4.",
         "Sie würde schön zählen, sagte er, und schrieb „Gruß“ darunter.",
         "Il a dit «\xa0un café\xa0», très tôt.",

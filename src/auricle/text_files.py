@@ -1,6 +1,7 @@
 """Reading users' text files."""
 
 import gzip
+import re
 import zlib
 from pathlib import Path
 
@@ -12,10 +13,8 @@ _UTF_16 = ("utf-16", "utf-16-le", "utf-16-be")
 _WESTERN = "cp1252"
 # Windows' other code pages are only recognised, in order to refuse them by name: in a short file,
 # no detector tells them apart well enough to read them.
-_REFUSED = (
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("cp874", "cp932", "cp949", "gb18030", "big5"),
-)
+_LATIN_AND_CJK = ("cp1250", "cp1254", "cp1257", "cp932", "cp949", "gb18030", "big5")
+_OTHER_ALPHABETS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874")
 # A guess counts if it has this share of the best one's confidence. One or two accented letters say
 # little, and often put a neighbouring code page just ahead of Windows-1252.
 _LIKELY_SHARE = 0.6
@@ -41,7 +40,7 @@ def read_text(path: Path) -> str:
         line = len(content[: error.start + 1].splitlines())
         cause = (
             f"its encoding is not supported (it looks like {encoding.replace('cp', 'Windows-')})"
-            if encoding.startswith(_REFUSED)
+            if encoding.startswith(_LATIN_AND_CJK + _OTHER_ALPHABETS)
             else f"line {line} has a byte (0x{content[error.start]:02X}) that is not valid "
             f"in the encoding {error.encoding.upper()}"
         )
@@ -57,12 +56,14 @@ def _encoding(content: bytes) -> str:
     """chardet's guess, with Windows-1252 preferred among the likely ones."""
     import chardet
 
+    # A lone "é" is not a Greek or Russian word of one letter, though chardet may think so.
+    others = _LATIN_AND_CJK + (_OTHER_ALPHABETS if re.search(rb"[\xa1-\xff]{2}", content) else ())
     guesses = chardet.detect_all(
         content,
         ignore_threshold=True,
         max_bytes=len(content) + 1,
         compat_names=False,
-        include_encodings=("ascii", "utf-8", "utf-8-sig", *_UTF_16, _WESTERN, *_REFUSED),
+        include_encodings=("ascii", "utf-8", "utf-8-sig", *_UTF_16, _WESTERN, *others),
     )
     least = _LIKELY_SHARE * guesses[0]["confidence"]
     likely = [guess["encoding"] or "utf-8" for guess in guesses if guess["confidence"] >= least]
