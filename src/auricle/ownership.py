@@ -162,6 +162,12 @@ def publishing(
         publish(staged_files(stage, folder), origin, last=folder / last if last else None)
 
 
+def adopt(path: Path) -> None:
+    """Record a file that has no record as ours. The caller has seen from its content that it is."""
+    if (found := status(path)).state is State.FOREIGN and found.digest:
+        _write_record(path, {found.digest: None}, stat.S_IMODE(path.stat().st_mode))
+
+
 def remove(path: Path) -> bool:
     """Delete a file if it is as Auricle wrote it, and return whether it was."""
     if ours := status(path).state is State.OURS:

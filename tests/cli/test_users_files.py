@@ -151,3 +151,12 @@ def test_any_command_expires_old_journals(own_cache, tmp_path):
         os.utime(journal, (time.time() - days * 86_400,) * 2)
         run("convert", "a.json")
         assert journal.exists() == kept
+
+
+def test_c_code_replaces_only_itself(tmp_path):
+    for _ in range(2):
+        run("export", "--c", "tiny-emotion", "-o", "model.c")
+    (path := tmp_path / "model.c").write_text(edited := path.read_text() + "/* mine */")
+    with pytest.raises(OptionError, match=r"model\.c was edited"):
+        run("export", "--c", "tiny-emotion", "-o", ".")
+    assert path.read_text() == edited

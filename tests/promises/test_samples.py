@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import auricle
-from auricle import compress
+from auricle import compress, ownership
 from auricle.batch import job
 from auricle.batch.work import Work
 from auricle.errors import OptionError
@@ -25,6 +25,7 @@ SAMPLES = Path(__file__).with_name("samples")
 def test_each_version_of_each_format_has_a_sample():
     homes = {"batch": job, "card": cards, "checkpoint": checkpoints, "compressed": folder}
     homes |= {"study": results, "transcript": auricle.transcript, "voice": store}
+    homes |= {"record": ownership}
     wanted = {f"{x}-{n + 1}" for x, home in homes.items() for n in range(home.FORMAT_VERSION)}
     assert {path.name for path in SAMPLES.iterdir()} == wanted
 
@@ -71,6 +72,42 @@ def test_study_1():
     path = SAMPLES / "study-1" / "results.jsonl"
     found = results.Results(path, "hrf", {"steps": 2, "widths": [4, 8]})
     assert found.by_seed("plain", "error") == {0: 0.25, 1: 0.5}
+
+
+def test_study_1_goes_on(tmp_path):
+    path = shutil.copytree(SAMPLES / "study-1", tmp_path / "study") / "results.jsonl"
+    rows = path.read_bytes().splitlines()[1:]
+    found = results.Results(path, "hrf", {"steps": 2, "widths": [4, 8]})
+    with pytest.warns(auricle.AuricleWarning, match="does not record its data"):
+        found.use_data({"clips": "a"})
+    found.complete([("plain", 1), ("plain", 2)], lambda *_: {"error": 1}, len)
+    assert found.by_seed("plain", "error") == {0: 0.25, 1: 0.5, 2: 1}
+    assert path.read_bytes().splitlines()[1:-1] == rows
+
+
+def test_study_2():
+    found = results.Results(SAMPLES / "study-2" / "results.jsonl", "hrf", {"steps": 2})
+    found.use_data({"clips": "0123456789abcdef"})
+    assert found.by_seed("plain", "error") == {0: 0.25}
+    with pytest.raises(OptionError, match="other clips"):
+        found.use_data({"clips": "another"})
+
+
+def test_checkpoint_2():
+    path = SAMPLES / "checkpoint-2" / "last.ckpt"
+    settings = {"seed": 1, "schedule": {"steps": 2}, "settings": {}}
+    found = checkpoints.Checkpoints(settings, {"clips": "0123456789abcdef"}).load_checkpoint(path)
+    assert found["state_dict"]["network.weight"].tolist() == [[0.75, -1.25]]
+    with pytest.raises(OptionError, match="other noise"):
+        checkpoints.Checkpoints(settings, {"noise": "some"}).load_checkpoint(path)
+
+
+def test_record_1(tmp_path):
+    (recording := tmp_path / "moved.wav").write_bytes(b"sound")
+    found = ownership.status(SAMPLES / "record-1" / "call.txt")
+    assert found.state in (ownership.State.OURS, ownership.State.READ_ONLY)
+    now = ownership.Origin.of(recording, {"language": "de"})
+    assert (found.origin.content, found.origin.options) == (now.content, now.options)
 
 
 def test_batch_1(tmp_path):

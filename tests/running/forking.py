@@ -15,7 +15,7 @@ import traceback
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 
-_CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink")
+_CHANGES = ("os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.symlink", "os.link")
 _CONNECTIONS = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
 _PATIENCE, _CAPPED_SECONDS = 180, 30
 
@@ -84,7 +84,7 @@ class _Watch:
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if not (writes or event in _CHANGES):
             return
-        path = str(arguments[1 if event in ("os.rename", "os.symlink") else 0])
+        path = str(arguments[1 if event in ("os.rename", "os.symlink", "os.link") else 0])
         if path.isdigit() or (path.startswith("/") and not path.startswith(self._job.folder)):
             return
         if self._calls_left is not None:

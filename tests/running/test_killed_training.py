@@ -8,6 +8,7 @@ import torch
 from auricle.errors import ModelError
 from auricle.lab.checkpoints import read_checkpoint
 from auricle.models.cards import Card
+from auricle.ownership import publishing
 from tests.helpers import RATE, lines, music, write_media
 from tests.running.checks import contents, kill, moments, refusal
 from tests.running.forking import Launcher
@@ -52,6 +53,16 @@ def lab(environment, tmp_path_factory):
         yield run, folder
 
 
+@pytest.fixture(scope="module")
+def unfinished(lab):
+    """The folder of a run that was killed just after its first checkpoints."""
+    run, folder = lab
+    changes = run(*TRAIN, "again").changes
+    kill(run, (changes.index("again/last.ckpt"), 9), *TRAIN, "unfinished")
+    assert read_checkpoint(folder / "unfinished" / "last.ckpt")["global_step"] == 1
+    return folder / "unfinished"
+
+
 def assert_same_run(run, whole):
     found, wanted = (read_checkpoint(folder / "last.ckpt") for folder in (run, whole))
     torch.testing.assert_close(found["state_dict"], wanted["state_dict"])
@@ -69,11 +80,9 @@ def test_a_killed_run_leaves_whole_checkpoints_and_ends_as_an_unbroken_one(lab):
         assert_same_run(out, folder / "whole")
 
 
-def test_no_room_for_a_checkpoint(lab):
+def test_no_room_for_a_checkpoint(lab, unfinished):
     run, folder = lab
-    changes = run(*TRAIN, "counted again").changes
-    first = next(number for number, path in enumerate(changes) if path.endswith("last.ckpt"))
-    kill(run, (first, 0), *TRAIN, out := folder / "full")
+    out = shutil.copytree(unfinished, folder / "full")
     before = {path: path.read_bytes() for path in out.glob("*.ckpt")}
     assert len(before) == 2
     outcome = run(*TRAIN, out, room=(out / "last.ckpt").stat().st_size // 2)
@@ -90,8 +99,9 @@ def test_a_killed_export_never_pairs_a_graph_with_another_models_card(lab):
 
     def put_old_model():
         shutil.rmtree(out, ignore_errors=True)
-        Card("tiny", {}, {}, [], {}, [], ["old", "classes"]).save(out)
-        (out / "model.onnx").write_text("old")
+        with publishing(out) as stage:
+            Card("tiny", {}, {}, [], {}, [], ["old", "classes"]).save(stage)
+            (stage / "model.onnx").write_text("old")
         return contents(out)
 
     old = put_old_model()
@@ -105,3 +115,38 @@ def test_a_killed_export_never_pairs_a_graph_with_another_models_card(lab):
         if contents(out) not in (old, new):
             with pytest.raises(ModelError, match=r"card\.json"):
                 Card.load(out, "tiny")
+
+
+def test_a_run_goes_on_with_its_own_data_only_wherever_that_lies(lab):
+    run, folder = lab
+    before, clips = contents(folder / "whole"), shutil.copytree(folder / "clips", folder / "moved")
+    assert run(*TRAIN, "whole", "--clips", "moved").status == 0
+    write_media(clips / "music" / "0" / "a.wav", music(1, 9)[: RATE // 2])
+    for command, cause in [
+        ([*TRAIN, "whole", "--clips", "moved"], "other clips"),
+        ([*TRAIN, "whole", "--noise", "moved"], "other noise"),
+        (["export", "tiny.toml", "whole", "--clips", "moved", "-o", "new"], "other clips"),
+    ]:
+        outcome = run(*command)
+        assert (outcome.status, cause in outcome.messages[-1]) == (2, True), outcome.messages
+    assert before.items() <= contents(folder / "whole").items()
+
+
+@pytest.mark.parametrize("name", ["model/card.json", "model", "curves.png", "best.ckpt"])
+def test_a_users_file_is_refused_before_any_training(lab, name, tmp_path):
+    run, _ = lab
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    outcome = run(*TRAIN, tmp_path)
+    assert (outcome.status > 0, str(tmp_path / name) in outcome.messages[0]) == (True, True)
+    assert contents(tmp_path, hidden=True) == {name: b"mine"}
+
+
+def test_a_run_with_checkpoints_of_version_1_goes_on(lab, unfinished):
+    run, folder = lab
+    (out := folder / "old").mkdir()
+    for path in unfinished.glob("*.ckpt"):
+        checkpoint = {key: x for key, x in read_checkpoint(path).items() if key != "data"}
+        torch.save(checkpoint | {"format_version": 1}, out / path.name)
+    assert run(*TRAIN, out).status == 0
+    assert_same_run(out, folder / "whole")

@@ -18,6 +18,7 @@ from auricle.errors import ModelError
 from auricle.files import write_text
 from auricle.models.cards import GRAPH_FILE, Card, model_folder
 from auricle.models.stored import SCALES, VALUES, stored_weights
+from auricle.ownership import publishing
 
 PATCH_BANDS, PATCH_STRIDE = 6, 2
 PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
@@ -34,7 +35,8 @@ def write_c(model: str | os.PathLike[str], path: str | os.PathLike[str]) -> None
         text = _source(weights, card.classes)
     except (KeyError, ValueError, IndexError) as error:
         raise ModelError(f"{folder}: not a whole tiny model: {error}") from error
-    write_text(Path(path), text)
+    with publishing(Path(path).parent) as stage:
+        write_text(stage / Path(path).name, text)
 
 
 def footprint(weights: Arrays) -> dict[str, int]:

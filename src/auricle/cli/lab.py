@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from auricle import ownership
 from auricle.errors import MissingExtraError, OptionError
 
 RecipeName = Annotated[
@@ -110,6 +111,7 @@ def export(
         raise OptionError("give a recipe and its run, or --c and a tiny model")
     c_file = output if c and output.suffix == ".c" else output / "model.c"
     if run:
+        ownership.check([c_file] if c else [])
         with needing_lab():
             from auricle.lab import training
             from auricle.lab.recipe import Recipe

@@ -140,6 +140,7 @@ def tensor_train(
 ) -> None:
     """Token tables as tensor trains, beside their rivals (TensorSLM)."""
     with needing_lab():
+        from auricle.lab.studies.publishing import check_folder, publish_report
         from auricle.lab.studies.tensor_train import data as tests
         from auricle.lab.studies.tensor_train import plan, report, study
 
@@ -150,10 +151,11 @@ def tensor_train(
     chosen = replace(chosen, models=tuple(dict.fromkeys(models))) if models else chosen
     results = study.open_results(chosen, output)
     if data:
+        check_folder(results)
         read = tests.read(data, hellaswag)
         for half in [halves[only]] if only else halves.values():
             half(chosen, results, read, threads, say)
-    print(report.write(chosen, results, output, power_log))
+    print(publish_report(results, lambda folder: report.write(chosen, results, folder, power_log)))
 
 
 def _conduct(
@@ -168,6 +170,7 @@ def _conduct(
     """Do the runs that a study lacks if any of its `sources` is given, and write its report."""
     with needing_lab():
         from auricle.lab.studies.machine import Machine
+        from auricle.lab.studies.publishing import check_folder, publish_report
 
         plan, study, report = (
             import_module(f"auricle.lab.studies.{name}.{part}")
@@ -176,8 +179,9 @@ def _conduct(
     chosen = _preset(plan.PRESETS, preset)
     results = study.open_results(chosen, output, **settings)
     if any(sources):
+        check_folder(results)
         study.run(chosen, results, *sources, machine=Machine(device, threads, say))
-    print(report.write(chosen, results, output))
+    print(publish_report(results, lambda folder: report.write(chosen, results, folder)))
 
 
 def _preset(presets: Mapping[str, T], name: str) -> T:

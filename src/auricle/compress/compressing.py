@@ -16,7 +16,7 @@ from auricle.compress.methods import AUTO, Method
 from auricle.compress.plans import Original
 from auricle.compress.report import Change, Report
 from auricle.compress.shapes import Shape
-from auricle.compress.storing import check_destination, save
+from auricle.compress.storing import check_replaceable, publish
 from auricle.compress.subject import Subject
 from auricle.compress.writing import Sample
 from auricle.errors import OptionError, warn
@@ -51,7 +51,7 @@ def compress_model(
     basis = basis or ("none" if method == "float16" else "calibrated")
     if basis not in BASES:
         raise OptionError(f"basis must be {' or '.join(BASES)}, not {basis!r}")
-    check_destination(folder)
+    check_replaceable(folder)
     if threads is not None:
         torch.set_num_threads(check_range("threads", threads, MAX_THREADS))
     progress(f"opening {model}")
@@ -78,7 +78,7 @@ def compress_model(
     with subject.using(best.tables):
         smaller = _bytes(subject) + tables
         notes = {"source": Path(model).name, "method": best.method, "basis": basis}
-        save(subject.model, subject.tokenizer, folder, notes | asdict(best.quality))
+        publish(subject.model, subject.tokenizer, folder, notes | asdict(best.quality))
 
     on_disk = None
     if source.is_dir():

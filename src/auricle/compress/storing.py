@@ -13,6 +13,7 @@ import transformers
 from safetensors import SafetensorError
 from safetensors.torch import save_file
 
+from auricle import ownership
 from auricle.compress.modules import TableEmbedding
 from auricle.compress.subject import (
     Model,
@@ -24,7 +25,7 @@ from auricle.compress.subject import (
     tokenizer_in,
 )
 from auricle.errors import ModelError, OptionError
-from auricle.files import atomic_files
+from auricle.files import atomic_files, staged_files, staging
 from auricle.models.checkpoints import (
     COMPRESSED_WEIGHTS,
     COMPRESSION_CARD,
@@ -34,6 +35,7 @@ from auricle.models.checkpoints import (
 from auricle.models.tables import folder as layout
 
 _CARRIED = ("preprocessor_config.json", "processor_config.json", "normalizer.json")
+_USUAL = (COMPRESSION_CARD, COMPRESSED_WEIGHTS, "config.json", "tokenizer.json")
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -76,41 +78,73 @@ def save(
     folder: str | os.PathLike[str],
     notes: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write a model with compressed tables. `notes` go into the card."""
-    tables = {role: embedding.table for role, embedding in embeddings(model).items()}
+    """Write a model with compressed tables, over an earlier one. `notes` go into the card."""
     check_destination(folder := Path(folder))
-    source, config = Checkpoint(Path(model.name_or_path or folder)), copy.deepcopy(model.config)
+    # The card marks the folder as a compressed model, so a run that was killed can be repeated.
+    with atomic_files(folder, first=COMPRESSION_CARD, last=COMPRESSED_WEIGHTS) as stage:
+        _write(model, tokenizer, stage, notes)
+
+
+def publish(
+    model: Model, tokenizer: Tokenizer | None, folder: Path, notes: Mapping[str, Any]
+) -> None:
+    """Like `save`, but only an earlier result that is as Auricle wrote it is replaced."""
+    with staging(folder) as stage:
+        _write(model, tokenizer, stage, notes)
+        files = {folder / COMPRESSION_CARD: stage / COMPRESSION_CARD} | staged_files(stage, folder)
+        ownership.publish(files, last=folder / COMPRESSED_WEIGHTS)
+    for path in _held(folder):
+        if path not in files:  # Such as the chat template of another model.
+            ownership.remove(path)
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuse before the work what `publish` would refuse. Other files may lie beside a result."""
+    check_destination(folder)
+    ownership.check(
+        path
+        for path in _held(folder)
+        if path.name in _USUAL or ownership.status(path).state is ownership.State.EDITED
+    )
+
+
+def _held(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*"))
+
+
+def _write(
+    model: Model, tokenizer: Tokenizer | None, stage: Path, notes: Mapping[str, Any] | None
+) -> None:
+    tables = {role: embedding.table for role, embedding in embeddings(model).items()}
+    source, config = Checkpoint(Path(model.name_or_path or stage)), copy.deepcopy(model.config)
     config.tie_word_embeddings, config.architectures = "tied" in tables, [type(model).__name__]
     config.dtype = _stored_type(source)
     state = model.state_dict()
     tensors = {name: _narrowed(state[name], config.dtype) for name in _body(model)}
     tensors |= {n: torch.from_numpy(x).contiguous() for n, x in layout.table_arrays(tables).items()}
-    # The card marks the folder as ours, so that a run that was killed can be repeated.
-    with atomic_files(folder, first=COMPRESSION_CARD, last=COMPRESSED_WEIGHTS) as partial:
-        config.save_pretrained(partial)
-        if model.can_generate():
-            # Its own `save_pretrained` refuses settings that many published models have.
-            model.generation_config.to_json_file(partial / "generation_config.json")
-        for name in _CARRIED:
-            if (source.folder / name).is_file():
-                shutil.copyfile(source.folder / name, partial / name)
-        if tokenizer is not None:
-            tokenizer.save_pretrained(partial)
-        try:
-            save_file(tensors, partial / COMPRESSED_WEIGHTS)
-        except SafetensorError as error:
-            raise ModelError(f"{folder}: cannot be written: {error}") from error
-        shutil.copymode(partial / "config.json", partial / COMPRESSED_WEIGHTS)
-        card = layout.card(tables, partial / COMPRESSED_WEIGHTS) | {"notes": dict(notes or {})}
-        (partial / COMPRESSION_CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
+    config.save_pretrained(stage)
+    if model.can_generate():
+        # Its own `save_pretrained` refuses settings that many published models have.
+        model.generation_config.to_json_file(stage / "generation_config.json")
+    for name in _CARRIED:
+        if (source.folder / name).is_file():
+            shutil.copyfile(source.folder / name, stage / name)
+    if tokenizer is not None:
+        tokenizer.save_pretrained(stage)
+    try:
+        save_file(tensors, stage / COMPRESSED_WEIGHTS)
+    except SafetensorError as error:
+        raise ModelError(f"{stage.parent}: cannot be written: {error}") from error
+    shutil.copymode(stage / "config.json", stage / COMPRESSED_WEIGHTS)
+    card = layout.card(tables, stage / COMPRESSED_WEIGHTS) | {"notes": dict(notes or {})}
+    (stage / COMPRESSION_CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
 
 
 def check_destination(folder: Path) -> None:
     """Only a compressed model is ever written over."""
     if folder.exists() and not folder.is_dir():
         raise OptionError(f"{folder}: a file, where a folder is needed")
-    held = [path for path in folder.glob("*") if not path.name.startswith(".")]
-    if held and not Checkpoint(folder).compressed:
+    if _held(folder) and not Checkpoint(folder).compressed:
         raise OptionError(f"{folder}: it holds other files; choose a new or empty folder")
 
 

@@ -14,14 +14,18 @@ from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from auricle.errors import OptionError
-from auricle.files import atomic_files
+from auricle import ownership
+from auricle.errors import OptionError, warn
+from auricle.lab import fingerprints
 from auricle.lab.checkpoints import Checkpoints, read_checkpoint
 from auricle.lab.export import export_onnx, round_weights
 from auricle.lab.recipe import Recipe
+from auricle.lab.tasks import class_report
 from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.classifying import ClassifierTask
 from auricle.lab.tasks.denoising import DenoisingTask
 from auricle.lab.tasks.head import HeadTask
+from auricle.lab.tasks.inputs import data_fingerprints
 from auricle.lab.tasks.recogniser import RecogniserTask
 from auricle.lab.tasks.speakers import SpeakerTask
 from auricle.lab.tasks.timbre import TimbreTask
@@ -48,14 +52,20 @@ def train(
     """Train into the folder `run`, going on from its last checkpoint if it has one.
 
     `start_from` is an exported model, or the name of a shipped one, whose weights a new run
-    begins with. Returns the folder of the exported model.
+    begins with. A run goes on only with the recipe, data and first weights that it began with.
+    Returns the folder of the exported model.
     """
+    _check_folder(recipe, run)
     task, schedule = _task(recipe, workspace), recipe.schedule
     if workspace.threads:
         torch.set_num_threads(workspace.threads)
     if start_from:
         Card.load(start_from := model_folder(start_from), recipe.task)
         task.start_from(start_from / GRAPH_FILE)
+    first_weights = fingerprints.of_files([start_from / GRAPH_FILE]) if start_from else None
+    data = data_fingerprints(task) | {"weights for --start-from": first_weights}
+    checkpoints = Checkpoints(run_settings(recipe), data)
+    _check_data(task, run, data)
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     with (
         Progress(
@@ -87,7 +97,7 @@ def train(
             gradient_clip_val=5.0,
             logger=CSVLogger(run, name="logs"),
             callbacks=[_Keeper(run, progress)],
-            plugins=[Checkpoints(run_settings(recipe))],
+            plugins=[checkpoints],
             enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
@@ -95,7 +105,7 @@ def train(
         trainer.fit(task, ckpt_path=run / _LAST if (run / _LAST).exists() else None)
     if not is_first_process():
         return run / "model"
-    folder = _export(task, run, run / "model")
+    folder = _export(task, checkpoints.load_checkpoint(run / _BEST), run / "model")
     task.report(
         run, read_checkpoint(run / _LAST)["callbacks"][_Keeper.state_key].get("history", [])
     )
@@ -110,7 +120,37 @@ def is_first_process() -> bool:
 def export(recipe: Recipe, workspace: Workspace, run: Path, folder: Path) -> Path:
     """Export the best checkpoint of a run, finished or not, as ONNX with a card."""
     recipe = recipe.with_steps(read_checkpoint(run / _BEST)["run"]["schedule"]["steps"])
-    return _export(_task(recipe, workspace), run, folder)
+    ownership.check([folder / GRAPH_FILE, folder / CARD_FILE])
+    task = _task(recipe, workspace)
+    # What only training reads, such as a classifier's noise, may be left out.
+    given = {name: digest for name, digest in data_fingerprints(task).items() if digest}
+    best = Checkpoints(run_settings(recipe), given).load_checkpoint(run / _BEST)
+    return _export(task, best, folder)
+
+
+def _check_folder(recipe: Recipe, run: Path) -> None:
+    """Refuse now if the run would have to replace a file that is not its own."""
+    steps_done = 0
+    for path in (run / _BEST, run / _LAST):
+        if path.is_file():
+            checkpoint = Checkpoints(run_settings(recipe)).load_checkpoint(path)
+            steps_done = checkpoint["global_step"] if path.name == _LAST else 0
+            ownership.adopt(path)
+    # A finished run only exports again, which is no loss wherever it gives the same bytes.
+    if steps_done < recipe.schedule.steps:
+        names = [_BEST, _LAST, f"model/{GRAPH_FILE}", f"model/{CARD_FILE}"]
+        if issubclass(TASKS.get(recipe.task, Task), ClassifierTask):
+            names += class_report.FILES
+        ownership.check(run / name for name in names)
+
+
+def _check_data(task: Task, run: Path, data: fingerprints.Fingerprints) -> None:
+    for path in (run / _LAST, run / _BEST):
+        if path.is_file():
+            task.on_load_checkpoint(checkpoint := read_checkpoint(path))
+            fingerprints.check_same(run, checkpoint.get("data", {}), data)
+            if "data" not in checkpoint and path.name == _LAST:
+                warn(f"{run}: it does not record its data, so this is taken to be the same")
 
 
 def _task(recipe: Recipe, workspace: Workspace) -> Task:
@@ -125,15 +165,14 @@ def run_settings(recipe: Recipe) -> dict[str, Any]:
     return {"seed": recipe.seed, "schedule": asdict(recipe.schedule), "settings": recipe.settings}
 
 
-def _export(task: Task, run: Path, folder: Path) -> Path:
+def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
     recipe = task.recipe
-    best = Checkpoints(run_settings(recipe)).load_checkpoint(run / _BEST)
     task.on_load_checkpoint(best)
     task.load_state_dict(best["state_dict"])
     task.fold()
     round_weights(task.cpu().eval().network)
     fitted = task.finish()
-    with atomic_files(folder, last=CARD_FILE) as partial:
+    with ownership.publishing(folder, last=CARD_FILE) as partial:
         difference = export_onnx(task.network, task.sample_input(), partial / GRAPH_FILE)
         figures = {
             **best["callbacks"][_Keeper.state_key]["best"],

@@ -80,7 +80,11 @@ def test_a_study_resumes_and_two_processes_share_its_runs(tmp_path):
     assert opened().by_seed("b", "score") == {0: 0.333333, 1: 1.33333}
     with pytest.raises(OptionError, match="other settings"):
         opened(4)
-    for text, message in [('{"format_version": 2}', "newer"), ("[]", "not a study"), ("", "not a")]:
+    for text, message in [
+        ('{"format_version": 9}', "newer"),
+        ("[]", "not a study"),
+        ("", "not a"),
+    ]:
         path.write_text(text)
         with pytest.raises(FormatError, match=message):
             opened()

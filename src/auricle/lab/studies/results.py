@@ -5,18 +5,20 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from auricle.errors import FormatError, OptionError
-from auricle.files import write_text
+from auricle.errors import FormatError, OptionError, warn
+from auricle.files import atomic_file
+from auricle.lab.fingerprints import Fingerprints, check_same
 from auricle.models.cache import cache_root
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The rows of version 1 have no `data`, the fingerprints of what a run was done on."""
 RESULTS_FILE, REPORT_FILE = "results.jsonl", "report.md"
 
 Figures = dict[str, Any]
@@ -32,7 +34,20 @@ class Results:
         header = {"format_version": FORMAT_VERSION, "study": study, "settings": settings}
         self._header = json.loads(json.dumps(header, default=str))
         self.settings: dict[str, Any] = self._header["settings"]
+        self._data: Fingerprints = {}
+        self._has_data = False
         self.rows = self._read()
+
+    def use_data(self, data: Fingerprints) -> None:
+        """State what the next runs are done on. Refused if earlier ones had other data."""
+        self._data = data
+        self.rows = self._read()
+        if self.rows and not self._has_data:
+            warn(f"{self.path}: it does not record its data, so this is taken to be the same")
+
+    def exclusively(self) -> AbstractContextManager[object]:
+        """Keeps the other processes of this study from writing."""
+        return FileLock(self._lock_file(""))
 
     def complete(
         self,
@@ -66,10 +81,13 @@ class Results:
         return np.mean(list(self.by_seed(arm, figure).values()), axis=0)
 
     def _add(self, arm: str, seed: int, figures: Figures) -> None:
-        with FileLock(self._lock_file("")):
-            rows = self._read() | {(arm, seed): _rounded(figures)}
-            lines = [{"arm": name, "seed": n, **row} for (name, n), row in rows.items()]
-            write_text(self.path, "".join(f"{json.dumps(x)}\n" for x in [self._header, *lines]))
+        """Earlier rows keep their bytes, so this destroys nothing even in an edited file."""
+        row = {"arm": arm, "seed": seed, **_rounded(figures), "data": self._data}
+        with self.exclusively():
+            earlier = self.path.read_bytes().splitlines()[1:] if self._read() else []
+            lines = [json.dumps(self._header).encode(), *earlier, json.dumps(row).encode(), b""]
+            with atomic_file(self.path.resolve()) as file:
+                file.write(b"\n".join(lines))
 
     def _read(self) -> dict[Job, Figures]:
         if not self.path.exists():
@@ -78,12 +96,16 @@ class Results:
             header, *lines = map(json.loads, self.path.read_bytes().splitlines())
             version = header["format_version"]
             rows = {(row.pop("arm"), row.pop("seed")): row for row in lines}
+            used = [dict(row.pop("data", {})) for row in lines]
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise FormatError(f"{self.path}: not a study's results: {error}") from error
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise FormatError(f"{self.path}: format version {version} needs a newer Auricle")
-        if header != self._header:
+        if header | {"format_version": FORMAT_VERSION} != self._header:
             raise OptionError(f"{self.path}: made with other settings; choose another folder")
+        self._has_data = any(used)
+        for data in used:
+            check_same(self.path, data, self._data)
         return rows
 
     @contextmanager

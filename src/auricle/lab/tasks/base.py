@@ -45,6 +45,8 @@ class Task(LightningModule, ABC):
 
     network: nn.Module
     """The part that is exported."""
+    settings: object
+    """The recipe's settings, as a dataclass of the task's own."""
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__()

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from auricle.evaluation.classes import ClassScores
 from auricle.lab.studies import plots
+from auricle.ownership import publishing
 from auricle.text import one_line
 
+FILES = _CONFUSION, _CURVES = "confusion.png", "curves.png"
 _MOST_PRINTED = 20
 
 
@@ -16,9 +18,6 @@ def write(
     """Draw both into the run's folder, and return what to print."""
     names, counts = [one_line(name) for name in scores.classes], scores.confusion
     title = f"{counts.sum()} {part} clips, UA {100 * scores.ua:.1f}"
-    plots.heat_maps(
-        run / "confusion.png", {title: counts * 1.0}, names, names, ("Predicted", "True"), 0
-    )
     steps = [row["step"] for row in history]
     panels = {
         panel: {
@@ -28,7 +27,10 @@ def write(
         }
         for panel, ending in (("Loss", "_loss"), ("Unweighted accuracy, %", "_ua"))
     }
-    plots.learning_curves(run / "curves.png", panels, "Step")
+    with publishing(run) as stage:
+        grids = {title: counts * 1.0}
+        plots.heat_maps(stage / _CONFUSION, grids, names, names, ("Predicted", "True"), 0)
+        plots.learning_curves(stage / _CURVES, panels, "Step")
 
     lines = [
         f"{title}, WA {100 * scores.wa:.1f}, WF1 {100 * scores.wf1:.1f}, MF1 {100 * scores.mf1:.1f}"
@@ -38,4 +40,4 @@ def write(
         rows += [[name, *map(str, row)] for name, row in zip(names, counts, strict=True)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += ["  ".join(map(str.rjust, row, widths)) for row in rows]
-    return "\n".join([*lines, f"See {run / 'confusion.png'} and {run / 'curves.png'}"])
+    return "\n".join([*lines, f"See {run / _CONFUSION} and {run / _CURVES}"])

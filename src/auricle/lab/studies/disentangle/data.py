@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from auricle.errors import OptionError
-from auricle.lab import augment
+from auricle.lab import augment, fingerprints
 from auricle.lab.corpora.bank import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files, part_of
 from auricle.lab.corpora.labelled.items import Item
@@ -19,6 +19,7 @@ from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
 from auricle.numeric import Floats
 
 TRAINING_CHANNELS = 16
+_LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"
 _LIBRIMIX = {"train": "train-100", "valid": "dev", "unseen": "test"}
 _COLOUR, _SNRS = 6.0, (10, 30)
 
@@ -61,6 +62,14 @@ class Data:
         }
         self.probed = self._utterances(parts.test[:: -(-len(parts.test) // settings.probed)])
 
+    def fingerprints(self) -> fingerprints.Fingerprints:
+        librimix = self._root / _LIBRIMIX_FOLDER
+        return {
+            "clips": fingerprints.of_parts(self._parts),
+            "noise": fingerprints.of_files(self._noise_files),
+            "data in Libri2Mix": fingerprints.of_folder(librimix) if librimix.is_dir() else None,
+        }
+
     @cached_property
     def train_through_channels(self) -> ThroughChannels:
         items, seconds = self._parts.train, self._settings.batch_seconds
@@ -78,7 +87,7 @@ class Data:
     def mixtures(self) -> dict[str, dict[str, list[Mixture]]]:
         """By condition and part. `seen` mixes the training speakers anew, as the paper's test."""
         parts, sizes = self._parts, self._settings.mixing
-        librimix, found = self._root / "Libri2Mix" / "wav16k" / "max", {}
+        librimix, found = self._root / _LIBRIMIX_FOLDER, {}
         for number, condition in enumerate(CONDITIONS):
             rng = np.random.default_rng(number)
             found[condition] = {

@@ -16,7 +16,8 @@ def open_results(preset: Preset, folder: Path) -> Results:
 
 def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> None:
     """Do the runs that `results` lacks."""
-    trials = Trials(Data(data, preset.settings), preset.settings, machine.device)
+    results.use_data((corpora := Data(data, preset.settings)).fingerprints())
+    trials = Trials(corpora, preset.settings, machine.device)
 
     def trial(arm: str, seed: int) -> Figures:
         if arm == BENCHMARK:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from auricle.errors import OptionError
+from auricle.lab import fingerprints
 from auricle.lab.corpora import labelled
 from auricle.lab.studies.hrf.data import Data
 from auricle.lab.studies.hrf.plan import Preset
@@ -24,6 +25,7 @@ def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> No
     corpus, fold = results.settings["corpus"], results.settings["fold"]
     data = data / corpus if corpus != "own" and (data / corpus).is_dir() else data
     parts = labelled.load(corpus, data, **({} if fold is None else {"fold": fold}))
+    results.use_data({"clips": fingerprints.of_parts(parts)})
     features = Data(parts, preset.settings.longest, machine.device, voted=corpus in labelled.VOTED)
     trials, arms = (
         Trials(features, preset.settings, machine.device),

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from auricle.errors import OptionError
+from auricle.lab import fingerprints
 from auricle.lab.studies.laya import data
 from auricle.lab.studies.laya.plan import (
     COMPARED,
@@ -50,6 +51,8 @@ def run(
 ) -> None:
     """Do the runs that `results` lacks."""
     folders = _folders(preset, root, images)
+    digests = {folder: fingerprints.of_folder(folder) for folder in set(folders.values())}
+    results.use_data({f"data for {name}": digests[folder] for name, folder in folders.items()})
 
     def complete(name: str) -> None:
         @cache

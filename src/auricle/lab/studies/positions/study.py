@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from auricle.lab import fingerprints
+from auricle.lab.corpora.folders import audio_files
 from auricle.lab.studies.machine import Machine, computing
-from auricle.lab.studies.positions.data import Data
+from auricle.lab.studies.positions.data import NOISE, SPEECH, TEST_SPEECH, Data
 from auricle.lab.studies.positions.plan import UNPROCESSED, Preset
 from auricle.lab.studies.positions.trial import Trials
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
@@ -17,6 +19,8 @@ def open_results(preset: Preset, folder: Path) -> Results:
 def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> None:
     """Do the runs that `results` lacks."""
     trials = Trials(Data(data, preset.settings), preset.settings, machine.device)
+    names = (SPEECH, NOISE, TEST_SPEECH)
+    results.use_data({f"data in {x}": fingerprints.of_files(audio_files(data / x)) for x in names})
     arms = {arm.name: arm for arm in preset.arms}
 
     def trial(name: str, seed: int) -> Figures:

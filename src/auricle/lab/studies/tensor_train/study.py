@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from auricle.lab import fingerprints
 from auricle.lab.studies.machine import computing
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
 from auricle.lab.studies.tensor_train import queries
@@ -27,6 +28,7 @@ def score(
     preset: Preset, results: Results, data: Data, threads: int | None = None, report: Report = print
 ) -> None:
     """Do the tests of quality that `results` lacks, those on all of the text last."""
+    results.use_data(_fingerprints(preset, data))
     trials = lru_cache(1)(lambda model: Trials(model, data, preset.settings))
 
     def complete(jobs: Iterable[tuple[Job, int]]) -> None:
@@ -53,6 +55,7 @@ def time_queries(
     preset: Preset, results: Results, data: Data, threads: int | None = None, report: Report = print
 ) -> None:
     """Run the benchmark of queries, which needs the machine to itself."""
+    results.use_data(_fingerprints(preset, data))
 
     def run(name: str, _: int) -> Figures:
         trials = Trials(models[name], data, preset.settings)
@@ -65,3 +68,12 @@ def time_queries(
     models = {Job(model, DENSE, QUERIES).name: model for model in chosen}
     with computing(threads):
         results.complete([(name, 0) for name in models], run, report)
+
+
+def _fingerprints(preset: Preset, data: Data) -> fingerprints.Fingerprints:
+    found = {"text": fingerprints.of_value(data.text)}
+    for task, questions in data.tasks.items():
+        found[f"questions for {task}"] = fingerprints.of_value([asdict(x) for x in questions])
+    for folder in filter(Path.is_dir, map(Path, preset.models)):
+        found[f"weights in {folder}"] = fingerprints.of_files(sorted(folder.glob("*.safetensors")))
+    return found
