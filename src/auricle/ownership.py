@@ -168,6 +168,16 @@ def adopt(path: Path) -> None:
         _write_record(path, {found.digest: None}, stat.S_IMODE(path.stat().st_mode))
 
 
+def note_origin(path: Path, origin: Origin) -> None:
+    """Record that `path` is from `origin`, such as an input that has moved. The file is untouched.
+
+    A file that had no record does not become replaceable: it counts as edited.
+    """
+    digest, versions = file_digest(path), _read_record(path)
+    written = digest if digest in versions else next(iter(versions), "")
+    _write_record(path, {written: origin}, stat.S_IMODE(path.stat().st_mode))
+
+
 def remove(path: Path) -> bool:
     """Delete a file if it is as Auricle wrote it, and return whether it was."""
     if ours := status(path).state is State.OURS:
