@@ -8,7 +8,8 @@ from typing import IO
 import numpy as np
 
 from auricle.audio.activity import FRAME
-from auricle.audio.recording import Recording, resample_each
+from auricle.audio.recording import Recording
+from auricle.audio.resampling import resample_each
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.numeric import Floats, equal_blocks, smooth
 

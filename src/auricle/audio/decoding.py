@@ -2,47 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
+from itertools import islice
+from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 
+from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind
+from auricle.audio.clock import Clock, Stamped
 from auricle.errors import AudioError, Warnings
-from auricle.numeric import Floats
 
-BLOCK_SECONDS = 2
-RATES = range(4_000, 768_001)
-MAX_CHANNELS = 64
-# Smaller steps in the timestamps are rounding; larger ones are a clock that was set anew.
-_SHORTEST_GAP, _LONGEST_GAP = 0.05, 3600.0
-# These have no timestamps, so only the number of bytes tells how long a damaged stretch was.
-_UNTIMED = ("mp3", "aac")
+__all__ = ["MAX_CHANNELS", "RATES", "Block", "Track"]
 
-SampleKind = Literal["int16", "int24", "float"]
-
-
-@dataclass(frozen=True)
-class Block:
-    samples: Floats
-    """(frames, channels) float32, full scale 1."""
-    rate: int
+# Bare rows of frames. FFmpeg guesses their length from the first frames' bit rate, and only the
+# number of bytes tells how long a damaged stretch was.
+_BARE = ("mp3", "aac", "loas", "ac3", "eac3", "dts", "amr", "sbc", "g723_1", "spdif")
+# In these too, FFmpeg makes up the timestamps.
+_UNTIMED = (*_BARE, "wav", "w64", "aiff", "au")
+_SAMPLED_PACKETS = 100
+_TAG_STARTS = (b"TAG", b"ID3", b"APETAGEX", b"LYRICSBEGIN")
 
 
 class Track:
-    """One audio track of an open container. `number` counts audio tracks from 1."""
+    """One audio track of an open container. Only one of its readers may be used, once."""
 
-    def __init__(
-        self, container: InputContainer, name: str, warnings: Warnings, number: int | None = None
-    ) -> None:
-        self._container, self._name, self._warnings = container, name, warnings
-        self._stream = _choose(container, name, warnings, number)
-        if self._stream.codec_context is None:
+    def __init__(self, container: InputContainer, stream: av.AudioStream, name: str) -> None:
+        self._container, self._stream, self._name = container, stream, name
+        if stream.codec_context is None:
             raise AudioError(f"{name}: its audio codec is not supported")
-        self._damage = 0
-        self._lost_seconds = 0.0
+        self.format = container.format.name.partition(",")[0]
+        self.bit_rate = stream.codec_context.bit_rate or 0
+        self.is_damaged = False
+        self.pictures: list[av.Packet[Any]] = []
+        """The cover art, which FFmpeg gives before the first samples."""
+        self.last_byte = 0
+        """How far into the container the packets read so far reach."""
 
     @property
     def stated_seconds(self) -> float | None:
@@ -50,6 +46,13 @@ class Track:
         if self._stream.duration and self._stream.time_base:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
+
+    def length_is_guessed(self, size: int | None) -> bool:
+        """Whether `stated_seconds` is only the container's `size` over a bit rate."""
+        if self.format not in _BARE or size is None:
+            return False
+        # An MP3 may have a header that counts its frames. It matters when the file is too small.
+        return self.format != "mp3" or (self.stated_seconds or 0) * self.bit_rate / 8 < 1.01 * size
 
     @property
     def stated_layout(self) -> tuple[int, int]:
@@ -66,107 +69,103 @@ class Track:
             return "float"
         return "int24" if codec.format and codec.format.name.startswith(("s32", "s64")) else "int16"
 
-    def lasts_beyond(self, seconds: float) -> bool:
-        """By its packets, which is far quicker than decoding them. It uses up the track."""
-        left = seconds / float(self._stream.time_base or 1)
+    def counted_seconds(self, most: float) -> float:
+        """The length by its packets, which is far quicker than decoding. It stops past `most`."""
+        unit, total = float(self._stream.time_base or 1), 0
         with suppress(av.FFmpegError):
             for packet in self._container.demux(self._stream):
-                if (left := left - (packet.duration or 0)) < 0:
-                    return True
+                if (total := total + (packet.duration or 0)) * unit > most:
+                    break
+        return total * unit
+
+    def bit_rate_holds(self) -> bool:
+        """Whether the packets in the middle have the bit rate that the length was guessed by."""
+        with suppress(av.FFmpegError):
+            self._container.seek((self._stream.duration or 0) // 2, stream=self._stream)
+            packets = list(islice(self._container.demux(self._stream), _SAMPLED_PACKETS))
+            seconds = sum(x.duration or 0 for x in packets) * float(self._stream.time_base or 1)
+            expected = seconds * self.bit_rate / 8
+            return abs(sum(x.size for x in packets) - expected) < 0.05 * expected
         return False
 
-    def blocks(self) -> Iterator[Block]:
-        """All that can be decoded, with silence in place of what cannot."""
-        fifo, layout, seconds = av.AudioFifo(), None, 0.0
+    def blocks(self, warnings: Warnings) -> Iterator[Block]:
+        """All that can be decoded, on the container's clock, with silence for what cannot."""
+        return Clock(warnings).follow(self._stamped())
+
+    def _stamped(self) -> Iterator[Stamped]:
+        fifo, form, seconds, lag = av.AudioFifo(), None, 0.0, 0.0
+        stamps: list[tuple[float, float, bool]] = []
         origin = (self._container.start_time or 0) / av.time_base
-        for frame in self._frames():
-            rate, gap = frame.sample_rate, self._lost_seconds
-            if frame.time is not None:
-                gap += frame.time - origin - seconds
-            if abs(gap) > _LONGEST_GAP or gap < -_SHORTEST_GAP:
-                origin, gap = origin + gap, 0.0
-            if gap > _SHORTEST_GAP or layout != (rate, frame.format.name, frame.layout.name):
+        timed = self.format not in _UNTIMED
+        for frame, lost in self._frames():
+            rate = frame.sample_rate
+            if form != (own := (rate, frame.format.name, frame.layout)):
                 if rate not in RATES or frame.layout.nb_channels > MAX_CHANNELS:
                     raise AudioError(
                         f"{self._name}: {rate} Hz with {frame.layout.nb_channels} channels is past "
                         f"the limits ({RATES[0]} to {RATES[-1]} Hz, {MAX_CHANNELS} channels)"
                     )
-                yield from _drain(fifo)
-                fifo, layout = av.AudioFifo(), (rate, frame.format.name, frame.layout.name)
-            if gap > _SHORTEST_GAP:
-                self._damage += seconds > 0
-                yield from _silence(gap, rate, frame.layout.nb_channels)
-                seconds += gap
+                yield from _drain(fifo, stamps)
+                fifo, form = av.AudioFifo(), own
+            time = frame.time if timed else None
+            lag = lag + (lost or 0) if time is None else time - origin - seconds
+            stamps.append((seconds, lag, lost is not None))
             seconds += frame.samples / rate
             frame.pts = None
             fifo.write(frame)
             if fifo.samples >= BLOCK_SECONDS * rate:
-                yield from _drain(fifo)
-        yield from _drain(fifo)
-        self._report(seconds)
+                yield from _drain(fifo, stamps)
+        yield from _drain(fifo, stamps)
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        untimed = self._container.format.name in _UNTIMED
-        good_bytes, good_seconds = 0, 0.0
+    def _frames(self) -> Iterator[tuple[av.AudioFrame, float | None]]:
+        """Each frame, with about how many seconds were lost just before it, if any."""
+        stream, bare = self._stream, self.format in _BARE
+        unit, good_bytes, good_seconds = float(stream.time_base or 0), 0, 0.0
+        lost: float | None = None
+        videos = self._container.streams.video
+        covers = [video for video in videos if video.disposition & Disposition.attached_pic]
         try:
-            for packet in self._container.demux(self._stream):
+            for packet in self._container.demux():
+                size = packet.size
+                if (position := packet.pos) is not None:
+                    self.last_byte = max(self.last_byte, position + size)
+                if packet.stream is not stream:
+                    if size and packet.stream in covers:
+                        covers.remove(packet.stream)
+                        self.pictures.append(packet)
+                    continue
+                seconds = (packet.duration or 0) * unit
                 try:
-                    frames = self._stream.decode(packet)
+                    frames = stream.decode(packet)
                 except av.FFmpegError:
-                    self._damage += 1
-                    frames = []
-                if untimed and packet.duration and packet.time_base:
-                    counted = float(packet.duration * packet.time_base)
-                    by_size = packet.size * good_seconds / max(good_bytes, 1)
-                    if frames and (by_size < 3 * counted or packet.size < 2048):
-                        good_bytes, good_seconds = good_bytes + packet.size, good_seconds + counted
-                    else:
-                        self._lost_seconds += max(by_size - counted, 0.0)
-                yield from frames
+                    if bytes(packet).startswith(_TAG_STARTS):
+                        continue
+                    self.is_damaged, frames, lost = True, [], (lost or 0) + seconds
+                if bare and seconds:
+                    by_size = size * good_seconds / max(good_bytes, 1)
+                    if frames and (by_size < 3 * seconds or size < 2048 or self.format == "spdif"):
+                        good_bytes, good_seconds = good_bytes + size, good_seconds + seconds
+                    elif by_size > seconds:
+                        lost = (lost or 0) + by_size - seconds
+                for frame in frames:
+                    if frame.samples:
+                        yield frame, lost
+                        lost = None
         except av.FFmpegError:
-            self._damage += 1
-        except OSError as error:
-            raise AudioError(f"{self._name}: reading failed: {error}") from error
-
-    def _report(self, seconds: float) -> None:
-        stated = self.stated_seconds if self._container.format.name not in ("wav", "aac") else None
-        if self._damage and not seconds:
-            raise AudioError(f"{self._name}: damaged; none of its audio could be decoded")
-        if stated and seconds < stated - 1:
-            self._warnings.add(f"cut short; read {seconds:.1f} s of a stated {stated:.1f} s")
-        elif self._damage:
-            self._warnings.add("damaged or incomplete; what is missing is taken as silence")
+            self.is_damaged = True
 
 
-def _choose(
-    container: InputContainer, name: str, warnings: Warnings, number: int | None
-) -> av.AudioStream:
-    tracks = container.streams.audio
-    if not tracks:
-        raise AudioError(f"{name}: has no audio track")
-    names = [
-        f"{index} ({track.language})" if track.language not in (None, "und") else str(index)
-        for index, track in enumerate(tracks, 1)
-    ]
-    if number is not None:
-        if not 1 <= number <= len(tracks):
-            raise AudioError(f"{name}: no audio track {number}; it has {', '.join(names)}")
-        return tracks[number - 1]
-    default = next((i for i, t in enumerate(tracks) if t.disposition & Disposition.default), 0)
-    if len(tracks) > 1:
-        chosen = names.pop(default)
-        warnings.add(f"using audio track {chosen}; --track chooses another: {', '.join(names)}")
-    return tracks[default]
+def _channel_names(layout: av.AudioLayout) -> tuple[str, ...]:
+    """Such as FL, FR and FC; none for channels that are only counted."""
+    return () if layout.name.endswith(" channels") else tuple(x.name for x in layout.channels)
 
 
-def _drain(fifo: av.AudioFifo) -> Iterator[Block]:
+def _drain(fifo: av.AudioFifo, stamps: list[tuple[float, float, bool]]) -> Iterator[Stamped]:
+    """Empty both into one block."""
     if (frame := fifo.read()) is not None:
-        for packed in av.AudioResampler(format="flt").resample(frame):
-            samples = np.asarray(packed.to_ndarray(), np.float32)
-            yield Block(samples.reshape(packed.samples, -1), packed.sample_rate)
-
-
-def _silence(seconds: float, rate: int, channels: int) -> Iterator[Block]:
-    total, step = round(seconds * rate), BLOCK_SECONDS * rate
-    for start in range(0, total, step):
-        yield Block(np.zeros((min(step, total - start), channels), np.float32), rate)
+        (packed,) = av.AudioResampler(format="flt").resample(frame)
+        samples = np.asarray(packed.to_ndarray(), np.float32).reshape(packed.samples, -1)
+        starts, lags, after_loss = np.array(stamps).T
+        stamps.clear()
+        block = Block(samples, packed.sample_rate, _channel_names(frame.layout))
+        yield Stamped(block, starts, lags, after_loss > 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auricle.audio.decoding import MAX_CHANNELS, RATES
+from auricle.audio.blocks import MAX_CHANNELS, RATES
 from auricle.audio.recording import as_floats
 from auricle.errors import OptionError
 from auricle.numeric import Floats

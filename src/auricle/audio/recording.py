@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain, groupby, islice, tee
-from operator import itemgetter
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import IO, Any
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
-from auricle.audio.containers import open_container
-from auricle.audio.decoding import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind, Track
+from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind, is_finite
+from auricle.audio.inputs import open_input, reading
+from auricle.audio.media import Guard, Media, holds_sound
+from auricle.audio.mixing import mix_down, mix_piece
+from auricle.audio.resampling import Resampler as Resampler
+from auricle.audio.resampling import resample as resample
+from auricle.audio.resampling import resample_each
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.audio.tags import Tags
 from auricle.errors import AudioError, Warnings
 from auricle.numeric import Floats
 
@@ -23,7 +27,6 @@ Progress = Callable[[float, float | None], None]
 """Called with the seconds of audio done, and the total if the file states one."""
 
 MAX_HOURS = 48
-_LARGEST_SAMPLE = 2.0**32
 
 
 @dataclass
@@ -33,40 +36,76 @@ class Recording:
     name: str
     stated_seconds: float | None
     blocks: Iterable[Block]
-    stated_layout: tuple[int, int]
-    sample_kind: SampleKind
     warnings: Warnings
+    origin: Media | NDArray[Any]
+    """The open file, or the (samples, channels) array."""
+    stated_rate: int = SAMPLE_RATE
+    """Of an array."""
     seconds: float = 0.0
     """How much has been read so far."""
 
     def __iter__(self) -> Iterator[Floats]:
         for rate, blocks in groupby(self.blocks, key=lambda block: block.rate):
-            mono = (_downmix(self._checked(block)) for block in blocks)
+            mono = mix_down(map(self._checked, blocks), self.warnings)
             yield from resample(mono, rate, SAMPLE_RATE)
+
+    def guard(self, guard: Guard) -> None:
+        """Pass all that is decoded through `guard`, also in the search for a track with speech."""
+        self.blocks = guard(self.blocks)
+        if isinstance(self.origin, Media):
+            self.origin.guard = guard
 
     def layout(self) -> tuple[int, int]:
         """The rate and the channels that the recording starts with. Ask before reading it."""
-        first = list(islice(rest := iter(self.blocks), 1))
-        self.blocks = chain(first, rest)
-        return (first[0].rate, first[0].samples.shape[1]) if first else self.stated_layout
+        if first := self._first_block():
+            return first.rate, first.samples.shape[1]
+        if isinstance(self.origin, Media):
+            return self.origin.track.stated_layout
+        return self.stated_rate, self.origin.shape[1]
+
+    def channel_names(self) -> tuple[str, ...]:
+        """Those of that `layout`, if the file names them. Ask before reading it."""
+        return first.channel_names if (first := self._first_block()) else ()
+
+    def tags(self) -> Tags:
+        """Ask before reading it."""
+        self._first_block()
+        return self.origin.tags() if isinstance(self.origin, Media) else Tags()
+
+    @property
+    def sample_kind(self) -> SampleKind:
+        """What holds its samples without loss."""
+        if isinstance(self.origin, Media):
+            return self.origin.track.sample_kind
+        if self.origin.dtype.kind == "f":
+            return "float"
+        return "int24" if self.origin.dtype == np.int32 else "int16"
 
     def unmixed(self) -> Iterator[Floats]:
         """(samples, channels) blocks in that `layout`, to which any later one is converted."""
         rate, channels = self.layout()
         for own, blocks in groupby(self.blocks, key=lambda b: (b.rate, b.samples.shape[1])):
-            parts: Iterator[Floats] = map(self._checked, blocks)
+            checked = map(self._checked, blocks)
             if own != (rate, channels):
                 self.warnings.add("its rate or channels change midway; the first are kept")
-            if own[1] != channels:
-                parts = (np.repeat(_downmix(part)[:, None], channels, 1) for part in parts)
+            if own[1] == channels:
+                parts = (block.samples for block in checked)
+            else:
+                mono = mix_down(checked, self.warnings)
+                parts = (np.repeat(part[:, None], channels, 1) for part in mono)
             yield from parts if own[0] == rate else resample_each(parts, channels, own[0], rate)
 
-    def _checked(self, block: Block) -> Floats:
+    def _first_block(self) -> Block | None:
+        first = list(islice(rest := iter(self.blocks), 1))
+        self.blocks = chain(first, rest)
+        return first[0] if first else None
+
+    def _checked(self, block: Block) -> Block:
         check_finite(block.samples, self.name)
         self.seconds += len(block.samples) / block.rate
         if self.seconds > MAX_HOURS * 3600:
             raise _too_long(self.name)
-        return block.samples
+        return block
 
 
 Source = str | os.PathLike[str] | IO[bytes] | NDArray[Any] | Recording
@@ -86,32 +125,35 @@ def open_recording(
     if isinstance(source, np.ndarray):
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
         samples = checked_array(source, rate)
-        blocks, layout = _array_blocks(samples, int(rate)), (int(rate), samples.shape[1])
-        whole: SampleKind = "int24" if samples.dtype == np.int32 else "int16"
-        kind: SampleKind = "float" if samples.dtype.kind == "f" else whole
-        yield Recording(name, len(samples) / rate, blocks, layout, kind, warnings)
+        blocks = _array_blocks(samples, int(rate))
+        yield Recording(name, len(samples) / rate, blocks, warnings, samples, int(rate))
         return
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise AudioError(
             f"cannot read a {type(source).__name__}: give a path, a binary file object "
             "(io.BytesIO for bytes) or a NumPy array"
         )
-    with open_container(source, name, warnings) as container:
-        audio, most = Track(container, name, warnings, track), MAX_HOURS * 3600
-        # Refuse now, and not after hours of work. The header alone may be wrong.
-        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
-        if is_file and (audio.stated_seconds or 0) > most:
-            with open_container(source, name, warnings) as again:
-                if Track(again, name, warnings, track).lasts_beyond(most):
-                    raise _too_long(name)
-        yield Recording(
-            name,
-            audio.stated_seconds,
-            audio.blocks(),
-            audio.stated_layout,
-            audio.sample_kind,
-            warnings,
-        )
+    most = MAX_HOURS * 3600
+    with open_input(source, name) as data, ExitStack() as stack:
+        with reading(name):
+            media = Media(data, name, warnings, track, most, stack)
+            stated = media.stated_seconds()
+            # Refuse now, and not after hours of work. The header alone may be wrong.
+            is_file = isinstance(source, str | os.PathLike) and data.size is not None
+            if is_file and (stated or 0) > most and media.counted_seconds() > most:
+                raise _too_long(name)
+        yield Recording(name, stated, media.blocks(), warnings, media)
+
+
+def has_sound(path: Path) -> bool:
+    """Whether this is a file with an audio track that can be read. It looks at the header only."""
+    try:
+        if not path.is_file():
+            return False
+        with open_input(path, str(path)) as data:
+            return holds_sound(data, str(path))
+    except (AudioError, OSError):
+        return False
 
 
 def _too_long(name: str) -> AudioError:
@@ -131,62 +173,14 @@ def read_audio(source: Source, *, sample_rate: int | None = None) -> Floats:
         return np.concatenate([np.zeros(0, np.float32), *recording])
 
 
-class Resampler:
-    """Of a mono stream, without delay or seams."""
-
-    def __init__(self, rate: int, new_rate: int) -> None:
-        self._rate, self._inner = rate, av.AudioResampler("flt", "mono", new_rate)
-
-    def push(self, block: Floats | None) -> list[Floats]:
-        """None ends the stream."""
-        frame = None
-        if block is not None:
-            if not len(block):
-                return []
-            frame = av.AudioFrame.from_ndarray(
-                np.asarray(block, np.float32, "C")[None], "flt", "mono"
-            )
-            frame.sample_rate = self._rate
-        return [np.asarray(out.to_ndarray()[0]) for out in self._inner.resample(frame)]
-
-
-def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Floats]:
-    resampler = Resampler(rate, new_rate)
-    for block in chain(blocks, [None]):
-        yield from resampler.push(block)
-
-
-def resample_each(
-    blocks: Iterable[Floats], channels: int, rate: int, new_rate: int
-) -> Iterator[Floats]:
-    streams = [
-        resample(map(itemgetter((..., channel)), copy), rate, new_rate)
-        for channel, copy in enumerate(tee(blocks, channels))
-    ]
-    return (np.stack(parts, axis=1) for parts in zip(*streams, strict=True))
-
-
 def as_mono(array: NDArray[Any], rate: int) -> Floats:
-    """A piece of a live stream. It may be too short to tell an offset or a channel's phase by."""
+    """A piece of a live stream, of any length."""
     check_finite(samples := as_floats(checked_array(np.asarray(array), rate)), "live audio")
-    mono: Floats = samples.mean(axis=1)
-    return mono
-
-
-def _downmix(samples: Floats) -> Floats:
-    """The mean of the channels, after turning over those that would cancel the loudest."""
-    channels = np.ascontiguousarray(samples.T)
-    channels = channels - channels.mean(axis=1, keepdims=True)
-    if len(channels) > 1:
-        norms = np.linalg.norm(channels, axis=1)
-        products = (channels * channels[norms.argmax()]).sum(axis=1)
-        channels[products < -0.3 * norms * norms.max()] *= -1
-    mono: Floats = channels.mean(axis=0)
-    return mono
+    return mix_piece(samples)
 
 
 def check_finite(samples: Floats, name: str) -> None:
-    if not np.abs(samples).max(initial=0) <= _LARGEST_SAMPLE:
+    if not is_finite(samples):
         raise AudioError(f"{name}: has NaN, infinite or absurdly large samples")
 
 

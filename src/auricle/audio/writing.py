@@ -9,10 +9,12 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from auricle.audio.decoding import SampleKind
+from auricle.audio.blocks import SampleKind
 from auricle.audio.recording import Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.errors import AudioError, OptionError
+from auricle.audio.tagging import FlacTagger, WavTagger
+from auricle.audio.tags import Tags
+from auricle.errors import AudioError, OptionError, Warnings
 from auricle.files import atomic_file
 from auricle.numeric import Floats
 
@@ -21,6 +23,8 @@ _FLAC_CHANNELS, _FLAC_RATE = 8, 655_350
 _MP3_BITS = 32_000
 _WAV_CODECS = {"int16": "pcm_s16le", "int24": "pcm_s24le", "float": "pcm_f32le"}
 _FRAME_FORMATS = {"int16": "s16", "int24": "s32", "float": "flt"}
+# The loudspeakers that WAV and FLAC can name, in the order that they store them in.
+_SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR".split()  # noqa: SIM905
 
 
 def sample_kind(path: Path, wanted: SampleKind) -> SampleKind:
@@ -29,32 +33,57 @@ def sample_kind(path: Path, wanted: SampleKind) -> SampleKind:
 
 
 def write_audio(
-    path: Path, blocks: Iterable[Floats], rate: int, channels: int, kind: SampleKind
+    path: Path,
+    blocks: Iterable[Floats],
+    rate: int,
+    channels: int,
+    kind: SampleKind,
+    *,
+    channel_names: tuple[str, ...] = (),
+    tags: Tags | None = None,
+    warnings: Warnings | None = None,
 ) -> None:
-    """Write (samples, channels) blocks. A WAV file past 4 GB becomes RF64."""
-    format, kind = _format(path), sample_kind(path, kind)
+    """Write (samples, channels) blocks. A WAV file past 4 GB becomes RF64.
+
+    `warnings` is told of the tags and channel names that the format cannot hold.
+    """
+    format, kind, warnings = _format(path), sample_kind(path, kind), warnings or Warnings()
     if format == "flac" and (channels > _FLAC_CHANNELS or rate > _FLAC_RATE):
         raise AudioError(f"{path}: FLAC cannot hold {channels} channels at {rate} Hz; use WAV")
-    layout = {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels")
-    options = {"fflags": "+bitexact", **({"rf64": "auto"} if format == "wav" else {})}
-    # FFmpeg opens the file itself: PyAV turns a full disk under a file object into tracebacks.
-    with (
-        atomic_file(path) as file,
-        av.open(f"file:{file.name}", "w", format, container_options=options) as output,
-    ):
-        stream = output.add_stream("flac" if format == "flac" else _WAV_CODECS[kind], rate)
-        assert isinstance(stream, av.AudioStream)
-        codec = stream.codec_context
-        codec.layout, codec.format = layout, _FRAME_FORMATS[kind]
-        output.start_encoding()
-        written = 0
-        for block in blocks:
-            stored = _stored(block, kind).reshape(1, -1)
-            frame = av.AudioFrame.from_ndarray(stored, _FRAME_FORMATS[kind], codec.layout.name)
-            frame.sample_rate, frame.pts = rate, written
-            written += len(block)
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode(None))
+    layout, order = _layout(channels, channel_names, warnings)
+    tagger = (FlacTagger if format == "flac" else WavTagger)(tags or Tags(), rate, warnings)
+    options = {"fflags": "+bitexact", **tagger.options}
+    with atomic_file(path) as file:
+        # FFmpeg opens the file itself: PyAV turns a full disk under a file object into tracebacks.
+        with av.open(f"file:{file.name}", "w", format, container_options=options) as output:
+            stream = output.add_stream("flac" if format == "flac" else _WAV_CODECS[kind], rate)
+            assert isinstance(stream, av.AudioStream)
+            codec = stream.codec_context
+            codec.layout, codec.format = layout, _FRAME_FORMATS[kind]
+            tagger.start(output)
+            written = 0
+            for block in blocks:
+                stored = _stored(block[:, order], kind).reshape(1, -1)
+                frame = av.AudioFrame.from_ndarray(stored, _FRAME_FORMATS[kind], codec.layout.name)
+                frame.sample_rate, frame.pts = rate, written
+                written += len(block)
+                output.mux(stream.encode(frame))
+            output.mux(stream.encode(None))
+        with Path(file.name).open("r+b") as whole:
+            tagger.finish(whole)
+
+
+def _layout(
+    channels: int, names: tuple[str, ...], warnings: Warnings
+) -> tuple[str, list[int] | slice]:
+    """FFmpeg's name for the layout to write, and the channels in the order that it needs."""
+    if len(set(names).intersection(_SPEAKERS)) == channels:
+        ordered = sorted(names, key=_SPEAKERS.index)
+        order = [names.index(name) for name in ordered]
+        return "+".join(ordered), slice(None) if order == sorted(order) else order
+    if names and channels > 2:
+        warnings.add(f"its channels keep their order, but not their names ({', '.join(names)})")
+    return {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels"), slice(None)
 
 
 def small_mp3(source: Source, track: int | None = None) -> bytes:

@@ -56,7 +56,10 @@ class Denoiser:
         track: int | None = None,
         on_progress: Progress | None = None,
     ) -> None:
-        """Clean a recording of any length into a .wav or .flac file, in constant memory."""
+        """Clean a recording of any length into a .wav or .flac file, in constant memory.
+
+        Its tags, chapters, cover art, timecode and channel layout go with it.
+        """
         output = Path(output)
         with open_recording(source, sample_rate=sample_rate, track=track) as recording:
             if (
@@ -67,7 +70,15 @@ class Denoiser:
                 raise OptionError(f"{output}: the output would overwrite the input")
             kind = sample_kind(output, recording.sample_kind)
             blocks = self._cleaned(recording, strength, on_progress, bounded=kind != "float")
-            write_audio(output, blocks, *recording.layout(), kind)
+            write_audio(
+                output,
+                blocks,
+                *recording.layout(),
+                kind,
+                channel_names=recording.channel_names(),
+                tags=recording.tags(),
+                warnings=recording.warnings,
+            )
 
     def _cleaned(
         self, recording: Recording, strength: float, on_progress: Progress | None, *, bounded: bool

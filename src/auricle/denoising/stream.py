@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auricle.audio.decoding import MAX_CHANNELS, RATES
+from auricle.audio.blocks import MAX_CHANNELS, RATES
 from auricle.audio.recording import as_floats, check_finite, checked_array
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.denoising.frames import Frames, Spectra

@@ -1,0 +1,174 @@
+"""Mixing channels down to one, so that no talker is lost.
+
+The mix is the channels' mean. But a channel is left out while it would only cover another's
+speech, as the music in the front of a film does. What the channels hold decides that, and not
+their names: a recorder with six microphones also calls its file 5.1.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import chain, groupby
+
+import numpy as np
+
+from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner, VoiceActivity, speech_frames
+from auricle.audio.blocks import Block
+from auricle.audio.resampling import resample
+from auricle.audio.spectra import SAMPLE_RATE
+from auricle.errors import Warnings
+from auricle.numeric import Bools, Floats
+
+# Channels with a correlation below minus this would cancel each other; within it they differ.
+_UNRELATED = 0.3
+# Ratios of power. A sound this far below speech does it no harm,
+_HARMLESS = 10 ** (-20 / 10)
+# speech this far above its own pauses has little under it,
+_CLEAR = 10 ** (18 / 10)
+# and a steady sound that comes this near to speech drowns it.
+_DROWNING = 10 ** (-15 / 10)
+# Microphones that hear one talker differ by about this much in how clear they are.
+_AS_CLEAR = 10 ** (-3 / 10)
+# Singing seldom makes the detector this sure for this long.
+_SURE, _SURE_SECONDS = 0.9, 0.5
+_FADE_SECONDS = 0.02
+_NOTHING = 1e-20
+
+
+def mix_down(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
+    """Blocks of one rate as mono, without a DC offset."""
+    for channels, alike in groupby(blocks, key=lambda block: block.samples.shape[1]):
+        if channels == 1:
+            yield from (_mean(_centred(block)) for block in alike)
+        else:
+            yield from _mixed(alike, warnings)
+
+
+def mix_piece(samples: Floats) -> Floats:
+    """(samples, channels) of a live stream as mono.
+
+    A piece may be very short. So a channel is turned over only if it really would cancel, and
+    always against the first loud one, which keeps the sign from piece to piece.
+    """
+    if samples.shape[1] == 1 or not len(samples):
+        return samples[:, 0]
+    centred = samples - samples.mean(axis=0) if len(samples) >= FRAME else samples
+    powers = np.square(centred).sum(axis=0)
+    first = int(np.argmax(powers >= powers.max() / 8))
+    products = (centred * centred[:, first, None]).sum(axis=0)
+    cancels = products < -_UNRELATED * (powers + powers[first])
+    mono: Floats = np.where(cancels, -samples, samples).mean(axis=1)
+    return mono
+
+
+def speech_seconds(blocks: Iterable[Block], enough: float) -> float:
+    """How much speech there is. It stops reading once it has found `enough`."""
+    seconds, scanners = 0.0, _Scanners()
+    for block in blocks:
+        chances = _Heard(block, scanners).chances
+        seconds += FRAME_SECONDS * max(float(speech_frames(row).sum()) for row in chances)
+        if seconds >= enough:
+            break
+    return seconds
+
+
+@cache
+def _detector() -> VoiceActivity:
+    return VoiceActivity()
+
+
+class _Scanners(dict[int, Scanner]):
+    """The voice detector's state for each channel, made when it is first needed."""
+
+    def __missing__(self, channel: int) -> Scanner:
+        return self.setdefault(channel, _detector().scanner())
+
+
+class _Heard:
+    """A block's (channels, samples), and what is measured of them in frames of 32 ms."""
+
+    def __init__(self, block: Block, scanners: _Scanners) -> None:
+        self.block, self.channels, self._scanners = block, _centred(block), scanners
+        size = round(FRAME_SECONDS * block.rate)
+        count = self.channels.shape[1] // size
+        frames = self.channels[:, : count * size].reshape(len(self.channels), count, size)
+        self.powers: Floats = np.einsum("cfs,cfs->cf", frames, frames) / size + _NOTHING
+
+    @cached_property
+    def chances(self) -> Floats:
+        """(channels, frames): the probability of speech."""
+        chances = np.zeros(self.powers.shape, np.float32)
+        length = chances.shape[1] * FRAME
+        for channel in np.flatnonzero(self.powers.max(axis=1, initial=0) > 2 * _NOTHING).tolist():
+            parts = resample([self.channels[channel]], self.block.rate, SAMPLE_RATE)
+            samples = np.concatenate([*parts, np.zeros(length, np.float32)])[:length]
+            chances[channel] = self._scanners[channel].push(samples)[1]
+        return chances
+
+
+def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
+    """Each block is judged together with the one before it and the one after."""
+    scanners, kept_before = _Scanners(), None
+    before: _Heard | None = None
+    now: _Heard | None = None
+    for following in chain((_Heard(block, scanners) for block in blocks), [None]):
+        if now is not None:
+            kept = _worth_hearing([x for x in (before, now, following) if x is not None], now)
+            kept_before = kept if kept_before is None else kept_before
+            if kept.all() and kept_before.all():
+                yield _mean(now.channels.copy())
+            else:
+                warnings.add("channels without speech are left out where they would cover it")
+                fade = np.arange(now.channels.shape[1]) / (_FADE_SECONDS * now.block.rate)
+                change = kept.astype(np.float32) - kept_before
+                gains = kept_before[:, None] + change[:, None] * fade.clip(0, 1).astype(np.float32)
+                yield _mean(now.channels * gains)
+            kept_before = kept
+        before, now = now, following
+
+
+def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
+    """Which channels of `now` go into the mix."""
+    powers = np.sort(np.concatenate([x.powers for x in nearby], axis=1))
+    count, frames = powers.shape
+    everything = np.ones(count, bool)
+    if not frames:
+        return everything
+    floor, usual, loud = (powers[:, int(share * frames)] for share in (0.1, 0.5, 0.95))
+    clarity = loud / floor
+    if count == 2 and not _one_may_drown_the_other(now.channels, floor, loud):
+        return everything
+    chances = np.concatenate([x.chances for x in nearby], axis=1)
+    speech = np.stack([speech_frames(row) for row in chances])
+    if not (talks := speech.any(axis=1)).any():
+        return everything
+    names = now.block.channel_names
+    if "FC" in names and talks[centre := names.index("FC")]:
+        # Beside the centre's speech there may be a song, or that speech again under music.
+        alone = ((chances >= _SURE) & ~speech[centre]).sum(axis=1) * FRAME_SECONDS
+        talks &= (clarity >= min(_CLEAR, _AS_CLEAR * clarity[centre])) | (alone >= _SURE_SECONDS)
+    kept: Bools = talks | (usual <= _HARMLESS * loud[talks].min())
+    return kept
+
+
+def _one_may_drown_the_other(channels: Floats, floor: Floats, loud: Floats) -> bool:
+    """A quick test that spares ordinary stereo the voice detector."""
+    if not ((loud >= _CLEAR * floor) & (floor[::-1] >= _DROWNING * loud)).any():
+        return False
+    left, right = channels
+    return bool(abs((left * right).sum()) <= _UNRELATED * np.linalg.norm(channels, axis=1).prod())
+
+
+def _centred(block: Block) -> Floats:
+    channels = np.ascontiguousarray(block.samples.T)
+    centred: Floats = channels - channels.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _mean(channels: Floats) -> Floats:
+    """The mean, after turning over (in place) the channels that would cancel the loudest."""
+    if len(channels) > 1:
+        norms = np.linalg.norm(channels, axis=1)
+        products = (channels * channels[norms.argmax()]).sum(axis=1)
+        channels[products < -_UNRELATED * norms * norms.max()] *= -1
+    mono: Floats = channels.mean(axis=0)
+    return mono
