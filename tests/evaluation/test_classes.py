@@ -26,7 +26,15 @@ def test_the_scores_are_scikit_learns(pairs):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(("", ""), "do not pair"), (("ab", "a"), "do not pair"), (("a", "z", "ab"), "'z'")],
+    [
+        (("", ""), "do not pair"),
+        (("ab", "a"), "do not pair"),
+        (("a", "z", "ab"), "'z'"),
+        (("a", "a", "aba"), "named twice"),
+        (([0, 1], "01"), "as text and as numbers"),
+        (([np.nan], [np.nan]), "NaN"),
+        ((np.eye(2), [0, 1]), "single values"),
+    ],
 )
 def test_labels_that_do_not_fit_are_named(arguments, message):
     with pytest.raises(OptionError, match=message):
@@ -39,6 +47,28 @@ def test_calibration_error_is_the_weighted_gap_between_confidence_and_accuracy()
     assert calibration_error(chances, np.array([0, 0, 0, 1, 1])) == pytest.approx(
         0.8 * 0.2 + 0.2 * 0.4
     )
+
+
+def test_tensors_score_as_lists_do():
+    labels = pytest.importorskip("torch").tensor([0, 1, 1])
+    assert class_scores(labels, list(labels)).wa == 1
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "true", "message"),
+    [
+        ([[2.5, -1.0]], [0], "not logits"),
+        ([[90, 10]], [0], "not logits"),
+        ([[np.nan, 0.5]], [0], "not logits"),
+        ([[0.9, 0.1]], ["happy"], "column numbers"),
+        ([[0.9, 0.1]], [2], "column numbers"),
+        ([[0.9, 0.1]] * 2, [0], "items, classes"),
+        (np.zeros((0, 2)), [], "items, classes"),
+    ],
+)
+def test_calibration_error_refuses_what_it_would_misread(probabilities, true, message):
+    with pytest.raises(OptionError, match=message):
+        calibration_error(np.array(probabilities), np.array(true))
 
 
 def test_a_group_takes_its_commonest_label():

@@ -67,6 +67,20 @@ def test_the_other_metrics_work_without_pesq(a, monkeypatch):
         scores(a[0], a[0], ["csig"])
 
 
+def test_integer_samples_score_as_their_floats_do(a):
+    clean = a[0][:32_000]
+    processed = noisy(clean, 0.01)
+    expected = scores(clean, processed, ["cbak"])
+    whole = np.round(processed * 32768).astype(np.int16)
+    assert scores(clean, whole, "cbak") == pytest.approx(expected, abs=0.01)
+
+
+def test_silence_on_either_side_has_no_si_sdr(a):
+    for pair in ((a[0], a[0] * 0), (a[0] * 0, a[0])):
+        with pytest.raises(AudioError, match="is silent"):
+            scores(*pair, ["si_sdr"])
+
+
 def test_what_cannot_be_scored_is_named(a):
     for clean, processed, message in [
         (a[0], a[0][1:], "equally long"),

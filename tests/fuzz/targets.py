@@ -13,7 +13,8 @@ from safetensors.numpy import save
 
 from auricle import Transcript, VoiceStore, formats
 from auricle.batch.items import find_items
-from auricle.errors import AuricleError
+from auricle.errors import AuricleError, AuricleWarning
+from auricle.evaluation.references import paired, score
 from auricle.formats import rttm_reader, stm
 from auricle.models.cards import Card
 from auricle.models.checkpoints import Checkpoint
@@ -42,6 +43,7 @@ class Target(NamedTuple):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", RuntimeWarning)
+                warnings.simplefilter("ignore", AuricleWarning)
                 self.use(path)
         except AuricleError as error:
             message = str(error)
@@ -70,6 +72,10 @@ def _rttm(path):
 
 def _stm(path):
     assert all(0 <= x.start <= x.end < np.inf for part in stm.read(path).values() for x in part)
+
+
+def _reference(path):
+    assert score(list(paired(path, path).values())).wer.rate >= 0
 
 
 def _sheet(path):
@@ -127,6 +133,8 @@ _SHEETS = [_CSV.encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")]
 _JSONL = b'{"path": "a.wav", "language": "de", "speakers": 2, "prompt": "Hi"}\n{"file": "A.wav"}\n'
 _RTTM = b";; a\nSPKR-INFO a 1\nSPEAKER a 1 0.50 1.25 <NA> <NA> Ann <NA> <NA>\n"
 _STM = b";; a\na 1 Ann 0.5 1.75 <o,f0> hello there\na 1 inter_segment_gap 2 3\n"
+_MARKUP = b"a 1 Ann 0 2 { um / @ } it's (a) [x] $21.50\na 1 x 2 3 ignore_time_segment_in_scoring\n"
+_TXT = "[00:00:00] Ann (sad): Two thirds (of it), né?\n(happy) 今天\n".encode()
 _TENSORS = save({"a": np.ones((2, 2), "f4"), "b": np.ones(4, "f2"), "c": np.ones(8, "u1")})
 _WEIGHTS = SAMPLES / "compressed-1" / "compressed.safetensors"
 _INDEX = b'{"metadata": {}, "weight_map": {"a": "shard.safetensors"}}'
@@ -142,6 +150,8 @@ TARGETS = {
     "transcript": Target("a.json", _transcript, _sample("transcript-*/*")),
     "rttm": Target("a.rttm", _rttm, [_RTTM]),
     "stm": Target("a.stm", _stm, [_STM]),
+    "stm-scored": Target("a.stm", _reference, [_MARKUP]),
+    "txt-scored": Target("a.txt", _reference, [_TXT]),
     "sheet": Target("a.csv", _sheet, [*_SHEETS, b"path\tlabel\na.wav\tb\n"]),
     "gzip": Target("a.csv.gz", _sheet, [gzip.compress(_SHEETS[0], mtime=0)]),
     "manifest-csv": Target("a.csv", _manifest, _SHEETS),

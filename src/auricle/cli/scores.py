@@ -1,13 +1,16 @@
 """`auricle evaluate`. Needs the `evaluate` extra."""
 
 import json
+import sys
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from auricle.errors import OptionError
+from auricle.languages import language_code
 from auricle.text import one_line
 
 if TYPE_CHECKING:
@@ -21,7 +24,7 @@ def evaluate(
         Path, Argument(metavar="REFERENCE", help="A .txt, .stm, .rttm or .json file, or a folder.")
     ],
     outputs: Annotated[
-        Path, Argument(metavar="OUTPUT", help="The same. In folders, files pair up by their stem.")
+        Path, Argument(metavar="OUTPUT", help="The same. In folders, files pair up by their paths.")
     ],
     collar: Annotated[
         float,
@@ -30,19 +33,26 @@ def evaluate(
         ),
     ] = 0.5,
     normaliser: Annotated[
-        str, Option(metavar="english|basic|none", help="basic suits any other language.")
-    ] = "english",
+        str,
+        Option(
+            metavar="auto|english|basic|none",
+            help="auto takes english for English, and basic for any other language.",
+        ),
+    ] = "auto",
+    language: Annotated[
+        str | None,
+        Option(metavar="CODE", help="The texts' language. By default, stated or identified."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print shares as JSON, not a table.")] = False,
 ) -> None:
     """Score transcripts and turns against your references: WER, cpWER and DER, in percent."""
-    from auricle.evaluation.references import paired, score
-    from auricle.evaluation.words import Normaliser
+    from auricle.evaluation.normalising import checked_normaliser
+    from auricle.evaluation.references import paired, pooled, tally
 
-    if normaliser not in get_args(Normaliser):
-        raise OptionError(f"normaliser must be english, basic or none, not {normaliser!r}")
-    pairs, how = paired(references, outputs), (collar, cast(Normaliser, normaliser))
-    each = {name: score([pair], *how) for name, pair in pairs.items()}
-    total = score(list(pairs.values()), *how) if len(each) > 1 else next(iter(each.values()))
+    how = collar, checked_normaliser(normaliser), language_code(language) if language else None
+    tallies = {name: tally(pair, *how) for name, pair in paired(references, outputs).items()}
+    each = {name: pooled([own]) for name, own in tallies.items()}
+    total = pooled(tallies.values())
     if not (total.wer or total.der):
         raise OptionError("nothing to score: one side has only words, and the other only turns")
     if as_json:
@@ -54,12 +64,19 @@ def evaluate(
     width = max(len(name) for name, _ in rows)
     for name, cells in rows:
         print(name.ljust(width), *(cell.rjust(8) for cell in cells[:-1]), f"  {cells[-1]}")
+    if used := Counter(total.normalisers):
+        counts = [f"{name} for {count} of {used.total()}" for name, count in used.most_common()]
+        print("Normaliser:", ", ".join(counts if len(used) > 1 else used), file=sys.stderr)
 
 
 def _as_json(scores: "Scores") -> dict[str, Any]:
     parts = {"wer": scores.wer, "cpwer": scores.cpwer, "der": scores.der}
     found = {name: x and {"rate": x.rate, **asdict(x)} for name, x in parts.items()}
-    return {**found, "speakers": [{"true": a, "found": b} for a, b in scores.counts]}
+    return {
+        **found,
+        "speakers": [{"true": a, "found": b} for a, b in scores.counts],
+        "normaliser": ", ".join(sorted(set(scores.normalisers))) or None,
+    }
 
 
 def _cells(scores: "Scores") -> list[str]:

@@ -11,6 +11,8 @@ from auricle.errors import OptionError
 from auricle.numeric import Floats, Ints
 
 METRICS = ("ua", "wa", "wf1", "mf1")
+# How far rounded probabilities may add up to more than 1. Less is fine: classes may be left out.
+_ROUNDING = 0.02
 
 Label = TypeVar("Label", bound=Hashable)
 
@@ -35,6 +37,20 @@ class ClassScores(Generic[Label]):
 
 def calibration_error(probabilities: Floats, true: Ints, bins: int = 10) -> float:
     """The expected gap between the likeliest class's probability and how often it is right."""
+    probabilities, true = np.asarray(probabilities), np.asarray(true)
+    if probabilities.ndim != 2 or not true.size or true.shape != probabilities.shape[:1]:
+        raise OptionError(
+            "probabilities must be (items, classes) and the true classes (items,), "
+            f"not {probabilities.shape} and {true.shape}"
+        )
+    classes = probabilities.shape[1]
+    if true.dtype.kind not in "biuf" or not np.isin(true, np.arange(classes)).all():
+        raise OptionError(f"the true classes must be column numbers from 0 to {classes - 1}")
+    sums = probabilities.sum(axis=1)
+    if classes < 2 or not ((probabilities >= 0).all() and (sums <= 1 + _ROUNDING).all()):
+        raise OptionError("each row must hold the probabilities of two or more classes, not logits")
+    if bins < 1:
+        raise OptionError(f"bins must be 1 or more, not {bins}")
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == true
     places = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(places, confidence - right)).sum() / len(true))
@@ -52,10 +68,15 @@ def class_scores(
     true: Sequence[Label], predicted: Sequence[Label], classes: Sequence[Label] | None = None
 ) -> ClassScores[Label]:
     """Without `classes`, those that are true or predicted anywhere count, as they first appear."""
-    if not len(true) or len(true) != len(predicted):
+    true, predicted = _labels(true), _labels(predicted)
+    if not true or len(true) != len(predicted):
         raise OptionError(f"{len(true)} true labels do not pair with {len(predicted)} predictions")
     seen = list(dict.fromkeys([*true, *predicted]))
-    names = seen if classes is None else list(classes)
+    names = seen if classes is None else _labels(classes)
+    if len(set(names)) < len(names):
+        raise OptionError(f"the class {Counter(names).most_common(1)[0][0]!r} is named twice")
+    if len(set(map(str, seen))) < len(seen):
+        raise OptionError("some labels are given both as text and as numbers")
     if unknown := [label for label in seen if label not in names]:
         raise OptionError(f"the label {unknown[0]!r} is not among the classes")
     pairs = Counter(zip(true, predicted, strict=True))
@@ -70,3 +91,12 @@ def class_scores(
         wf1=float(f1 @ counts / len(true)),
         mf1=float(f1.mean()),
     )
+
+
+def _labels(labels: Sequence[Label]) -> list[Label]:
+    """As plain values. The items of a tensor are hashed by identity, so no two would be equal."""
+    values = labels.tolist() if hasattr(labels, "tolist") else labels
+    found = [x.item() if hasattr(x, "item") else x for x in values]
+    if any(isinstance(x, list) or x != x for x in found):
+        raise OptionError("labels must be single values, and none may be NaN")
+    return found

@@ -21,6 +21,8 @@ def scores(
     clean: Floats, processed: Floats, metrics: Collection[str] = METRICS
 ) -> dict[str, float]:
     """The named metrics. Those in `NEED_PESQ` need the `pesq` extra."""
+    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+    clean, processed = _checked(clean, processed)
     if unknown := set(metrics).difference(METRICS):
         raise OptionError(f"unknown metric {min(unknown)}; choose from {', '.join(METRICS)}")
     found = {}
@@ -41,7 +43,7 @@ def pesq(clean: Floats, processed: Floats) -> float:
         import pesq as reference
     except ModuleNotFoundError as error:
         raise MissingExtraError("pesq", error.name) from error
-    _check(clean, processed)
+    clean, processed = _checked(clean, processed)
     count, values = -(-len(clean) // _LONGEST_PESQ), []
     for wanted, found in zip(*(np.array_split(x, count) for x in (clean, processed)), strict=True):
         if wanted.any() and not found.any():
@@ -61,7 +63,7 @@ def estoi(clean: Floats, processed: Floats) -> float:
         from pystoi import stoi
     except ModuleNotFoundError as error:
         raise MissingExtraError("evaluate", error.name) from error
-    _check(clean, processed)
+    clean, processed = _checked(clean, processed)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("error", "Not enough STFT frames")
@@ -72,16 +74,32 @@ def estoi(clean: Floats, processed: Floats) -> float:
 
 def si_sdr(clean: Floats, processed: Floats) -> float:
     """Scale-invariant signal-to-distortion ratio in dB (Le Roux et al. 2019), without the means."""
-    _check(clean, processed)
+    clean, processed = _checked(clean, processed)
+    if not np.ptp(processed):
+        raise AudioError("SI-SDR cannot score a processed signal that is silent")
     wanted, found = (x - x.mean(dtype=np.float64) for x in (clean, processed))
     target = wanted * (wanted @ found) / (wanted @ wanted + 1e-20)
     return float(10 * np.log10((target @ target + 1e-20) / (np.sum((found - target) ** 2) + 1e-20)))
 
 
-def _check(clean: Floats, processed: Floats) -> None:
+def _checked(clean: Floats, processed: Floats) -> tuple[Floats, Floats]:
+    clean, processed = _as_floats(clean), _as_floats(processed)
     if clean.ndim != 1 or clean.shape != processed.shape:
         raise AudioError(
             f"signals must be mono and equally long, not {clean.shape} and {processed.shape}"
         )
     if len(clean) < SAMPLE_RATE // 4 or not np.isfinite([clean, processed]).all():
         raise AudioError("signals must be finite and at least 0.25 s long")
+    if not np.ptp(clean):
+        raise AudioError("the clean signal is silent: there is no speech to compare with")
+    return clean, processed
+
+
+def _as_floats(samples: Floats) -> Floats:
+    """Integer samples are brought to the scale of -1 to 1, so that the two signals share it."""
+    array = np.asarray(samples)
+    if array.dtype.kind == "f":
+        return array
+    if array.dtype not in (np.int16, np.int32):
+        raise AudioError(f"samples must be floats, int16 or int32, not {array.dtype}")
+    return (array / -np.iinfo(array.dtype).min).astype(np.float32)

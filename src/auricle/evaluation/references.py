@@ -1,49 +1,23 @@
 """Scoring outputs against a user's own references, file against file or folder against folder."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from auricle.errors import OptionError, warn
-from auricle.evaluation.speakers import SpeakerErrors, speaker_errors
-from auricle.evaluation.words import Normaliser, WordErrors, speaker_word_errors, word_errors
-from auricle.formats import rttm, rttm_reader, stm
-from auricle.text_files import read_text
-from auricle.transcript import Segment, Transcript, Turn
-
-# Of two files that hold the same thing, the later kind counts.
-_KINDS = (".txt", ".stm", ".json", ".rttm")
-_OWN_PREFIX = re.compile(r"^\[[0-9:]+\] .*?: ", re.MULTILINE)
-
-
-@dataclass
-class Account:
-    """What the files say of one recording; None where they do not say."""
-
-    segments: Sequence[Segment] | None = None
-    turns: Sequence[Turn] | None = None
-
-    @property
-    def text(self) -> str:
-        return Transcript(tuple(self.segments or ())).text
-
-    @property
-    def by_speaker(self) -> list[str]:
-        texts = defaultdict(list)
-        for segment in self.segments or ():
-            texts[segment.speaker].append(segment)
-        return [Transcript(tuple(segments)).text for segments in texts.values()]
-
-    @property
-    def speakers(self) -> int:
-        return len({turn.speaker for turn in self.turns or ()})
-
-    @property
-    def attributed(self) -> bool:
-        return self.segments is not None and all(s.speaker is not None for s in self.segments)
-
+from auricle.errors import OptionError
+from auricle.evaluation.accounts import Account, Entry, by_recording, read_entries
+from auricle.evaluation.alignment import Alternatives, Edits, Omissible, Token, Unscored, edits
+from auricle.evaluation.normalising import Normaliser, Rules, rules_for
+from auricle.evaluation.pairing import matched, report
+from auricle.evaluation.regions import is_split, outside
+from auricle.evaluation.speakers import Seconds, SpeakerErrors, wrong_seconds
+from auricle.evaluation.words import WordErrors, speaker_edits
+from auricle.formats import stm
+from auricle.formats.lines import Span
+from auricle.text import joined
+from auricle.transcript import Segment
 
 Pair = tuple[Account, Account]
 """A reference and an output."""
@@ -58,72 +32,163 @@ class Scores:
     der: SpeakerErrors | None
     counts: list[tuple[int, int]]
     """The true and the found number of speakers of each recording."""
+    normalisers: list[str] = field(default_factory=list)
+    """The one that was used for each recording with words."""
 
 
-def score(pairs: Sequence[Pair], collar: float = 0.5, normaliser: Normaliser = "english") -> Scores:
-    worded = [(a.text, b.text) for a, b in pairs if None not in (a.segments, b.segments)]
-    named = [(a.by_speaker, b.by_speaker) for a, b in pairs if a.attributed and b.attributed]
-    timed = [(a, b) for a, b in pairs if None not in (a.turns, b.turns)]
-    turns = [a.turns or () for a, _ in timed], [b.turns or () for _, b in timed]
+class Tally(NamedTuple):
+    """One recording's errors in words and seconds, which can be added up."""
+
+    wer: Edits | None
+    cpwer: Edits | None
+    der: Seconds | None
+    counts: tuple[int, int] | None
+    normaliser: str | None
+
+
+def score(
+    pairs: Sequence[Pair],
+    collar: float = 0.5,
+    normaliser: Normaliser = "auto",
+    *,
+    language: str | None = None,
+) -> Scores:
+    """Without a `language`, each recording's is the one that it states, or is identified."""
+    return pooled([tally(pair, collar, normaliser, language) for pair in pairs])
+
+
+def pooled(tallies: Collection[Tally]) -> Scores:
+    wer, cpwer = [x.wer for x in tallies if x.wer], [x.cpwer for x in tallies if x.cpwer]
+    der = [x.der for x in tallies if x.der]
     return Scores(
-        word_errors([a for a, _ in worded], [b for _, b in worded], normaliser) if worded else None,
-        speaker_word_errors(named, normaliser) if named else None,
-        speaker_errors(*turns, collar) if timed else None,
-        [(a.speakers, b.speakers) for a, b in timed],
+        WordErrors.pooled(wer) if wer else None,
+        WordErrors.pooled(cpwer) if cpwer else None,
+        SpeakerErrors.pooled(der) if der else None,
+        [x.counts for x in tallies if x.counts],
+        [x.normaliser for x in tallies if x.normaliser],
     )
+
+
+def tally(pair: Pair, collar: float, normaliser: Normaliser, language: str | None) -> Tally:
+    true, found = pair
+    wer = cpwer = der = counts = name = None
+    if true.turns is not None and found.turns is not None:
+        der = wrong_seconds(true.turns, found.turns, collar, true.excluded_turns)
+        counts = true.speakers, found.speakers
+    if true.segments is not None and found.segments is not None:
+        true, found = true.beside(found), found.beside(true)
+        stated = true.language or found.language
+        rules = rules_for(true.text, found.text, normaliser, language, stated)
+        name, regions = rules.name, true.excluded_words
+        if found.kind == ".txt":
+            expected = _tokens_around(regions, true, rules)
+        else:
+            expected = _tokens(true.text, true.kind, rules)
+            if regions:
+                found = replace(found, segments=outside(found.segments or (), regions))
+        wer = edits(expected, _tokens(found.text, found.kind, rules))
+        if true.attributed and found.attributed:
+            sides = ([_tokens(text, x.kind, rules) for text in x.by_speaker] for x in (true, found))
+            cpwer = speaker_edits(*sides)
+    return Tally(wer, cpwer, der, counts, name)
+
+
+def _tokens(text: str, kind: str, rules: Rules) -> list[Token]:
+    found: list[Token] = []
+    for part in stm.parts(text) if kind == ".stm" else [text]:
+        match part:
+            case stm.Alternation(texts):
+                found.append(Alternatives(tuple(tuple(rules.words(text)) for text in texts)))
+            case stm.OptionalWord(word):
+                found += [Omissible(word, counted=True) for word in rules.words(word)]
+            case _:
+                found += rules.tokens(part)
+    return found
+
+
+def _tokens_around(regions: Sequence[Span], reference: Account, rules: Rules) -> list[Token]:
+    """With each excluded region's place marked, for an output that has no times."""
+    stretches: list[list[str]] = [[] for _ in range(len(regions) + 1)]
+    for segment in reference.segments or ():
+        stretches[bisect_right(regions, (segment.start, segment.end))].append(segment.text)
+    marked = ([Unscored(), *_tokens(joined(x), reference.kind, rules)] for x in stretches)
+    return [token for tokens in marked for token in tokens][1:]
 
 
 def paired(references: Path, outputs: Path) -> dict[str, Pair]:
     """By recording. A reference with no output counts as missed whole, or it would cost nothing."""
-    true, found = read_accounts(references), read_accounts(outputs)
+    references, outputs = Path(references), Path(outputs)
+    true, found = _sides(references, outputs)
     if len(true) == len(found) == 1 and references.is_file() and outputs.is_file():
-        found = dict(zip(true, found.values(), strict=True))
-    if references.is_dir() and outputs.is_file():
-        true = {name: account for name, account in true.items() if name in found}
-    if not true.keys() & found:
+        names = dict(zip(true, found, strict=True))
+    else:
+        names = matched(true, found)
+    if not names:
         raise OptionError(f"{outputs}: holds no recording that is named as one in {references}")
-    if missing := sorted(true.keys() - found):
-        warn(f"{len(missing)} recordings have no output and count as missed; one is {missing[0]}")
-    if extra := sorted(found.keys() - true):
-        warn(f"{len(extra)} outputs have no reference and are left out; one is {extra[0]}")
-    nothing = Account(
-        [] if any(account.segments is not None for account in found.values()) else None,
-        [] if any(account.turns is not None for account in found.values()) else None,
+    if references.is_dir() and outputs.is_file() and len(found) == 1:
+        true = {name: true[name] for name in names}
+    report(true.keys() - names.keys(), "recordings have no output and count as missed")
+    report(found.keys() - set(names.values()), "outputs have no reference and are left out")
+
+    nothing = _nothing_like([found[name] for name in names.values()])
+    pairs = {}
+    for name in sorted(true):
+        output = found[names[name]] if name in names else nothing
+        if not (output.text or output.turns):
+            output = nothing
+        elif output.segments is None and output.kind == ".json":
+            output = replace(output, segments=nothing.segments)
+        pairs[name] = true[name], output
+    _report_gaps(pairs)
+    return pairs
+
+
+def _sides(references: Path, outputs: Path) -> tuple[dict[str, Account], dict[str, Account]]:
+    """One side's folder may lie inside the other's."""
+    true, found = read_entries(references, outputs), read_entries(outputs, references)
+    if references.is_file():
+        true = [_with_folders(entry, found) for entry in true]
+    if outputs.is_file():
+        found = [_with_folders(entry, true) for entry in found]
+    return by_recording(true, [x.name for x in found]), by_recording(found, [x.name for x in true])
+
+
+def _with_folders(entry: Entry, others: Sequence[Entry]) -> Entry:
+    """The file `out/mon/call.json` is `mon/call`, if the other side has such a recording."""
+    if not entry.alone:
+        return entry
+    names, parts = {x.name for x in others}, entry.path.absolute().with_suffix("").parts
+    tails = ("/".join(parts[start:]) for start in range(1, len(parts)))
+    return entry._replace(name=next((tail for tail in tails if tail in names), entry.name))
+
+
+def _nothing_like(outputs: Sequence[Account]) -> Account:
+    """An empty output that takes part in the same scores as the others."""
+    outputs = [output for output in outputs if output.text or output.turns] or outputs
+    segments: list[Segment] | None = None
+    if any(output.segments is not None for output in outputs):
+        segments = [] if any(output.attributed for output in outputs) else [Segment(0, 0, "")]
+    return Account(segments, [] if any(output.turns is not None for output in outputs) else None)
+
+
+def _report_gaps(pairs: dict[str, Pair]) -> None:
+    """Warn of recordings that a total leaves out, and of words whose times must be guessed."""
+    lacking = {
+        "WER, as one side has no text": lambda x: x.segments is None,
+        "cpWER, as one side has no text with speakers": lambda x: not x.attributed,
+        "DER, as one side has no turns": lambda x: x.turns is None,
+    }
+    for score_and_cause, lacks in lacking.items():
+        names = [name for name, pair in pairs.items() if any(map(lacks, pair))]
+        if len(names) < len(pairs):
+            report(names, f"recordings are left out of the {score_and_cause}")
+    guessed = [name for name, pair in pairs.items() if _needs_word_times(*pair)]
+    report(guessed, "outputs have no word times, so what they say in excluded regions is estimated")
+
+
+def _needs_word_times(reference: Account, output: Account) -> bool:
+    regions = reference.excluded_words
+    return bool(regions) and any(
+        segment.text and not segment.words and (output.kind == ".txt" or is_split(segment, regions))
+        for segment in output.segments or ()
     )
-    return {name: (true[name], found.get(name, nothing)) for name in sorted(true)}
-
-
-def read_accounts(source: Path) -> dict[str, Account]:
-    if not source.exists():
-        raise OptionError(f"{source}: no such file or folder")
-    files = sorted(source.glob("[!.]*")) if source.is_dir() else [source]
-    accounts: dict[str, Account] = defaultdict(Account)
-    for path in (path for kind in _KINDS for path in files if path.suffix.lower() == kind):
-        for name, account in _accounts(path):
-            if account.segments is not None:
-                accounts[name].segments = account.segments
-            if account.turns is not None:
-                accounts[name].turns = account.turns
-    if not accounts:
-        raise OptionError(f"{source}: expected {', '.join(_KINDS)} files")
-    return dict(accounts)
-
-
-def _accounts(path: Path) -> Iterator[tuple[str, Account]]:
-    """A file about one recording goes by its stem, and one about several by their names in it."""
-    match path.suffix.lower():
-        case ".txt":
-            found = {"": Account([Segment(0, 0, _OWN_PREFIX.sub("", read_text(path)))])}
-        case ".stm":
-            found = {name: _of(Transcript(tuple(x))) for name, x in stm.read(path).items()}
-        case ".json":
-            found = {"": _of(Transcript.load(path))}
-        case _:
-            found = {name: Account(None, x.turns) for name, x in rttm_reader.read_all(path).items()}
-    empty = Account(None if path.suffix.lower() == ".rttm" else [], [])
-    yield from found.items() if len(found) > 1 else [(path.stem, next(iter(found.values()), empty))]
-
-
-def _of(transcript: Transcript) -> Account:
-    turns = rttm.turns_of(transcript)
-    return Account(transcript.segments, turns if turns or not transcript.segments else None)

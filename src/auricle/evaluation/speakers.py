@@ -1,21 +1,38 @@
-"""Diarization error rate."""
+"""Diarization error rate (DER), with the figures of pyannote.metrics in linear time."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-from auricle.errors import MissingExtraError
+import numpy as np
+
+from auricle.errors import MissingExtraError, OptionError
+from auricle.evaluation.regions import merged
+from auricle.formats.lines import Span
+from auricle.numeric import Floats
 from auricle.transcript import Turn
 
 try:
-    from pyannote.core import Annotation, Segment, Timeline
-    from pyannote.metrics.diarization import DiarizationErrorRate
+    from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import csr_array
 except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
 
 
+class Seconds(NamedTuple):
+    """Scored speaking time. Two people at once count twice."""
+
+    missed: float = 0.0
+    false_alarm: float = 0.0
+    confused: float = 0.0
+    reference: float = 0.0
+
+
 @dataclass(frozen=True)
 class SpeakerErrors:
-    """Each as a share of the reference's speaking time."""
+    """Each as a share of the reference's speaking time. If it has none, any false alarm is 1."""
 
     missed: float
     false_alarm: float
@@ -25,22 +42,69 @@ class SpeakerErrors:
     def rate(self) -> float:
         return self.missed + self.false_alarm + self.confused
 
+    @classmethod
+    def pooled(cls, times: Sequence[Seconds]) -> Self:
+        total = Seconds(*map(sum, zip(*times, strict=True)))
+        whole = total.reference or total.false_alarm or 1
+        return cls(total.missed / whole, total.false_alarm / whole, total.confused / whole)
+
 
 def speaker_errors(
     references: Sequence[Sequence[Turn]], hypotheses: Sequence[Sequence[Turn]], collar: float = 0.5
 ) -> SpeakerErrors:
     """Pooled over recordings, with overlap scored. `collar` spans both sides of a border."""
-    metric = DiarizationErrorRate(collar=collar)
-    for reference, hypothesis in zip(references, hypotheses, strict=True):
-        end = max((turn.end for turn in (*reference, *hypothesis)), default=0.0)
-        metric(_annotation(reference), _annotation(hypothesis), uem=Timeline([Segment(0, end)]))
-    sums = metric.accumulated_
-    parts = ("missed detection", "false alarm", "confusion")
-    return SpeakerErrors(*(float(sums[part] / (sums["total"] or 1)) for part in parts))
+    if len(references) != len(hypotheses):
+        raise OptionError(
+            f"{len(references)} references do not pair with {len(hypotheses)} hypotheses"
+        )
+    pairs = zip(references, hypotheses, strict=True)
+    return SpeakerErrors.pooled([wrong_seconds(true, found, collar) for true, found in pairs])
 
 
-def _annotation(turns: Sequence[Turn]) -> Annotation:
-    annotation = Annotation()
-    for index, turn in enumerate(turns):
-        annotation[Segment(turn.start, turn.end), index] = turn.speaker
-    return annotation
+def wrong_seconds(
+    reference: Sequence[Turn], output: Sequence[Turn], collar: float, excluded: Sequence[Span] = ()
+) -> Seconds:
+    """The errors in one recording, outside the collars and the `excluded` regions."""
+    if not 0 <= collar < math.inf:
+        raise OptionError(f"the collar must be 0 seconds or more, not {collar}")
+    true, found = _by_speaker(reference), _by_speaker(output)
+    collars = [(x - collar / 2, x + collar / 2) for spans in true for span in spans for x in span]
+    unscored = merged([*collars, *excluded])
+    # Nothing changes between two borders, so each stretch between them is scored at once.
+    borders = np.unique([x for spans in (*true, *found, unscored) for span in spans for x in span])
+    lengths = np.diff(borders)
+    lengths[_activity([unscored], borders).indices] = 0
+    speaking, heard = _activity(true, borders), _activity(found, borders)
+    true_count, found_count = speaking.sum(axis=0), heard.sum(axis=0)
+
+    rows, columns = linear_sum_assignment(((speaking * lengths) @ heard.T).toarray(), maximize=True)
+    right_count = (speaking[rows] * heard[columns]).sum(axis=0)
+    counts = (
+        np.maximum(true_count - found_count, 0),
+        np.maximum(found_count - true_count, 0),
+        np.minimum(true_count, found_count) - right_count,
+        true_count,
+    )
+    return Seconds(*(float(count @ lengths) for count in counts))
+
+
+def _by_speaker(turns: Sequence[Turn]) -> list[list[Span]]:
+    """When each speaker talks. Nobody talks twice at once, so their turns that overlap are one."""
+    spans = defaultdict(list)
+    for turn in turns:
+        if not -math.inf < turn.start <= turn.end < math.inf:
+            raise OptionError(f"a turn cannot run from {turn.start} to {turn.end} seconds")
+        spans[turn.speaker].append((turn.start, turn.end))
+    return [merged(own) for own in spans.values()]
+
+
+def _activity(speakers: Sequence[Sequence[Span]], borders: Floats) -> csr_array:
+    """(speakers, stretches between borders): 1 where the speaker talks."""
+    stretches = [
+        [at for start, end in np.searchsorted(borders, spans).tolist() for at in range(start, end)]
+        for spans in speakers
+    ]
+    columns = np.array([at for own in stretches for at in own], dtype=np.int64)
+    row_starts = np.cumsum([0, *map(len, stretches)])
+    shape = len(speakers), max(len(borders) - 1, 0)
+    return csr_array((np.ones(len(columns)), columns, row_starts), shape=shape)

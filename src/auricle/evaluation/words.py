@@ -1,27 +1,22 @@
 """Word error rates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Self
 
-from auricle.errors import MissingExtraError
-from auricle.text import is_unspaced
+from auricle.errors import MissingExtraError, OptionError
+from auricle.evaluation.alignment import Edits, Token, edits, errors
+from auricle.evaluation.normalising import Normaliser, rules_for
 
 try:
-    import jiwer
     from scipy.optimize import linear_sum_assignment
-    from whisper_normalizer.basic import BasicTextNormalizer
-    from whisper_normalizer.english import EnglishTextNormalizer
 except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
-
-Normaliser = Literal["english", "basic", "none"]
-"""Whisper's for English, Whisper's for any language, or none."""
 
 
 @dataclass(frozen=True)
 class WordErrors:
-    """Each as a share of the reference's words."""
+    """Each as a share of the reference's words, or of one word if it has none."""
 
     substituted: float
     deleted: float
@@ -31,46 +26,63 @@ class WordErrors:
     def rate(self) -> float:
         return self.substituted + self.deleted + self.inserted
 
+    @classmethod
+    def pooled(cls, counts: Sequence[Edits]) -> Self:
+        total = Edits.total(counts)
+        words = max(total.reference, 1)
+        return cls(total.substituted / words, total.deleted / words, total.inserted / words)
+
 
 def word_errors(
-    references: Sequence[str], hypotheses: Sequence[str], normaliser: Normaliser = "english"
+    references: Sequence[str],
+    hypotheses: Sequence[str],
+    normaliser: Normaliser = "auto",
+    *,
+    language: str | None = None,
 ) -> WordErrors:
-    """Pooled over pairs of texts. In a script without spaces, each character is a word."""
-    plain = _normaliser(normaliser)
-    counts = jiwer.process_words(list(map(plain, references)), list(map(plain, hypotheses)))
-    words = max(counts.hits + counts.substitutions + counts.deletions, 1)
-    return WordErrors(
-        counts.substitutions / words, counts.deletions / words, counts.insertions / words
-    )
+    """WER, pooled over pairs of texts. In a script without spaces, each character is a word.
+
+    Without a `language`, each pair's is identified from its texts.
+    """
+    references, hypotheses = _texts(references), _texts(hypotheses)
+    if len(references) != len(hypotheses):
+        raise OptionError(
+            f"{len(references)} references do not pair with {len(hypotheses)} hypotheses"
+        )
+    counts = []
+    for true, found in zip(references, hypotheses, strict=True):
+        rules = rules_for(true, found, normaliser, language)
+        counts.append(edits(rules.tokens(true), rules.tokens(found)))
+    return WordErrors.pooled(counts)
 
 
 def speaker_word_errors(
-    recordings: Sequence[tuple[Sequence[str], Sequence[str]]], normaliser: Normaliser = "english"
+    recordings: Sequence[tuple[Sequence[str], Sequence[str]]],
+    normaliser: Normaliser = "auto",
+    *,
+    language: str | None = None,
 ) -> WordErrors:
-    """cpWER, from all that each true and each found speaker of each recording said.
+    """cpWER, from all that each true and each found speaker of each recording said."""
+    counts = []
+    for true, found in (map(_texts, sides) for sides in recordings):
+        rules = rules_for(" ".join(true), " ".join(found), normaliser, language)
+        counts.append(speaker_edits([*map(rules.tokens, true)], [*map(rules.tokens, found)]))
+    return WordErrors.pooled(counts)
 
-    The speakers are matched so that the fewest words are wrong; one who is left over has no right
-    word.
+
+def speaker_edits(true: Sequence[Sequence[Token]], found: Sequence[Sequence[Token]]) -> Edits:
+    """The edits when the speakers are matched so that the fewest words are wrong.
+
+    A speaker who is left over has no right word.
     """
-    plain, references, hypotheses = _normaliser(normaliser), [], []
-    for sides in recordings:
-        count = max(*map(len, sides), 1)
-        true, found = ([*map(plain, side)] + [""] * (count - len(side)) for side in sides)
-        _, order = linear_sum_assignment([[_edits(a, b) for b in found] for a in true])
-        references += true
-        hypotheses += [found[index] for index in order]
-    return word_errors(references, hypotheses, "none")
+    count = max(len(true), len(found), 1)
+    true, found = ([*side, *[()] * (count - len(side))] for side in (true, found))
+    _, order = linear_sum_assignment([[errors(a, b) for b in found] for a in true])
+    return Edits.total(edits(a, found[index]) for a, index in zip(true, order, strict=True))
 
 
-def _edits(reference: str, hypothesis: str) -> int:
-    counts = jiwer.process_words(reference, hypothesis)
-    return counts.substitutions + counts.deletions + counts.insertions
-
-
-def _normaliser(name: Normaliser) -> Callable[[str], str]:
-    tidy = {"english": EnglishTextNormalizer, "basic": BasicTextNormalizer, "none": lambda: str}[
-        name
-    ]()
-    return lambda text: " ".join(
-        "".join(f" {c} " if is_unspaced(c) else c for c in tidy(text)).split()
-    )
+def _texts(texts: Sequence[str]) -> list[str]:
+    """A lone string is one text, not a text for each letter, and a dict holds them as values."""
+    if isinstance(texts, Mapping):
+        return list(texts.values())
+    return [texts] if isinstance(texts, str) else list(texts)

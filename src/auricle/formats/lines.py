@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from auricle.text import without_direction_marks
 from auricle.text_files import read_text
 
 Span = tuple[float, float]
@@ -14,13 +15,11 @@ _LATEST = 1e7
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _FIELD = re.compile(rf"{_QUOTED.pattern}(?!\S)|\S+")
-# Zero-width spaces and the marks that set the direction of text.
-_INVISIBLE = re.compile("[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers from 1 and without invisible marks."""
-    lines = _INVISIBLE.sub("", read_text(path)).split("\n")
+    """The lines that are not blank, with their numbers from 1 and without direction marks."""
+    lines = without_direction_marks(read_text(path)).split("\n")
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 

@@ -1,0 +1,68 @@
+"""Stretches of time, and leaving out what an output says in those that are not scored."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from auricle.evaluation.normalising import split_words
+from auricle.formats.lines import Span
+from auricle.transcript import Segment
+
+# Times closer than this are the same. A start plus a length is seldom exactly the next start.
+_PRECISION = 1e-6
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap joined. Two that only touch keep their border."""
+    found: list[Span] = []
+    for start, end in sorted(spans):
+        if end - start <= _PRECISION:
+            continue
+        if found and start < found[-1][1] - _PRECISION:
+            found[-1] = found[-1][0], max(found[-1][1], end)
+        else:
+            found.append((max(start, found[-1][1]) if found else start, end))
+    return found
+
+
+def without(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+    """What remains of `spans` outside the `holes`."""
+    spans, holes = merged(spans), merged(holes)
+    borders = sorted({x for span in (*spans, *holes) for x in span})
+    stretches = pairwise(borders)
+    return [x for x in stretches if _holds(spans, *x) and not _holds(holes, *x)]
+
+
+def outside(segments: Sequence[Segment], regions: Sequence[Span]) -> list[Segment]:
+    """The segments without the words whose middle lies in one of the sorted `regions`."""
+    kept = []
+    for segment in segments:
+        words = [(word.word, word.start, word.end) for word in segment.words] or _spread(segment)
+        scored = [text for text, start, end in words if not _holds(regions, start, end)]
+        whole = len(scored) == len(words)
+        kept.append(segment if whole else replace(segment, text="".join(scored), words=()))
+    return kept
+
+
+def is_split(segment: Segment, regions: Sequence[Span]) -> bool:
+    """Whether one of the sorted `regions` starts or ends inside the segment."""
+    last = bisect_left(regions, segment.end - _PRECISION, key=lambda region: region[0]) - 1
+    if last < 0 or regions[last][1] <= segment.start + _PRECISION:
+        return False
+    return regions[last][0] > segment.start or regions[last][1] < segment.end
+
+
+def _holds(regions: Sequence[Span], start: float, end: float) -> bool:
+    """Whether the middle of `start` and `end` lies in one of the sorted `regions`."""
+    middle = (start + end) / 2
+    at = bisect_left(regions, middle, key=lambda region: region[1])
+    return at < len(regions) and regions[at][0] <= middle
+
+
+def _spread(segment: Segment) -> list[tuple[str, float, float]]:
+    """The words of a segment that has no word times, at an even pace."""
+    words = split_words(segment.text)
+    each = (segment.end - segment.start) / max(len(words), 1)
+    starts = (segment.start + index * each for index in range(len(words)))
+    return [(f" {word}", start, start + each) for word, start in zip(words, starts, strict=True)]
