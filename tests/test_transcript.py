@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auricle import Segment, Transcript, Turn, Word, formats
-from auricle.errors import FormatError, OptionError
+from auricle.errors import AuricleWarning, FormatError, OptionError
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
 START, END = st.floats(0, 50), st.floats(50, 100)
@@ -27,17 +27,25 @@ TRANSCRIPTS = st.builds(
 VERSION_1 = """{"format_version": 1, "text": "Hi.", "language": "en", "duration": 2.0,
  "segments": [{"id": 0, "start": 0.5, "end": 1.0, "text": "Hi.", "speaker": "SPEAKER_00", "words":
   [{"word": " Hi.", "start": 0.5, "end": 1.0, "probability": 0.9, "speaker": "SPEAKER_00"}]}],
- "turns": [{"start": 0.4, "end": 1.1, "speaker": "SPEAKER_00"}]}"""
+ "turns": [{"start": 0.4, "end": 1.1, "speaker": "SPEAKER_00"}], "warnings": ["cut short"]}"""
 
 
-def test_format_version_1_opens_and_saves_whole(tmp_path):
-    (tmp_path / "a.json").write_text(VERSION_1, "utf-8-sig")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_format_version_1_opens_and_saves_whole(encoding, tmp_path):
+    (tmp_path / "a.json").write_text(VERSION_1, encoding, newline="\r\n")
     transcript = Transcript.load(tmp_path / "a.json")
     assert transcript.words == [Word(" Hi.", 0.5, 1.0, 0.9, "SPEAKER_00")]
     transcript.save(tmp_path / "b.json")
     assert json.loads((tmp_path / "b.json").read_bytes()) == json.loads(VERSION_1)
 
 
+def test_a_transcript_that_notepad_saved_as_ansi_opens(tmp_path):
+    (tmp_path / "a.json").write_text(VERSION_1.replace("Hi.", "Grüße für Zoë."), "cp1252")
+    with pytest.warns(AuricleWarning, match="Windows-1252"):
+        assert Transcript.load(tmp_path / "a.json").text == "Grüße für Zoë."
+
+
+@pytest.mark.filterwarnings("ignore::auricle.AuricleWarning")
 @given(TRANSCRIPTS)
 def test_any_transcript_comes_back_equal_and_renders(transcript):
     assert Transcript.from_json(transcript.to_json()) == transcript

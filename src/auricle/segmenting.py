@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from auricle.text import Break, breaks_after
-from auricle.transcript import Segment, Word
+from auricle.transcript_parts import Segment, Word
 
 _PAUSE_SECONDS, _BREATH_SECONDS = 1.5, 0.3
 # A long sentence is cut at its next clause end or breath, and at last after any word.

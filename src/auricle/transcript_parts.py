@@ -1,0 +1,47 @@
+"""What a transcript is made of. Times are seconds from the start of the recording."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    word: str
+    """With the space before it, if there is one, as in Whisper's own output."""
+    start: float
+    end: float
+    probability: float = 1.0
+    speaker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Classification:
+    """What a classifier makes of a stretch of sound. For emotion, it is how a voice sounds."""
+
+    label: str
+    probabilities: dict[str, float] = field(hash=False)
+    layers: tuple[float, ...] = ()
+    """What the encoder's convolutions, and then each layer, add to the label's logit.
+
+    They sum to the label's log probability less the mean over all labels. A tiny model has none.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A sentence or so, from one voice."""
+
+    start: float
+    end: float
+    text: str
+    speaker: str | None = None
+    words: tuple[Word, ...] = ()
+    emotion: Classification | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A stretch in which one person speaks."""
+
+    start: float
+    end: float
+    speaker: str
