@@ -13,6 +13,7 @@ from auricle import __version__, unfinished
 from auricle.classification.network import Evidence
 from auricle.errors import warn
 from auricle.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
+from auricle.models.cache import private_folder
 from auricle.speakers.spans import Span
 from auricle.transcript import Word
 
@@ -63,8 +64,9 @@ class Journal:
         if self._folder is None or not self._writable:
             return
         try:
-            for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
-                folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            if not self._folder.is_dir():
+                private_folder(self._folder.parent.name)
+                self._folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
             with atomic_file(self._folder / window, mode=PRIVATE_FILE) as file:
                 file.write(_encoded(finished))
         except OSError as error:

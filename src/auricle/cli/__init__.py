@@ -1,13 +1,17 @@
 """The `auricle` command: a thin shell over the API."""
 
-from auricle.cli.signals import stopping_cleanly
-
 
 def main() -> None:
-    with stopping_cleanly():  # Before the imports, which take long enough for a Ctrl-C.
-        from auricle.cli.commands import run
+    """Nothing is imported before this, as imports take long enough for a Ctrl-C."""
+    try:
+        from auricle.cli.signals import stopping_cleanly
 
-        run()
+        with stopping_cleanly():
+            from auricle.cli.commands import run
+
+            run()
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
 
 
 def __getattr__(name: str) -> object:

@@ -33,8 +33,11 @@ def stopping_cleanly() -> Iterator[None]:
             _end_now(received[0])
         report_unraisable(event)
 
-    # Registered first, it runs after the libraries' own clean-up.
-    atexit.register(lambda: received and _end_now(received[0]))
+    @atexit.register  # Registered first, it runs after the libraries' own clean-up.
+    def end_by_signal() -> None:
+        if received:
+            _end_now(received[0])
+
     sys.unraisablehook = on_unraisable
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from auricle.errors import FormatError, OptionError, warn
 from auricle.files import atomic_file
 from auricle.lab.fingerprints import Fingerprints, check_same
-from auricle.models.cache import cache_root
+from auricle.models.cache import private_folder
 
 FORMAT_VERSION = 2
 """The rows of version 1 have no `data`, the fingerprints of what a run was done on."""
@@ -124,8 +124,7 @@ class Results:
 
     def _lock_file(self, job: str) -> Path:
         name = hashlib.sha256(os.fsencode(self.path.resolve()) + job.encode()).hexdigest()[:16]
-        (folder := cache_root() / "locks").mkdir(parents=True, exist_ok=True)
-        return folder / name
+        return private_folder("locks") / name
 
 
 def _rounded(value: Any) -> Any:

@@ -45,7 +45,7 @@ class Task(LightningModule, ABC):
 
     network: nn.Module
     """The part that is exported."""
-    settings: object
+    settings: Any
     """The recipe's settings, as a dataclass of the task's own."""
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
