@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from auricle.errors import AuricleError, AuricleWarning, FormatError, OptionError
 from auricle.lab.corpora.labelled import load
 from auricle.sheets import read_sheet
+from tests.helpers import silence, write_media
 
 COLUMNS = {"path": ("path",), "label": ("label",)}
 ROWS = [
@@ -50,8 +52,13 @@ def clips(tmp_path):
         (
             "sep=;\n" + saved([(f" {a}", b, c, "note, with; marks") for a, b, c in ROWS], ";")
         ).encode(),
+        saved([(f'"{x}"' for x in row) for row in ROWS], "\t").replace('"""', '"').encode(),
+        unicodedata.normalize("NFD", saved(ROWS)).encode(),
+        saved([ROWS[0], *((f".\\{a}", b, c) for a, b, c in ROWS[1:])]).encode(),
+        saved([("", *ROWS[0], "split"), *((n, *x, "NA") for n, x in enumerate(ROWS[1:]))]).encode(),
     ],
 )
+@pytest.mark.filterwarnings("ignore::auricle.errors.AuricleWarning")
 def test_a_table_from_a_spreadsheet_equals_a_clean_one(content, clips):
     (clips / "saved.csv").write_bytes(content)
     make(clips, {"clean.csv": saved(ROWS)})
@@ -85,6 +92,10 @@ def test_any_bytes_give_clips_or_a_named_error(tmp_path, noise, start):
         ([*ROWS, ROWS[1]], "row 14: the same file as row 2"),
         ([("file", "class", "split"), ("é 0.wav", "a", "later")], "row 2: the split must be"),
         ([ROWS[0], *ROWS[1::2]], "all its clips are of the class 'a'"),
+        ([*ROWS[:3], ("é 7.wav", "NA")], "row 4: has no label"),
+        ([*ROWS[:3], ("é 7.wav", "a", "Lee", "Bo")], "row 4: has more cells"),
+        ([*ROWS[:3], ("é 7.wav", "A", "s5")], "the classes 'a' and 'A' differ only in spelling"),
+        ([("path", "label", "speakre"), *ROWS[1:]], "'speakre' looks like a slip for 'speaker'"),
         (ROWS[:5], "takes 3 of them, not 2"),
         (
             [(*ROWS[0], "split"), (*ROWS[1], "train"), (*ROWS[2], "test")],
@@ -103,6 +114,14 @@ def test_folders_are_split_by_speaker_with_every_class_in_every_part(tmp_path):
     speakers = [{item.speaker for item in part} for part in parts]
     assert ([len(part) for part in speakers], len(set.union(*speakers))) == ([14, 3, 3], 20)
     assert all({item.label for item in part} == {"common", "rare"} for part in parts)
+
+
+def test_folders_take_any_recording_and_name_what_they_leave_out(tmp_path):
+    make(tmp_path, [*(f"{x}/p{n}/0.wav" for x in "ab" for n in range(3)), "a/notes.txt"])
+    write_media(memo := tmp_path / "a/p0/memo.qta", silence(0.2), "aac", container="mov")
+    with pytest.warns(AuricleWarning, match="1 left out.*a/notes.txt"):
+        parts = load("own", tmp_path)
+    assert memo in [item.path for part in parts for item in part]
 
 
 def test_clips_without_speakers_get_a_warning(tmp_path):

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
-from auricle.errors import OptionError
+from auricle.errors import FormatError, OptionError
+from auricle.text_files import read_text
 
 T = TypeVar("T")
 
@@ -53,7 +54,9 @@ class Recipe:
                 raise OptionError(f"{path}: not a recipe file, nor one of {', '.join(names)}")
             path = BUILT_IN / f"{path}.toml"
         try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            table = tomllib.loads(read_text(path))
+        except FormatError as error:
+            raise OptionError(str(error)) from error
         except ValueError as error:
             raise OptionError(f"{path}: not valid TOML: {error}") from error
         return checked(cls, {**table, "folder": path.resolve().parent}, str(path))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from auricle.audio.folders import AUDIO_SUFFIXES, files_below, recordings_among
 from auricle.errors import OptionError
 
-SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".sph")
 TUNING_EVERY = 6
 
 T = TypeVar("T")
@@ -21,11 +21,6 @@ def audio_files(folder: Path) -> list[Path]:
     """All recordings below `folder` but hidden ones, in a fixed order."""
     if not folder.is_dir():
         raise OptionError(f"{folder}: no such folder")
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
-    ]
-    if not paths:
-        raise OptionError(f"{folder}: holds no recordings ({', '.join(SUFFIXES)})")
+    if not (paths := recordings_among(files_below(folder), folder, AUDIO_SUFFIXES)):
+        raise OptionError(f"{folder}: holds no recordings")
     return paths

@@ -5,17 +5,20 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from auricle.errors import OptionError
+from auricle.errors import OptionError, warn
 from auricle.lab.corpora.bank import Clip, load_clips
 from auricle.lab.corpora.labelled.items import Item
-from auricle.sheets import read_sheet
+from auricle.sheets import listed_path, read_sheet
+from auricle.text_files import read_text
 
 _PARTS = {"dev": "valid", "test": "test"}
 
 
 def items(folder: Path) -> list[Item]:
     """The clips below `folder` that have a text. The dev subsets validate, the test ones test."""
-    texts = _texts(folder)
+    texts, paths = _texts(folder), sorted(folder.rglob("[!.]*.flac"))
+    if texts and (bare := [path for path in paths if not texts.get(path.stem)]):
+        warn(f"{folder}: {len(bare)} clips have no text and are left out, such as {bare[0].name}")
     return [
         Item(
             path,
@@ -23,7 +26,7 @@ def items(folder: Path) -> list[Item]:
             _speaker(path),
             _PARTS.get(subset_of(path)[:4].strip("-"), "train"),
         )
-        for path in sorted(folder.rglob("*.flac"))
+        for path in paths
         if texts.get(path.stem)
     ]
 
@@ -54,13 +57,11 @@ def _speaker(path: Path) -> str:
 def _texts(folder: Path) -> dict[str, str]:
     """From the official *.trans.txt files, and from a manifest.tsv (path, text) if there is one."""
     texts = {}
-    for path in folder.rglob("*.trans.txt"):
-        for line in path.read_text(encoding="utf-8").splitlines():
+    for path in folder.rglob("[!.]*.trans.txt"):
+        for line in read_text(path).splitlines():
             name, _, text = line.partition(" ")
             texts[name] = text
     if (manifest := folder / "manifest.tsv").exists():
-        for row in read_sheet(
-            manifest, {"path": ("path",), "text": ("text",)}, quoted=False
-        ).values():
-            texts[Path(row["path"]).stem] = row["text"]
+        for row in read_sheet(manifest, {"path": ("path",), "text": ("text",)}).values():
+            texts[listed_path(folder, row["path"]).stem] = row["text"]
     return texts

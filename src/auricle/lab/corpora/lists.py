@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from auricle.errors import OptionError
-from auricle.lab.corpora.folders import SUFFIXES
+from auricle.audio.folders import AUDIO_SUFFIXES, is_recording
+from auricle.errors import FormatError, OptionError
 from auricle.sheets import read_sheet
 
 
@@ -27,7 +27,10 @@ class Entry:
 def read_list(path: Path) -> list[Entry]:
     """Read a table, gzipped or not, with the columns corpus, id and speaker."""
     rows = read_sheet(path, {"corpus": ("corpus",), "id": ("id",)}, {"speaker": ("speaker",)})
-    return [Entry(**row) for row in rows.values() if row["id"]]
+    for number, row in rows.items():
+        if not row["id"]:
+            raise FormatError(f"{path}: row {number}: has no id")
+    return [Entry(**row) for row in rows.values()]
 
 
 def locate(entries: Iterable[Entry], root: Path) -> list[Path]:
@@ -37,10 +40,10 @@ def locate(entries: Iterable[Entry], root: Path) -> list[Path]:
     for entry in entries:
         if entry.corpus not in indexes:
             indexes[entry.corpus] = _index(root / entry.corpus)
-        *folders, stem = entry.id.split("/")
-        found = indexes[entry.corpus].get(stem, [])
-        if found := [path for path in found if _is_within(path, folders)]:
-            paths.append(found[0])
+        *folders, stem = entry.id.replace("\\", "/").split("/")
+        named = (x for x in indexes[entry.corpus].get(stem, []) if _is_within(x, folders))
+        if found := next((path for path in named if is_recording(path, AUDIO_SUFFIXES)), None):
+            paths.append(found)
         else:
             missing.append(entry)
     if missing:
@@ -54,8 +57,10 @@ def _is_within(path: Path, folders: list[str]) -> bool:
 
 
 def _index(folder: Path) -> dict[str, list[Path]]:
+    """The files by their stems. Audio comes before others, such as a video of the same take."""
     index = defaultdict(list)
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in SUFFIXES:
-            index[path.stem.removesuffix("_mic1")].append(path)  # VCTK 0.92 names its microphones.
+    for path in sorted(
+        folder.rglob("*"), key=lambda x: (x.suffix.lower() not in AUDIO_SUFFIXES, x)
+    ):
+        index[path.stem.removesuffix("_mic1")].append(path)  # VCTK 0.92 names its microphones.
     return index

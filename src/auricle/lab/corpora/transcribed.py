@@ -9,6 +9,7 @@ from auricle.lab.corpora import librispeech
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item, Parts
 from auricle.lab.corpora.labelled.own import PATH, from_table
+from auricle.text_files import read_text
 
 _SET_ASIDE_EVERY = 10
 
@@ -44,7 +45,7 @@ def _an4(folder: Path) -> list[Item]:
     paths, found = {path.stem: path for path in audio_files(folder / "wav")}, []
     for part in ("train", "test"):
         file = folder / "etc" / f"an4_{part}.transcription"
-        for text, name in re.findall(r"(.*)\((\S+)\)", file.read_text(encoding="utf-8")):
+        for text, name in re.findall(r"(.*)\((\S+)\)", read_text(file)):
             if name not in paths:
                 raise FormatError(f"{file}: no recording is named {name}")
             found.append(Item(paths[name], re.sub("</?s>", "", text), name.split("-")[1], part))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from auricle.errors import FormatError
 from auricle.lab.corpora.labelled.items import Item
-from auricle.sheets import read_sheet
+from auricle.sheets import plain_number, read_sheet
 
 _LISTS = {
     "train": "train_split_Depression_AVEC2017.csv",
@@ -31,7 +31,7 @@ def items(root: Path) -> list[Item]:
     for part, name in _LISTS.items():
         for number, row in read_sheet(root / name, _PEOPLE).items():
             try:
-                person, score = int(row["id"]), int(row["score"])
+                person, score = (int(plain_number(row[name])) for name in _PEOPLE)
             except ValueError as error:
                 raise FormatError(f"{root / name}: row {number}: {error}") from error
             label = "depressed" if score >= _THRESHOLD else "not depressed"
@@ -47,7 +47,9 @@ def _spans(transcript: Path, person: int) -> Iterator[tuple[float, float]]:
     for number, row in read_sheet(transcript, _TURNS, quoted=False).items():
         if row["speaker"].lower() == "participant" and not _ONLY_MARKERS.fullmatch(row["value"]):
             try:
-                start, end = (float(row[name]) + shift for name in ("start_time", "stop_time"))
+                start, end = (
+                    float(plain_number(row[name])) + shift for name in ("start_time", "stop_time")
+                )
             except ValueError as error:
                 raise FormatError(f"{transcript}: row {number}: {error}") from error
             if start < end and (end <= away or start >= back):

@@ -7,6 +7,7 @@ from typing import Any
 
 from auricle.errors import FormatError, warn
 from auricle.lab.corpora.labelled.items import Item
+from auricle.text_files import read_text
 
 _LISTS = {"train": "train", "valid": "val", "test": "test"}
 # A header and 0.1 s. The corpus has clips that are shorter, and some that are empty.
@@ -16,17 +17,15 @@ _FEWEST_BYTES = 44 + 3200
 def items(root: Path) -> list[Item]:
     annotation = root / "annotation.json"
     try:
-        shows = json.loads(annotation.read_bytes())
+        shows = json.loads(read_text(annotation))
         listed = [
             item
             for part, name in _LISTS.items()
-            for show in (root / "splitInfo" / f"movie_list_{name}.txt")
-            .read_text("utf-8-sig")
-            .split()
+            for show in read_text(root / "splitInfo" / f"movie_list_{name}.txt").split()
             for item in _turns(root, show, shows[show], part)
         ]
-    except OSError as error:
-        raise FormatError(f"{error.filename}: {str(error.strerror).lower()}") from error
+    except FormatError:
+        raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise FormatError(f"{annotation}: not M3ED's annotation: {error!r}") from error
     found = [x for x in listed if x.path.is_file() and x.path.stat().st_size >= _FEWEST_BYTES]
