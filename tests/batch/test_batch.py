@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -13,12 +12,14 @@ from filelock import FileLock
 from auricle import Transcript
 from auricle.batch import job
 from auricle.batch.items import find_items
-from auricle.batch.work import Work, Worker
-from auricle.errors import FormatError, OptionError
+from auricle.batch.work import Work
+from auricle.batch.worker import Worker
+from auricle.errors import OptionError
 from tests.helpers import lines, write_media
 
 BATCH = [sys.executable, "-m", "auricle", "batch"]
 OPTIONS = ["-f", "json,srt", "--threads", "1", "--language", "en"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*left out")
 
 
 def outputs(folder):
@@ -40,6 +41,7 @@ def recordings(tmp_path_factory):
     (root := tmp_path_factory.mktemp("recordings")).joinpath("día 2").mkdir()
     for name, line in (("a.wav", 0), ("b.WAV", 2), ("día 2/a.wav", 4), ("día 2/c.wav", 5)):
         write_media(root / name, lines()[line][0], container="wav")
+    (cut := root / "día 2" / "c.wav").write_bytes(cut.read_bytes()[:-100])
     (root / "bad.mp3").write_text("not audio")
     (root / "notes.txt").write_text("not a recording")
     return root
@@ -66,11 +68,17 @@ def test_a_killed_job_goes_on_and_records_its_failure(recordings, resumed):
     (failure,) = map(json.loads, (out / "failures.jsonl").read_text().splitlines())
     assert failure["path"] == str(recordings / "bad.mp3")
     assert failure["error"] in done.stderr
+    assert "1 left out, as they hold no audio: notes.txt" in done.stderr
+    assert done.stderr.count(f"warning: {recordings / 'día 2' / 'c.wav'}: ") == 1
 
 
 def test_ray_gives_the_same_results_though_a_worker_is_killed(recordings, resumed, tmp_path):
     command = [*BATCH, "--ray", recordings, "-o", tmp_path, "--workers", "1", *OPTIONS]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    log = tmp_path / ".stderr"
+    with (
+        log.open("w") as stderr,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as process,
+    ):
         once_one_is_done(process, tmp_path)
         family = psutil.Process(process.pid).children(recursive=True)
         (worker,) = (x for x in family if "_Actor" in " ".join(x.cmdline()))
@@ -78,6 +86,7 @@ def test_ray_gives_the_same_results_though_a_worker_is_killed(recordings, resume
         assert len(outputs(tmp_path)) < 8
         assert process.communicate(timeout=300)[0] == "4 done, 0 skipped, 1 failed\n"
     assert outputs(tmp_path) == outputs(resumed[0])
+    assert f"warning: {recordings / 'día 2' / 'c.wav'}: " in log.read_text()
     assert (tmp_path / "failures.jsonl").read_text() == (resumed[0] / "failures.jsonl").read_text()
 
 
@@ -94,45 +103,3 @@ def test_a_file_that_keeps_killing_its_worker_is_given_up(recordings, tmp_path):
     work.tally(item).write_bytes(b"...")
     assert "died 3 times" in Worker(work, most_deaths=3)(item).error
     assert work.deaths(item) == 0
-
-
-def test_a_recording_that_changed_is_not_done(tmp_path):
-    for name in ("a.wav", "a.json"):
-        (tmp_path / name).touch()
-    (item,), work = find_items(tmp_path), Work(tmp_path)
-    assert work.is_done(item)
-    assert not Work(tmp_path, ("json", "srt")).is_done(item)
-    os.utime(item.path, (time.time() + 9,) * 2)
-    assert not work.is_done(item)
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("list.txt", "x/a.wav\r\n\r\nx/A.mp3\n../far.wav\nx/a.wav\nlist.wav"),
-        ("list.csv", "\ufeffCalls\nFile;Language\nx/a.wav;de\n;\nx/A.mp3\n../far.wav;\nlist.wav"),
-        (
-            "list.jsonl",
-            "".join(
-                f'{{"audio": "{x}"}}\n' for x in ("x/a.wav", "x/A.mp3", "../far.wav", "list.wav")
-            ),
-        ),
-    ],
-)
-def test_manifests_give_each_recording_a_place_of_its_own(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
-    items = find_items(tmp_path / name)
-    far = Path(*tmp_path.parent.parts[1:], "far").as_posix()
-    last = "list_" if name == "list.txt" else "list"
-    assert [item.name for item in items] == ["x/a.wav", "x/A.mp3", far, last]
-    assert items[0].path == tmp_path / "x" / "a.wav"
-    assert items[0].keywords == ({"language": "de"} if name == "list.csv" else {})
-
-
-def test_bad_sources_are_named(tmp_path):
-    with pytest.raises(OptionError, match="no recordings"):
-        find_items(tmp_path)
-    for name, text in (("m.csv", "path,language\na.wav,xx"), ("m.jsonl", '\n{"text": "a"}')):
-        (tmp_path / name).write_text(text)
-        with pytest.raises(FormatError, match="row 2"):
-            find_items(tmp_path / name)

@@ -110,8 +110,9 @@ def test_record_1(tmp_path):
     assert (found.origin.content, found.origin.options) == (now.content, now.options)
 
 
-def test_batch_1(tmp_path):
-    (output := shutil.copytree(SAMPLES / "batch-1", tmp_path / "out")).joinpath("a.json").touch()
+@pytest.mark.parametrize("sample", ["batch-1", "batch-2"])
+def test_batch(tmp_path, sample):
+    (output := shutil.copytree(SAMPLES / sample, tmp_path / "out")).joinpath("a.json").touch()
     settings = {"model": "tiny", "precision": "float32"}
     assert job.run([], Work(output, keywords={"language": "de"}, **settings)).failed == 0
     with pytest.raises(OptionError, match="another language"):

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from auricle.batch.items import Item
-from auricle.batch.work import Outcome, Work, Worker
+from auricle.batch.work import Work
+from auricle.batch.worker import Outcome, Worker
 from auricle.errors import AuricleError, OptionError
 
 LOCAL = "local"

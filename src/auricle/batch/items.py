@@ -1,53 +1,58 @@
-"""The recordings of a job, from a folder or a manifest."""
+"""The recordings of a job, from a folder or a manifest, and the names of their outputs."""
 
-import json
 import os
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
-from auricle.errors import FormatError, OptionError
-from auricle.options import Options
-from auricle.sheets import read_sheet
-from auricle.text_files import read_text
-
-_MEDIA = (
-    "3gp aac ac3 aif aiff amr ape au avi caf flac flv m4a m4b m4v mka mkv mov mp2 mp3 mp4 mpeg mpg "
-    "mpga oga ogg opus sph ts w64 wav webm wma wmv wv"
-)
-MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in _MEDIA.split())
-_PATH_NAMES = ("path", "file", "audio", "audio_filepath", "filename")
-_OWN_OPTIONS = ("language", "speakers", "prompt")
+from auricle.audio.folders import MEDIA_SUFFIXES, files_below, is_recording, recordings_among
+from auricle.batch.failures import is_failures_file
+from auricle.batch.manifests import read_manifest
+from auricle.errors import OptionError
+from auricle.formats import FORMATS
 
 
 @dataclass(frozen=True)
 class Item:
     path: Path
     name: str
-    """Where its outputs go in the job's folder, less their suffix."""
+    """Where its outputs go in the job's folder, less their suffix. It is its id in RTTM too."""
     keywords: dict[str, Any] = field(default_factory=dict)
 
 
-def find_items(source: Path) -> list[Item]:
-    """Outputs mirror the folders. Recordings that differ in suffix alone keep it in their names."""
+def find_items(source: Path, output: Path | None = None) -> list[Item]:
+    """Outputs mirror the folders. Recordings that differ in suffix alone keep it in their names.
+
+    The job's folder `output` may lie inside a `source` folder.
+    """
     source = Path(os.path.abspath(source))  # noqa: PTH100  (links keep the names that they have)
-    root = source if source.is_dir() else source.parent
-    listed = {path: {} for path in _walk(source)} if source.is_dir() else _manifest(source)
+    listed: dict[Path, dict[str, Any]]
+    if source.is_dir():
+        files = _without_outputs(files_below(source), source, output)
+        root, listed = source, {x: {} for x in recordings_among(files, source, MEDIA_SUFFIXES)}
+    elif source.is_file() and is_recording(source, MEDIA_SUFFIXES):
+        raise OptionError(
+            f"{source}: batch takes a folder or a manifest; transcribe takes one file"
+        )
+    else:
+        root, listed = source.parent, read_manifest(source)
     if not listed:
         raise OptionError(f"{source}: it has no recordings")
     places = {
         path: path.relative_to(root if path.is_relative_to(root) else path.anchor)
         for path in listed
     }
-    # Case is folded because many file systems fold it.
-    counts = Counter(_bare(place).casefold() for place in places.values())
+    counts = Counter(_folded(_bare(place)) for place in places.values())
+    # An output must not take the place of a manifest that lies in the job's folder.
+    own_name = source.stem if source.suffix == ".txt" and source != root else None
     items, taken = [], set()
     for path, place in places.items():
-        name = _bare(place) if counts[_bare(place).casefold()] == 1 else place.as_posix()
-        while name.casefold() in taken or root / f"{name}.txt" == source:
+        name = _bare(place) if counts[_folded(_bare(place))] == 1 else place.as_posix()
+        while _folded(name) in taken or name == own_name:
             name += "_"
-        taken.add(name.casefold())
+        taken.add(_folded(name))
         items.append(Item(path, name, listed[path]))
     return items
 
@@ -56,38 +61,21 @@ def _bare(place: PurePath) -> str:
     return (place.parent / place.stem).as_posix()
 
 
-def _walk(folder: Path) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    found = []
-    for parent, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in files if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in MEDIA_SUFFIXES)
+def _folded(name: str) -> str:
+    """Many file systems ignore case, and how an accent is composed."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
-def _manifest(path: Path) -> dict[Path, dict[str, Any]]:
-    if path.suffix.lower() in MEDIA_SUFFIXES:
-        raise OptionError(f"{path}: batch takes a folder or a manifest; transcribe takes one file")
-    rows: dict[int, Any]
-    if path.suffix.lower() in (".csv", ".tsv"):
-        own = {name: [name] for name in _OWN_OPTIONS}
-        rows = read_sheet(path, {"path": _PATH_NAMES}, own, quoted=path.suffix.lower() == ".csv")
-    else:
-        lines = enumerate(read_text(path).split("\n"), 1)
-        rows = {number: line.strip() for number, line in lines if line.strip()}
-    listed: dict[Path, dict[str, Any]] = {}
-    for number, row in rows.items():
-        try:
-            if isinstance(row, str):
-                row = dict(json.loads(row)) if path.suffix.lower() == ".jsonl" else {"path": row}
-            file = next(filter(None, map(row.get, _PATH_NAMES)), None)
-            if not file or b"\0" in os.fsencode(file):
-                raise ValueError("it names no path")
-            keywords: dict[str, Any] = {x: str(row[x]) for x in _OWN_OPTIONS if row.get(x)}
-            Options(**keywords)
-            listed.setdefault(Path(os.path.normpath(path.parent / file)), keywords)
-        except (ValueError, TypeError, RecursionError) as error:
-            raise FormatError(f"{path}: row {number}: {error}") from error
-    return listed
+def _without_outputs(files: list[Path], source: Path, output: Path | None) -> list[Path]:
+    """The job's own files are neither recordings nor worth a mention."""
+    if output is None or not output.resolve().is_relative_to(source.resolve()):
+        return files
+    output = source / output.resolve().relative_to(source.resolve())
+    places = [path.relative_to(source) for path in files if path.suffix[1:] not in FORMATS]
+    stems = {output / name for place in places for name in (place, _bare(place))}
+    return [
+        path
+        for path in files
+        if not (path.suffix[1:] in FORMATS and path.with_suffix("") in stems)
+        and not (path.parent == output and is_failures_file(path))
+    ]

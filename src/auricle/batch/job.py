@@ -1,19 +1,25 @@
-"""Running a job: what is left to do, and the record of what failed."""
+"""Running a job: claiming its folder, and working through what is left to do."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
+from auricle import ownership
+from auricle.batch.failures import Failures, is_failures_file
 from auricle.batch.items import Item
-from auricle.batch.work import Outcome, Work, Worker
+from auricle.batch.plans import is_done
+from auricle.batch.work import Work
+from auricle.batch.worker import Outcome, Worker
 from auricle.errors import FormatError, MissingExtraError, OptionError
 from auricle.files import write_text
 
-FORMAT_VERSION = 1
-FAILURES_FILE = "failures.jsonl"
+FORMAT_VERSION = 2
+"""The settings of version 1 look the same, but the outputs beside them may have no records."""
 _SETTINGS_FILE, _LOCK_FILE = ".batch-settings", ".batch-lock"
 
 
@@ -22,6 +28,7 @@ class Summary:
     done: int
     skipped: int
     failed: int
+    failures_file: Path | None
 
 
 def run(
@@ -36,19 +43,21 @@ def run(
 
     `ray` is "local" or a cluster's address. `on_outcome` also gets the count so far and the total.
     """
-    with _claimed(work):
-        waiting, failed = [item for item in items if not work.is_done(item)], 0
+    with _claimed(work.output):
+        work = replace(work, begun_without_records=_agree_on_settings(work) == 1)
+        waiting = [item for item in items if not is_done(work, item)]
         outcomes = _on_ray(waiting, work, ray, workers) if ray else _here(waiting, work)
-        (failures := work.output / FAILURES_FILE).unlink(missing_ok=True)
-        for count, outcome in enumerate(outcomes if waiting else (), 1):
-            if outcome.error:
-                failed += 1
-                with failures.open("a", encoding="utf-8") as file:
-                    file.write(
-                        json.dumps({"path": str(outcome.item.path), "error": outcome.error}) + "\n"
-                    )
-            on_outcome(outcome, count, len(waiting))
-    return Summary(len(waiting) - failed, len(items) - len(waiting), failed)
+        failures = Failures(work.output)
+        try:
+            for count, outcome in enumerate(outcomes if waiting else (), 1):
+                if outcome.error:
+                    failures.add(outcome.item.path, outcome.error)
+                failures.save_if_due()
+                on_outcome(outcome, count, len(waiting))
+        finally:
+            failures.save()
+    failed = len(failures)
+    return Summary(len(waiting) - failed, len(items) - len(waiting), failed, failures.path)
 
 
 def _here(items: list[Item], work: Work) -> Iterator[Outcome]:
@@ -66,31 +75,50 @@ def _on_ray(items: list[Item], work: Work, address: str, workers: int | None) ->
 
 
 @contextmanager
-def _claimed(work: Work) -> Iterator[None]:
-    """One job at a time in a folder, and all with the same settings."""
-    if work.output.exists() and not work.output.is_dir():
-        raise OptionError(f"{work.output}: -o needs a folder, and this is a file")
-    work.output.mkdir(parents=True, exist_ok=True)
+def _claimed(folder: Path) -> Iterator[None]:
+    """One job at a time in a folder."""
+    if folder.exists() and not folder.is_dir():
+        raise OptionError(f"{folder}: -o needs a folder, and this is a file")
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(work.output / _LOCK_FILE).acquire(blocking=False)
+        held = FileLock(folder / _LOCK_FILE).acquire(blocking=False)
     except Timeout:
-        raise OptionError(f"{work.output}: another batch is writing to it") from None
+        raise OptionError(f"{folder}: another batch is writing to it") from None
     with held:
-        asked = {"model": work.model, "precision": work.precision, **work.keywords}
-        settings, path = json.loads(json.dumps(asked, default=str)), work.output / _SETTINGS_FILE
-        if not path.exists() or all(x.name.startswith(".") for x in work.output.iterdir()):
-            write_text(path, json.dumps({"format_version": FORMAT_VERSION, "settings": settings}))
-        try:
-            stored = json.loads(path.read_bytes())
-            if (version := stored["format_version"]) != FORMAT_VERSION:
-                raise ValueError(f"format version {version} needs a newer Auricle")
-            changed = [
-                x for x, value in settings.items() if stored["settings"].get(x, value) != value
-            ]
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise FormatError(f"{path}: cannot be read: {error}") from error
-        if changed:
+        yield
+
+
+def _agree_on_settings(work: Work) -> int:
+    """All runs in a folder have the same settings. Returns the version in which they are stored."""
+    asked = {"model": work.model, "precision": work.precision, **work.keywords}
+    settings, path = json.loads(json.dumps(asked, default=str)), work.output / _SETTINGS_FILE
+    unused = all(x.name.startswith(".") or is_failures_file(x) for x in work.output.iterdir())
+    if path.exists():
+        version, stored = _read_settings(path)
+        changed = [x for x, value in settings.items() if _differ(x, stored.get(x, value), value)]
+        if not changed:
+            return version
+        if not unused:
             raise OptionError(
                 f"{work.output}: made with another {changed[0]}; choose another folder"
             )
-        yield
+    with ownership.publishing(work.output) as stage:
+        content = {"format_version": FORMAT_VERSION, "settings": settings}
+        write_text(stage / path.name, json.dumps(content))
+    return FORMAT_VERSION
+
+
+def _read_settings(path: Path) -> tuple[int, dict[str, Any]]:
+    try:
+        stored = json.loads(path.read_bytes())
+        if (version := stored["format_version"]) not in range(1, FORMAT_VERSION + 1):
+            raise ValueError(f"format version {version} needs a newer Auricle")
+        return version, dict(stored["settings"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise FormatError(f"{path}: cannot be read: {error}") from error
+
+
+def _differ(name: str, stored: object, asked: object) -> bool:
+    """No task stands for the model's own, which is nearly always to transcribe."""
+    unset = "transcribe" if name == "task" else None
+    return (unset if stored is None else stored) != (unset if asked is None else asked)

@@ -43,7 +43,7 @@ def batch(
     channels_as_speakers: options.ChannelsAsSpeakers = False,
     denoise: options.Denoise = False,
     emotion: options.Emotion = False,
-    task: options.TaskName = "transcribe",
+    task: options.TaskName = None,
     prompt: options.Prompt = None,
     beam_size: options.BeamSize = 1,
     precision: options.PrecisionName = "int8",
@@ -67,7 +67,7 @@ def batch(
         raise OptionError("--workers needs --ray")
     keywords = Keywords(
         language=language,
-        task=cast(Task, task),
+        task=cast(Task | None, task),
         prompt=prompt,
         beam_size=beam_size,
         speakers=speakers,
@@ -78,18 +78,18 @@ def batch(
     )
     keywords["language"] = Options(**keywords).language
     chosen = tuple(chosen_formats(format, output))
-    from auricle.batch import items, job, work
+    from auricle.batch import items, job, work, worker
     from auricle.models.checkpoints import SHORT_NAMES
 
     model = (
         str(Path(model).absolute()) if model not in SHORT_NAMES and Path(model).is_dir() else model
     )
     each = work.Work(output, chosen, model, cast(Precision, precision), keywords, threads)
-    found = items.find_items(source)
+    found = items.find_items(source, output)
     # Ray prints its news to standard output.
     with progress_bar(source.name, shown=not quiet) as move, redirect_stdout(sys.stderr):
 
-        def show(outcome: work.Outcome, count: int, total: int) -> None:
+        def show(outcome: worker.Outcome, count: int, total: int) -> None:
             for message in outcome.warnings:
                 say(f"warning: {message}")
             if outcome.error:
@@ -99,5 +99,5 @@ def batch(
         summary = job.run(found, each, ray=ray, workers=workers, on_outcome=show)
     print(f"{summary.done} done, {summary.skipped} skipped, {summary.failed} failed")
     if summary.failed:
-        say(f"the failures are listed in {output / job.FAILURES_FILE}")
+        say(f"the failures are listed in {summary.failures_file}")
         raise Exit(1)

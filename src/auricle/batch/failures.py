@@ -1,0 +1,53 @@
+"""The list of the recordings that failed in a job's latest run."""
+
+import json
+import re
+import time
+from itertools import count
+from pathlib import Path
+
+from auricle import ownership
+from auricle.errors import warn
+from auricle.files import write_text
+
+# The list is written whole each time, so not after each of thousands of quick failures.
+_SECONDS_BETWEEN_WRITES = 1.0
+
+
+def is_failures_file(path: Path) -> bool:
+    return re.fullmatch(r"failures(-[0-9]+)?\.jsonl", path.name) is not None
+
+
+class Failures:
+    """Takes the place of the last run's list. Beside one that was edited, it gets a number."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lines: list[str] = []
+        self._saved, self._saved_at = 0, -_SECONDS_BETWEEN_WRITES
+        self.path: Path | None = None
+        """None until a failure is saved."""
+        for path in sorted(filter(is_failures_file, folder.glob("failures*.jsonl"))):
+            if not ownership.remove(path):
+                reason = ownership.status(path).state.value
+                warn(f"{path} {reason}, so it stays as it is and does not describe this run")
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, recording: Path, error: str) -> None:
+        self._lines.append(json.dumps({"path": str(recording), "error": error}) + "\n")
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_WRITES:
+            self.save()
+
+    def save(self) -> None:
+        if self._saved == len(self._lines):
+            return
+        names = ("failures.jsonl" if n == 1 else f"failures-{n}.jsonl" for n in count(1))
+        name = next(name for name in names if ownership.status(self._folder / name).replaceable)
+        with ownership.publishing(self._folder) as stage:
+            write_text(stage / name, "".join(self._lines))
+        self.path = self._folder / name
+        self._saved, self._saved_at = len(self._lines), time.monotonic()
