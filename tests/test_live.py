@@ -11,11 +11,13 @@ import pytest
 from scipy.signal import resample_poly
 from typer.testing import CliRunner
 
+from auricle.audio.microphone import Microphone
 from auricle.audio.pcm import PcmQueue
+from auricle.audio.recording import as_mono
 from auricle.cli import app
-from auricle.errors import AudioError, OptionError
+from auricle.errors import AudioError, AuricleWarning, OptionError
 from auricle.evaluation.words import word_errors
-from tests.helpers import RATE, lines, music, silence, speech
+from tests.helpers import RATE, at_rate, lines, music, silence, similarity, speech
 
 LIVE = [sys.executable, "-m", "auricle", "live", "--threads", "1"]
 
@@ -90,21 +92,87 @@ def test_a_file_on_standard_input_is_not_taken_for_samples():
     assert b"raw samples" in done.stderr
 
 
-def test_a_microphone_as_text(monkeypatch):
+def test_sigterm_ends_the_input_and_the_last_words_are_written():
+    samples, text = lines()[2]
+    with subprocess.Popen([*LIVE, "--language", "en"], stdin=-1, stdout=-1) as process:
+        watchdog = threading.Timer(120, process.kill)
+        watchdog.start()
+        # More than a pipe holds, so this returns only once the command is reading.
+        process.stdin.write(pcm(np.r_[silence(20), samples]))
+        process.stdin.flush()
+        process.terminate()
+        process.terminate()
+        assert word_errors([text], [process.stdout.read().decode().split(": ")[1]]).rate == 0
+        assert process.wait() == 0
+        watchdog.cancel()
+
+
+def test_what_waits_for_room_in_the_queue_survives_a_signal():
+    queue = PcmQueue(4000)
+    queue.put(bytes(30 * 8000))
+    (writer := threading.Thread(target=queue.put, args=[bytes(2000)])).start()
+    queue.close_soon()
+    writer.join()
+    assert sum(len(block) for block in queue if block is not None) == 30 * 4000 + 1000
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (-1, 1), (-0.5, 1), (0, 1), (1, 1)])
+def test_live_channels_never_cancel(gains, a):
+    stereo = a[0][:, None] * np.array(gains, np.float32)
+    mono = np.concatenate([as_mono(x, RATE) for x in np.array_split(stereo, 500)])
+    assert similarity(mono, a[0]) > 0.999
+    assert mono.std() > 0.45 * a[0].std()
+
+
+class PortAudioError(Exception):
+    pass
+
+
+def plug_in(monkeypatch, rates, channels, samples, *, overflow=False, then=lambda: None):
+    """A stand-in for sounddevice, whose device 3 offers only these rates and this many channels."""
+
+    def query_devices(device, kind):
+        if (device, kind) != (3, "input"):
+            raise ValueError("No input device matching")
+        return {"default_samplerate": float(rates[0]), "max_input_channels": channels}
+
     class Stream:
-        def __init__(self, rate, callback, **settings):
-            assert (rate, settings["device"], settings["dtype"]) == (RATE, 3, "int16")
-            self.callback = callback
+        def __init__(self, rate, **settings):
+            if rate not in rates or settings["channels"] != channels:
+                raise PortAudioError("Invalid sample rate or number of channels")
+            assert (settings["device"], settings["dtype"]) == (3, "int16")
+            self.samples, self.settings = at_rate(samples, rate), settings
 
         def __enter__(self):
-            self.callback(pcm(lines()[4][0]), 0, None, None)
-            threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+            for number, part in enumerate(np.array_split(self.samples, 2)):
+                content = pcm(part.repeat(channels))
+                self.settings["callback"](content, len(part), None, overflow and number)
+            then()
 
         def __exit__(self, *_):
             pass
 
-    monkeypatch.setitem(sys.modules, "sounddevice", SimpleNamespace(RawInputStream=Stream))
+    module = SimpleNamespace(
+        RawInputStream=Stream, query_devices=query_devices, PortAudioError=PortAudioError
+    )
+    monkeypatch.setitem(sys.modules, "sounddevice", module)
+
+
+def test_a_stereo_microphone_at_its_own_rate_as_text(monkeypatch):
+    samples, text = lines()[4]
+    plug_in(monkeypatch, [44_100], 2, samples, then=lambda: signal.raise_signal(signal.SIGTERM))
     done = CliRunner().invoke(
         app, ["live", "--device", "3", "--language", "en"], catch_exceptions=False
     )
-    assert done.stdout.lower() == f"[00:00:00] SPEAKER_00: {lines()[4][1]}\n".lower()
+    assert done.stdout.lower() == f"[00:00:00] SPEAKER_00: {text}\n".lower()
+
+
+def test_a_microphone_says_what_it_cannot_do(monkeypatch):
+    plug_in(monkeypatch, [48_000, 44_100], 1, silence(4), overflow=True)
+    assert Microphone("3", 44_100, 1, "s16le").queue.rate == 44_100
+    with pytest.warns(AuricleWarning, match="does not offer 16000 Hz; opened at its own 48000"):
+        microphone = Microphone("3", 16_000, 1, "s16le")
+    with microphone.listening(), pytest.warns(AuricleWarning, match=r"dropped at 2\.0 s"):
+        assert len(next(iter(microphone))) == 4 * 48_000
+    with pytest.raises(AudioError, match="microphone: No input device"):
+        Microphone("other", None, 1, "s16le")

@@ -14,6 +14,8 @@ from auricle.options import check_range
 ENCODINGS = {"s16le": "<i2", "f32le": "<f4"}
 _MOST_SECONDS, _MOST_BYTES = 30, 32 * 2**20
 _STALL_SECONDS = 1.5
+# What a writer and the system's buffer may hold when the input is ended, and the time to get it.
+_BYTES_ON_THE_WAY, _GRACE_SECONDS = 2**18, 0.3
 
 
 class PcmQueue:
@@ -24,6 +26,7 @@ class PcmQueue:
             raise OptionError(f"rate must be {RATES[0]} to {RATES[-1]} Hz, not {rate}")
         if encoding not in ENCODINGS:
             raise OptionError(f"encoding must be {' or '.join(ENCODINGS)}, not {encoding!r}")
+        self.rate = rate
         self._channels = check_range("channels", channels, MAX_CHANNELS)
         self._type = np.dtype(ENCODINGS[encoding])
         self._frame = channels * self._type.itemsize
@@ -41,6 +44,13 @@ class PcmQueue:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+
+    def close_soon(self) -> None:
+        """Close once the samples that are already on their way have come in."""
+        with self._changed:
+            self._most += _BYTES_ON_THE_WAY
+            self._changed.notify_all()
+        threading.Timer(_GRACE_SECONDS, self.close).start()
 
     def __iter__(self) -> Iterator[Floats | None]:
         """All that has arrived, as (samples, channels); or None, when the input stalls."""

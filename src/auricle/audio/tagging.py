@@ -38,6 +38,8 @@ class FlacTagger:
     def start(self, output: OutputContainer) -> None:
         """Write the header of `output`, which has its audio stream."""
         tags, texts = self._tags, dict(self._tags.texts)
+        if "comment" in texts and texts.get("description", texts["comment"]) != texts["comment"]:
+            texts["summary"] = texts.pop("description")  # FFmpeg writes both as DESCRIPTION.
         for name, content in tags.wav_chunks:
             if name in _TEXT_CHUNKS:
                 texts[_TEXT_CHUNKS[name]] = content.rstrip(b"\0").decode("utf-8", "replace")

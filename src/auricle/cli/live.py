@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,7 @@ from typer import Option
 
 from auricle.cli import options
 from auricle.cli.console import say
-from auricle.errors import AudioError, MissingExtraError, OptionError, warn
+from auricle.errors import AudioError, OptionError
 from auricle.formats.clock import clock
 from auricle.options import DEFAULT_MODEL, Options
 from auricle.text import one_line
@@ -23,6 +23,8 @@ from auricle.transcript import Segment
 if TYPE_CHECKING:
     from auricle.audio.pcm import PcmQueue
 
+_PIPE_RATE = 16_000
+_STOP_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 _CONTAINERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1aE\xdf\xa3")
 
 
@@ -33,7 +35,10 @@ def live(
     device: Annotated[
         str | None, Option(metavar="NAME|N", help="Which microphone.  [default: the system's]")
     ] = None,
-    rate: Annotated[int, Option(metavar="HZ", help="The rate of the samples.")] = 16_000,
+    rate: Annotated[
+        int | None,
+        Option(metavar="HZ", help="The samples' rate.  [default: 16000, or the microphone's own]"),
+    ] = None,
     channels: Annotated[int, Option(metavar="N", help="They are mixed down.")] = 1,
     encoding: Annotated[str, Option(metavar="s16le|f32le", help="Of a sample.")] = "s16le",
     as_json: Annotated[bool, Option("--json", help="A line of JSON for each phrase.")] = False,
@@ -49,26 +54,34 @@ def live(
     Options(language=language, speakers=speakers, voices=(voices := options.voice_files(voice)))
     if not (microphone or device) and (sys.stdin is None or sys.stdin.isatty()):
         raise OptionError("pipe raw samples to standard input, or give --microphone")
+    from auricle.audio.microphone import Microphone
     from auricle.audio.pcm import PcmQueue
-    from auricle.pipeline import Pipeline
 
-    queue = PcmQueue(rate, channels, encoding)
-    listener = Pipeline(model, threads=threads).live(
-        sample_rate=rate,
-        language=language,
-        speakers=speakers,
-        voices=voices,
-        voice_store=voice_store,
-        prompt=prompt,
-    )
-    source = (
-        _microphone(queue, device, rate, channels, encoding)
-        if microphone or device
-        else _piped(queue)
-    )
     last: Segment | None = None
-    with source, _closed_on_signal(queue):
-        for segment in listener.follow(queue):
+    with ExitStack() as stack:
+        if microphone or device:
+            source = Microphone(device, rate, channels, encoding)
+            queue = source.queue
+        else:
+            source, queue = None, PcmQueue(_PIPE_RATE if rate is None else rate, channels, encoding)
+        stack.enter_context(_closed_on(_STOP_SIGNALS, queue))
+        if not source:  # Its samples come in while the model loads.
+            stack.enter_context(_piped(queue))
+        from auricle.pipeline import Pipeline
+
+        listener = Pipeline(model, threads=threads).live(
+            sample_rate=queue.rate,
+            language=language,
+            speakers=speakers,
+            voices=voices,
+            voice_store=voice_store,
+            prompt=prompt,
+        )
+        stack.enter_context(_closed_on([signal.SIGINT], queue))
+        if source:
+            stack.enter_context(source.listening())
+            say("listening; Ctrl-C ends")
+        for segment in listener.follow(source or queue):
             line = json.dumps(asdict(segment), ensure_ascii=False) + "\n"
             print(line if as_json else _as_text(segment, last), end="", flush=True)
             last = segment
@@ -85,24 +98,26 @@ def _as_text(segment: Segment, last: Segment | None) -> str:
 
 
 @contextmanager
-def _closed_on_signal(queue: "PcmQueue") -> Iterator[None]:
-    """The first Ctrl-C ends the input, so that the last words still arrive."""
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+def _closed_on(signals: list[signal.Signals], queue: "PcmQueue") -> Iterator[None]:
+    """These signals end the input, so that the last words still arrive.
 
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    A second Ctrl-C stops at once. A second SIGTERM does not, as `timeout` and others send two.
+    """
+    before = {number: signal.getsignal(number) for number in signals}
 
-    def close(*_: object) -> None:
-        restore()
-        queue.close()
+    def close(number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            signal.signal(signal.SIGINT, before[signal.SIGINT])
+        queue.close_soon()
 
-    for number in before:
-        signal.signal(number, close)
+    for number, handler in before.items():
+        if number == signal.SIGINT or handler != signal.SIG_IGN:  # As `nohup` leaves SIGHUP.
+            signal.signal(number, close)
     try:
         yield
     finally:
-        restore()
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
@@ -124,37 +139,3 @@ def _piped(queue: "PcmQueue") -> Iterator[None]:
     yield
     if refused.is_set():
         raise AudioError("-: an audio file, and live takes raw samples; use auricle transcribe -")
-
-
-@contextmanager
-def _microphone(
-    queue: "PcmQueue", device: str | None, rate: int, channels: int, encoding: str
-) -> Iterator[None]:
-    try:
-        import sounddevice
-    except ModuleNotFoundError as error:
-        raise MissingExtraError("microphone", error.name) from error
-    except OSError as error:
-        raise AudioError(f"microphone: {error}; install PortAudio (libportaudio2)") from error
-
-    def take(data: bytes, _: int, __: object, status: object) -> None:
-        if status:
-            warn("the microphone lost samples; the machine may be too slow for this model")
-        queue.put(bytes(data))
-
-    try:
-        stream = sounddevice.RawInputStream(
-            rate,
-            device=int(device) if device and device.isdecimal() else device,
-            channels=channels,
-            dtype="int16" if encoding == "s16le" else "float32",
-            callback=take,
-        )
-    except (sounddevice.PortAudioError, ValueError) as error:
-        raise AudioError(f"microphone: {error}") from error
-    with stream:
-        say("listening; Ctrl-C ends")
-        try:
-            yield
-        finally:
-            queue.close()
