@@ -6,13 +6,14 @@ import shutil
 import time
 import warnings
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from auricle import Segment, Transcript, Turn, Voice, VoiceStore
-from auricle.cli import app
+from auricle.cli import app, commands
 from auricle.errors import OptionError
 from tests.helpers import lines, write_media
 from tests.running.checks import contents
@@ -160,3 +161,17 @@ def test_c_code_replaces_only_itself(tmp_path):
     with pytest.raises(OptionError, match=r"model\.c was edited"):
         run("export", "--c", "tiny-emotion", "-o", ".")
     assert path.read_text() == edited
+
+
+def test_patterns_are_expanded_on_windows_and_names_are_not(tmp_path, monkeypatch, capsys):
+    for name in ("a1.json", "a[1].json", "b1.json", "b2.json"):
+        said(name).save(tmp_path / name)
+    for module in ("typer.core", "auricle.cli.commands"):
+        monkeypatch.setattr(f"{module}.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("sys.argv", ["auricle", "convert", "a[1].json", "b*.json"])
+    monkeypatch.setattr("auricle.heap.share", lambda: None)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    with warnings.catch_warnings(), pytest.raises(SystemExit, match="0"):
+        commands.run()
+    printed = {line for line in capsys.readouterr().out.splitlines() if line.endswith("json")}
+    assert printed == {"a[1].json", "b1.json", "b2.json"}

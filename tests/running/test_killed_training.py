@@ -142,11 +142,30 @@ def test_a_users_file_is_refused_before_any_training(lab, name, tmp_path):
     assert contents(tmp_path, hidden=True) == {name: b"mine"}
 
 
+def as_version_1(run, out):
+    for path in run.glob("*.ckpt"):
+        checkpoint = {key: x for key, x in read_checkpoint(path).items() if key != "data"}
+        torch.save(checkpoint | {"format_version": 1}, out / path.name)
+
+
 def test_a_run_with_checkpoints_of_version_1_goes_on(lab, unfinished):
     run, folder = lab
     (out := folder / "old").mkdir()
-    for path in unfinished.glob("*.ckpt"):
-        checkpoint = {key: x for key, x in read_checkpoint(path).items() if key != "data"}
-        torch.save(checkpoint | {"format_version": 1}, out / path.name)
+    as_version_1(unfinished, out)
     assert run(*TRAIN, out).status == 0
+    assert_same_run(out, folder / "whole")
+
+
+def test_a_finished_run_of_version_1_is_held_to_its_model_and_then_to_its_data(lab):
+    run, folder = lab
+    out = shutil.copytree(
+        folder / "whole", folder / "finished", ignore=shutil.ignore_patterns(".auricle")
+    )
+    as_version_1(out, out)
+    other = shutil.copytree(folder / "clips", folder / "other")
+    for speaker in range(3):
+        write_media(other / "music" / str(speaker) / "a.wav", music(1, 9)[: RATE // 2])
+    assert "finished already" in run(*TRAIN, out, "--clips", other).messages[-1]
+    assert run(*TRAIN, out).status == 0
+    assert "other clips" in run(*TRAIN, out, "--clips", other).messages[-1]
     assert_same_run(out, folder / "whole")

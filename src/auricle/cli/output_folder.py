@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -45,6 +46,10 @@ class OutputFolder:
         self._inputs = {os.path.realpath(file).casefold() for file in files}
         self._reserved = {stem_of(file).casefold() for file in files}
         self._taken: set[str] = set()
+        self._announced: dict[str, str] = {}
+        for file in files:
+            with suppress(OSError):  # It comes up again at that file's turn.
+                self._announce_early(file)
 
     def write(self, file: str, writer: Callable[[Path], None]) -> None:
         """Call `writer` with a path for each format of `file`, and publish what it writes."""
@@ -62,7 +67,7 @@ class OutputFolder:
         relatives = [self._folder / f"{stem_of(file)}.{x}" for x in {*FORMATS, *self._chosen}]
         relatives += [Path(file)] if self._converting else []
         for stem in self._stems(file):
-            paths = {format: self._folder / f"{stem}.{format}" for format in self._chosen}
+            paths = self._paths(stem)
             try:
                 for path in paths.values():
                     self._check(path, origin)
@@ -76,13 +81,34 @@ class OutputFolder:
             except OccupiedError as error:
                 if error.path not in paths.values():
                     raise
-                obstacles.append(f"{error.path} {error.reason}")
+                obstacles.append(error)
                 staged = {format: path for format, path in staged.items() if path.exists()}
         self._taken.add(stem.casefold())
         if obstacles:
-            warn(f"{file}: its outputs are named {stem}, as {obstacles[0]}")
+            self._announce(file, stem, obstacles[0])
         if replaced:
             say(f"replaced in {self._folder}: {', '.join(path.name for path in replaced)}")
+
+    def _announce_early(self, file: str) -> None:
+        """That an output would land on an input is known, and so said, before any work."""
+        if inputs := [x for x in self._paths(stem_of(file)).values() if self._is_input(x)]:
+            origin = self._origin(file)
+            for stem in self._stems(file):
+                paths = self._paths(stem).values()
+                if not any(self._is_input(x) or status(x).obstacle(origin) for x in paths):
+                    self._announce(file, stem, OccupiedError(inputs[0], "is an input"))
+                    return
+
+    def _announce(self, file: str, stem: str, obstacle: OccupiedError) -> None:
+        if self._announced.get(file) != stem:
+            self._announced[file] = stem
+            warn(f"{file}: its outputs are named {stem}, as {obstacle.path} {obstacle.reason}")
+
+    def _paths(self, stem: str) -> dict[str, Path]:
+        return {format: self._folder / f"{stem}.{format}" for format in self._chosen}
+
+    def _is_input(self, path: Path) -> bool:
+        return os.path.realpath(path).casefold() in self._inputs
 
     def _origin(self, file: str) -> Origin:
         if file == STDIN:
@@ -99,7 +125,7 @@ class OutputFolder:
     def _check(self, path: Path, origin: Origin) -> None:
         if path.stem.casefold() in self._taken:
             raise OccupiedError(path, "has the stem of another input")
-        if os.path.realpath(path).casefold() in self._inputs:
+        if self._is_input(path):
             raise OccupiedError(path, "is an input")
         # A file with no record may turn out to have the new bytes already.
         if (found := status(path)).state is not State.FOREIGN and (why := found.obstacle(origin)):

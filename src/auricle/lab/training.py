@@ -105,10 +105,19 @@ def train(
         trainer.fit(task, ckpt_path=run / _LAST if (run / _LAST).exists() else None)
     if not is_first_process():
         return run / "model"
-    folder = _export(task, checkpoints.load_checkpoint(run / _BEST), run / "model")
-    task.report(
-        run, read_checkpoint(run / _LAST)["callbacks"][_Keeper.state_key].get("history", [])
-    )
+    best, last = (checkpoints.load_checkpoint(run / name) for name in (_BEST, _LAST))
+    try:
+        folder = _export(task, best, run / "model")
+    except ownership.OccupiedError as error:
+        if "data" in last:
+            raise
+        raise OptionError(
+            f"{run}: finished already, and this data gives another model; choose another folder"
+        ) from error
+    for name, checkpoint in ((_BEST, best), (_LAST, last)):
+        if "data" not in checkpoint:
+            checkpoints.save_checkpoint(read_checkpoint(run / name), run / name)
+    task.report(run, last["callbacks"][_Keeper.state_key].get("history", []))
     return folder
 
 
