@@ -2,17 +2,13 @@ import csv
 import html
 import io
 import re
-from itertools import pairwise
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pyannote.database.util import load_rttm
 
 from auricle import Classification, Segment, Transcript, Turn, Word, formats
 from auricle.errors import FormatError, OptionError
-from auricle.formats import rttm
-from auricle.formats.cues import cues
+from auricle.formats import rttm_reader
 
 
 def said(words, start, speaker, pace=0.3):
@@ -59,10 +55,12 @@ def test_an_unknown_format_lists_the_known_ones(tmp_path):
 def test_rttm_is_read_by_pyannote_and_by_us(tmp_path):
     formats.write(CHAT, tmp_path / "chat.rttm")
     assert load_rttm(tmp_path / "chat.rttm")["chat"].labels() == ["Ann", "Bo"]
-    assert [turn.end for turn in rttm.read(tmp_path / "chat.rttm")] == pytest.approx([1.7, 3662])
+    assert [turn.end for turn in rttm_reader.read(tmp_path / "chat.rttm")] == pytest.approx(
+        [1.7, 3662]
+    )
     (tmp_path / "chat.rttm").write_text("\nSPEAKER chat 1 soon\n")
     with pytest.raises(FormatError, match="line 2"):
-        rttm.read(tmp_path / "chat.rttm")
+        rttm_reader.read(tmp_path / "chat.rttm")
 
 
 @pytest.mark.parametrize("text", ["<b>", "-->", "=1+1", "a\tb", "a\n\nb", '"a', "&amp;", "@x"])
@@ -86,47 +84,6 @@ def test_names_and_words_stay_text(text):
     assert len(formats.render(transcript, "txt").splitlines()) == 2
 
 
-WORDS = st.from_regex(r" [a-z]{1,12}[,.]?| [a-z]{40,99}|[一二三あ]{1,3}。?", fullmatch=True)
-SEGMENTS = st.tuples(
-    st.lists(WORDS, min_size=1, max_size=40),
-    st.sampled_from(["A", "B", "a speaker with a name that goes on and on and on"]),
-    st.sampled_from([0, 0.05, 0.4]),
-)
-
-
-@given(st.lists(SEGMENTS, max_size=4), st.booleans())
-def test_cues_are_readable_and_lose_nothing(parts, named):
-    segments = []
-    for words, speaker, pace in parts:
-        segments.append(said(words, segments[-1].end if segments else 0, speaker, pace))
-    found = cues(Transcript(tuple(segments)), named=named)
-    assert all(len(cue.lines) in (1, 2) and max(map(len, cue.lines)) <= 42 for cue in found)
-    assert all(cue.start < cue.end for cue in found)
-    assert all(first.end <= second.start for first, second in pairwise(found))
-    for speaker in {segment.speaker for segment in segments}:
-        shown = "".join("".join(cue.lines) for cue in found if cue.speaker == speaker)
-        spoken = "".join(segment.text for segment in segments if segment.speaker == speaker)
-        label = speaker.replace(" ", "") + ":"
-        assert shown.replace(" ", "").replace(label, "") == spoken.replace(" ", "")
-
-
-def test_cues_break_at_punctuation():
-    text = " When the oven is hot enough for the first loaves, we open the door and let people in."
-    first, second = cues(Transcript((said(re.findall(r" \S+", text), 0, None),)), named=False)
-    assert first.lines[-1].endswith("loaves,")
-    assert second.lines == ("we open the door and let people in.",)
-
-
-@pytest.mark.parametrize("timed", [True, False])
-def test_no_spaces_are_added_to_japanese(timed):
-    text = "今日は天気がいいので、" * 9
-    segment = said(list(text), 0, "A", 0.1) if timed else Segment(0, 9.9, text, "A")
-    transcript = Transcript((segment, Segment(10, 11, "はい。", "A")))
-    lines = [line for cue in cues(transcript, named=False) for line in cue.lines]
-    assert "".join(lines) == transcript.text == text + "はい。"
-    assert max(map(len, lines)) <= 21
-
-
 def test_subtitles_follow_text_that_was_edited():
     edited = Segment(1, 2, "Hullo there.", None, CHAT.segments[0].words)
     assert "Hullo there." in formats.render(Transcript((edited,)), "srt")
@@ -146,3 +103,26 @@ def test_emotion_is_shown_as_text_and_only_where_there_is_one():
     ]
     cells = [row.split("\t")[-1] for row in formats.render(marked, "tsv").splitlines()]
     assert cells == ["emotion", "sad", "sad", "'=1", "sad"]
+
+
+def test_rttm_has_no_turn_without_length():
+    parts = Segment(1, 1, "Oh", "A"), Segment(2, 2.0004, "Ah", "A"), Segment(3, 4, "Yes.", "B")
+    assert [x.split()[3:5] for x in formats.render(Transcript(parts), "rttm").splitlines()] == [
+        ["3.000", "1.000"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("Ann", "מה שלומך?", "\u200f\u202b{}Ann: מה שלומך?\u202c"),
+        ("Ann", "iPhone זה טוב.", "\u200f\u202b{}Ann:\u200f iPhone זה טוב.\u202c"),
+        ("דנה", "5 apples?", "\u200e{}דנה:\u200e 5 apples?"),
+    ],
+)
+def test_lines_are_marked_with_the_direction_of_their_text(name, text, line):
+    transcript = Transcript((Segment(0, 2, text, name), Segment(3, 4, "Fine.", "Bo")))
+    assert formats.render(transcript, "srt").splitlines()[2] == line.format("")
+    assert formats.render(transcript, "txt").splitlines()[0] == line.format("[00:00:00] ")
+    marked = f"\u200f\u202b{text}\u202c" if name == "Ann" else text
+    assert formats.render(transcript, "vtt").splitlines()[3] == f"<v {name}>{marked}"

@@ -8,9 +8,11 @@ import pytest
 from auricle import Classification, Segment, Transcript, Turn, Word, formats
 from auricle.audio.recording import read_audio
 from auricle.audio.writing import small_mp3
+from tests.formats.talk import crosstalk
 from tests.helpers import EXAMPLE
 
 NASTY = "</script><img src=x onerror=alert(1)>{{audio}}&amp;-->"
+CLOCK = r"00:(\d\d):(\d\d)[.,](\d{3})"
 
 
 def said(start, text, speaker, emotion=None):
@@ -60,6 +62,10 @@ def downloaded(page, format):
     return Transcript.from_json(text) if format == "json" else text
 
 
+def seconds(subtitles):
+    return [60 * int(x) + float(f"{y}.{z}") for x, y, z in re.findall(CLOCK, subtitles)]
+
+
 def now(page):
     return page.evaluate("document.querySelector('audio').currentTime")
 
@@ -85,11 +91,43 @@ def test_words_seek_and_light_up_and_the_timeline_seeks(opened):
     assert page.inner_text(".emotion") == "happy"
 
 
-def test_with_no_corrections_the_downloads_are_the_commands(opened):
-    page = opened()
-    assert downloaded(page, "json") == TALK
-    for format in ("txt", "vtt"):
-        assert downloaded(page, format).split() == formats.render(TALK, format).split()
+THAI = "ถนนในเมืองมีรถติดมาก" * 9
+SCRIPTS = talk(
+    said(1, "מה שלומך?", "Ann"),
+    said(3, "iPhone זה טלפון טוב מאוד, אבל הוא יקר מדי בשבילי השנה.", "Bo"),
+    said(9, "5 apples?", "דנה"),
+    Segment(10, 19, THAI, "Bo"),
+    Segment(
+        20, 38, THAI, "Bo", tuple(Word(x, 20 + n / 10, 20.1 + n / 10) for n, x in enumerate(THAI))
+    ),
+    Segment(40, 49, "今日は「いい天気」なので、コーヒーを飲みます。" * 3, "Ann"),
+    said(50, "Hello there.", "a speaker with a name that goes on and on and on"),
+    duration=60.0,
+)
+
+
+@pytest.mark.parametrize(
+    "transcript", [replace(TALK, warnings=("cut short",)), SCRIPTS, crosstalk(0, ["A", "B", "C"])]
+)
+def test_with_no_corrections_the_downloads_are_the_commands(opened, transcript):
+    page = opened(transcript)
+    assert downloaded(page, "json") == transcript
+    assert all(warning in page.inner_text("#warnings") for warning in transcript.warnings)
+    for format in ("txt", "srt", "vtt"):
+        ours, theirs = formats.render(transcript, format), downloaded(page, format)
+        assert re.sub(CLOCK, "", theirs) == re.sub(CLOCK, "", ours)
+        assert seconds(theirs) == pytest.approx(
+            seconds(ours), abs=0.25 if transcript is SCRIPTS else 0.002
+        )
+
+
+def test_a_right_to_left_line_starts_on_the_right_with_its_name(opened):
+    page = opened(SCRIPTS)
+    for line in page.locator(".line").all()[:2]:
+        name, first, last = (
+            line.locator(part).bounding_box() for part in ("bdi", "span >> nth=0", "span >> nth=-1")
+        )
+        assert last["x"] < first["x"] < name["x"]
 
 
 def test_corrections_by_keyboard_alone(opened):

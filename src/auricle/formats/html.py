@@ -9,7 +9,7 @@ from pathlib import Path
 from auricle.transcript import Transcript
 
 _PARTS = Path(__file__).with_name("page")
-_SCRIPTS = ("model.js", "exports.js", "timeline.js", "page.js")
+_SCRIPTS = ("text.js", "model.js", "cues.js", "exports.js", "timeline.js", "page.js")
 
 
 def render(transcript: Transcript, name: str, mp3: bytes = b"") -> str:

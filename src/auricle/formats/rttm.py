@@ -21,6 +21,7 @@ def render(transcript: Transcript, name: str) -> str:
         f"SPEAKER {_field(name)} 1 {turn.start:.3f} {turn.end - turn.start:.3f} <NA> <NA> "
         f"{_field(turn.speaker)} <NA> <NA>\n"
         for turn in turns_of(transcript)
+        if round(turn.end - turn.start, 3) > 0
     )
 
 

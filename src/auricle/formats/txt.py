@@ -1,7 +1,8 @@
 """Plain text for reading: a line for each turn, with its time, speaker and emotion."""
 
 from auricle.formats.clock import clock
-from auricle.text import joined, one_line
+from auricle.formats.direction import directed
+from auricle.text import is_right_to_left, joined, one_line
 from auricle.transcript import Segment, Transcript
 
 _PARAGRAPH_PAUSE, _PARAGRAPH_SECONDS = 3.0, 45.0
@@ -10,12 +11,14 @@ _PARAGRAPH_PAUSE, _PARAGRAPH_SECONDS = 3.0, 45.0
 def render(transcript: Transcript) -> str:
     """Without speakers it is only the text, a segment to a line, as Whisper writes it."""
     paragraphs: list[list[Segment]] = []
-    for segment in transcript.segments:
+    for segment in (segment for segment in transcript.segments if segment.text):
         if paragraphs and _continues(paragraphs[-1], segment):
             paragraphs[-1].append(segment)
         else:
             paragraphs.append([segment])
-    return "".join(one_line(_line(paragraph)) + "\n" for paragraph in paragraphs)
+    return "".join(
+        one_line(_line(paragraph, transcript.language)) + "\n" for paragraph in paragraphs
+    )
 
 
 def _continues(paragraph: list[Segment], segment: Segment) -> bool:
@@ -28,11 +31,12 @@ def _continues(paragraph: list[Segment], segment: Segment) -> bool:
     )
 
 
-def _line(paragraph: list[Segment]) -> str:
+def _line(paragraph: list[Segment], language: str | None) -> str:
     first, text = paragraph[0], joined([segment.text for segment in paragraph])
-    if first.speaker is None:
-        return f"{_emotion(first)} {text}" if first.emotion else text
-    return f"[{clock(first.start)}] {f'{first.speaker} {_emotion(first)}'.strip()}: {text}"
+    label = _emotion(first)
+    if first.speaker is not None:
+        label = f"[{clock(first.start)}] {f'{first.speaker} {label}'.strip()}:"
+    return directed(text, label, right_to_left=is_right_to_left(text, language)) if label else text
 
 
 def _emotion(segment: Segment) -> str:

@@ -1,23 +1,6 @@
-"use strict";
 // The transcript, and corrections to it. Each correction gives a new one, which makes undo simple.
 
-// The scripts that text.py calls unspaced.
-const UNSPACED = "\\u0e00-\\u0fff\\u1000-\\u109f\\u1780-\\u17ff\\u3000-\\u30ff\\u3400-\\u9fff\\uf900-\\ufaff\\uff00-\\uffef\\u{20000}-\\u{3ffff}";
-const WORD = new RegExp(`\\s*(?:[${UNSPACED}][\\p{M}\\p{P}]*|[^\\s${UNSPACED}]+)`, "gu");
-const NO_SPACE = new RegExp(`^[${UNSPACED}]{2}$`, "u");
-
-const oneLine = (text) => text.replace(/[\x00-\x1f\x7f-\x9f\u2028\u2029]+/g, " ");
 const rounded = (seconds) => Math.round(seconds * 1000) / 1000;
-
-function joined(texts) {
-  let last = "";
-  return texts.filter(Boolean).map((text) => {
-    const letters = [...text];
-    const space = last && !NO_SPACE.test(last + letters[0]) ? " " : "";
-    last = letters.at(-1);
-    return space + text;
-  }).join("");
-}
 
 function clock(seconds, mark) {
   const total = Math.round(seconds * 1000), whole = Math.floor(total / 1000);
@@ -38,10 +21,20 @@ function spread(texts, start, end, speaker) {
   }));
 }
 
-// Its own words if they spell its text, and otherwise the text spread evenly.
+// Its own words, or if it has none, its text spread evenly.
 function wordsOf(segment) {
-  if (segment.words.map((word) => word.word).join("").trim() === segment.text) return segment.words;
-  return spread(segment.text.match(WORD) ?? [], segment.start, segment.end, segment.speaker);
+  return segment.words.length ? segment.words : spread(splitWords(segment.text), segment.start, segment.end, segment.speaker);
+}
+
+// One timed word for each word of the text, even where tokens or letters are timed.
+function wholeWords(segment) {
+  const timed = wordsOf(segment), letters = timed.flatMap((word) => Array.from({ length: word.word.length }, (_, n) => ({ word, n })));
+  const timeAt = ({ start, end, word }, n) => (n === word.length ? end : start + ((end - start) * n) / word.length);
+  let length = 0;
+  return splitWords(timed.map(({ word }) => word).join("")).map((word) => {
+    const first = letters[length], last = letters[(length += word.length) - 1];
+    return { ...first.word, word, start: timeAt(first.word, first.n), end: timeAt(last.word, last.n + 1) };
+  });
 }
 
 function speakersOf({ segments, turns }) {
@@ -71,8 +64,10 @@ function renamed(transcript, from, to) {
 
 // Words that stay keep their times, by the longest common subsequence. New ones share what is left.
 function retimed(segment, text) {
-  const old = wordsOf(segment), typed = ((old[0]?.word.startsWith(" ") ? " " : "") + text).match(WORD) ?? [];
-  const same = (i, j) => old[i].word.trim() === typed[j].trim();
+  const old = wholeWords(segment), typed = splitWords((old[0]?.word.startsWith(" ") ? " " : "") + text);
+  const sound = (word) => word.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]/gu, "");
+  const oldSounds = old.map(({ word }) => sound(word)), typedSounds = typed.map(sound);
+  const same = (i, j) => oldSounds[i] === typedSounds[j];
   const common = Array.from({ length: old.length + 1 }, () => new Uint32Array(typed.length + 1));
   for (let i = old.length - 1; i >= 0; i--)
     for (let j = typed.length - 1; j >= 0; j--)

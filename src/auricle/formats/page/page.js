@@ -64,11 +64,12 @@ function showStatus() {
 
 function lineFor(segment) {
   if (elements.has(segment)) return elements.get(segment);
+  const dir = isRightToLeft(segment.text, transcript.language) ? "rtl" : "ltr";
   const words = wordsOf(segment).map((word) => make("span", {}, word.word));
-  const text = make("p", { dir: "auto" }, ...words);
-  if (segment.emotion) text.append(make("small", { className: "emotion", title: "How the voice sounds" }, segment.emotion.label));
-  const line = make("div", { className: "line", tabIndex: -1 },
-    make("div", { className: "who", dir: "auto" }, segment.speaker ?? ""),
+  const text = make("p", {}, ...words);
+  if (segment.emotion) text.append(make("small", { className: "emotion", dir: "auto", title: "How the voice sounds" }, segment.emotion.label));
+  const line = make("div", { className: "line", tabIndex: -1, dir },
+    make("div", { className: "who" }, make("bdi", {}, segment.speaker ?? "")),
     make("time", {}, clock(segment.start).replace(/^00:/, "")),
     text,
     make("button", { tabIndex: -1 }, "Edit"));
@@ -108,7 +109,7 @@ function edit(line, word) {
   editing?.close(true);
   const segment = segmentOf.get(line), names = speakersOf(transcript);
   if (!line.isConnected) return;
-  const area = make("textarea", { value: segment.text, rows: 3, dir: "auto", ariaLabel: "Text" });
+  const area = make("textarea", { value: segment.text, rows: 3, ariaLabel: "Text" });
   const who = make("select", { ariaLabel: "Speaker", hidden: names.length < 2 }, ...options(names));
   const cancel = make("button", { type: "button", onclick: () => close(false) }, "Cancel");
   const form = make("form", {}, area, who, make("button", {}, "Save"), cancel);
@@ -281,6 +282,7 @@ audio.onplay = function follow() {
 for (const name of ["wheel", "touchmove"]) addEventListener(name, () => (scrolledAt = performance.now()), { passive: true });
 addEventListener("beforeunload", (event) => (editing || transcript !== downloaded) && event.preventDefault());
 
+$("#warnings").append(...transcript.warnings.map((warning) => make("p", {}, `Warning: ${warning}`)));
 lines.lang = transcript.language ?? "";
 useSound(embeddedSound());
 show();

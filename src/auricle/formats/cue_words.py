@@ -1,0 +1,116 @@
+"""A transcript's words in the order in which they are said, measured for subtitles."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from auricle.formats.direction import MOST_MARKS
+from auricle.text import Break, breaks_after, is_right_to_left, is_unspaced, one_line, split_words
+from auricle.transcript import Segment, Transcript, Word
+from auricle.word_times import spread, whole_words
+
+LINE_WIDTH = 42
+# What it costs to end a line or a cue after a word, by what else ends there.
+_BREAK_COSTS = {Break.SENTENCE: 0.0, Break.CLAUSE: 0.25, Break.WORD: 1.0, Break.NONE: 3.0}
+# After "Dr." or "24.", and before the hiragana that inflect a Japanese word or mark its role.
+_TIED_COST = 2.0
+# Real letters carry fewer combining marks than this, and so many still fit on a line.
+_MOST_COMBINING = 8
+
+
+class Voice(NamedTuple):
+    speaker: str | None
+    lane: int
+    """Tells apart segments that have one speaker, or none, and yet overlap."""
+
+
+class CueWord(NamedTuple):
+    text: str
+    """With the space before it."""
+    width: int
+    start: float
+    end: float
+    middle: float
+    """Halfway through it, but never before that of the voice's previous word."""
+    break_cost: float
+    voice: Voice
+    segment: int
+    right_to_left: bool
+    room: int
+    """The width of a line that it opens, less what direction marks may take of it."""
+
+
+def width(text: str) -> int:
+    """Chinese and Japanese characters take the room of two."""
+    if text.isascii():
+        return len(text)
+    return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+
+
+@lru_cache(maxsize=256)
+def name_label(speaker: str | None) -> str:
+    return f"{name}:" if (name := one_line(speaker or "").strip()) else ""
+
+
+def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
+    """All words by their middles. With `named`, a name too long for a line counts as words."""
+    found: list[CueWord] = []
+    busy_until: dict[Voice, float] = defaultdict(float)
+    for number, segment in enumerate(sorted(transcript.segments, key=lambda x: x.start)):
+        voice = Voice(segment.speaker, 0)
+        while busy_until[voice] > segment.start:
+            voice = voice._replace(lane=voice.lane + 1)
+        right_to_left = is_right_to_left(segment.text, transcript.language)
+        words, label = _words(segment), name_label(segment.speaker)
+        mixed = any(map(is_right_to_left, f"{label} {segment.text}".split()))
+        room = LINE_WIDTH - MOST_MARKS * mixed
+        is_new = not found or found[-1].voice.speaker != segment.speaker
+        if words and named and is_new and width(label) > room:
+            words[0] = replace(words[0], word=f" {words[0].word.lstrip()}")
+            words[:0] = spread(split_words(f" {label}"), words[0].start, words[0].start)
+        words = [part for word in words for part in _fitting(word, room)]
+        middle = busy_until[voice]
+        for word, cost in zip(words, _break_costs(words, transcript.language), strict=True):
+            middle = max(middle, (word.start + word.end) / 2)
+            measured = word.word, width(word.word), word.start, word.end, middle
+            found.append(CueWord(*measured, cost, voice, number, right_to_left, room))
+        busy_until[voice] = middle
+    return sorted(found, key=lambda word: word.middle)
+
+
+def _words(segment: Segment) -> list[Word]:
+    words = [
+        replace(word, word=text)
+        for word in whole_words(segment)
+        if (text := re.sub(r"^\s+|\s\s+", " ", one_line(word.word)).rstrip())
+    ]
+    if words and not is_unspaced(words[0].word[0]):  # It may follow another segment on a line.
+        words[0] = replace(words[0], word=f" {words[0].word.lstrip()}")
+    return words
+
+
+def _fitting(word: Word, room: int) -> list[Word]:
+    """The word, or its letters if it is longer than a line."""
+    if width(word.word.strip()) <= room:
+        return [word]
+    letters = [""]
+    for character in word.word:
+        combines = unicodedata.category(character)[0] == "M" and len(letters[-1]) < _MOST_COMBINING
+        if letters[-1].strip() and not combines:
+            letters.append("")
+        letters[-1] += character
+    return spread(letters, word.start, word.end)
+
+
+def _break_costs(words: list[Word], language: str | None) -> Iterator[float]:
+    texts = [word.word for word in words]
+    endings = breaks_after(texts, language)
+    for text, following, ending in zip(texts, texts[1:], endings, strict=False):
+        tied = text.endswith(".") or "ぁ" <= following[0] <= "ゖ"
+        yield _TIED_COST if ending is Break.WORD and tied else _BREAK_COSTS[ending]
+    if words:
+        yield _BREAK_COSTS[Break.SENTENCE]
