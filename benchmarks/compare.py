@@ -87,7 +87,7 @@ def scores(files: list[Path], output: Path) -> list[str]:
     if written and any(output.glob("*.json")):
         references = [stm_text(file.with_suffix(".stm")) for file in written]
         hypotheses = [Transcript.load(output / f"{file.stem}.json").text for file in written]
-        cells[0] = f"{100 * word_errors(references, hypotheses).rate:.1f}"
+        cells[0] = f"{100 * word_errors(references, hypotheses, 'english').rate:.1f}"
     if any(output.glob("*.rttm")):
         true = [rttm_reader.read(file.with_suffix(".rttm")) for file in files]
         found = [rttm_reader.read(output / f"{file.stem}.rttm") for file in files]

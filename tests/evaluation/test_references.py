@@ -128,6 +128,8 @@ def test_the_normaliser_follows_each_recordings_language_and_is_named(write):
         ("[00:00:00] Ann: hot tea\r[00:00:03] Bo: cold tea\r", "hot tea cold tea", 0),
         ("[00:00:00] Ann: hot tea", "[00:00:00] Ann: cold tea", 1 / 2),
         ("hot tea", "[00:00:00] Dr. Jan van der Berg: hot tea", 0),
+        ("(Really) hot tea", "really hot tea", 0),
+        ("hi so it is: tea", "[00:00:00] SPEAKER_00: hi\n[00:00:02] So it is: tea", 0),
         ("one: two", "one two", 0),
     ],
 )

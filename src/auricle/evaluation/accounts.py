@@ -31,7 +31,7 @@ class Account:
     kind: str = ".json"
     """The suffix of the file that gave the words. `.stm` has markup, and `.txt` no times."""
     doubtful: Mapping[int, str] = field(default_factory=dict)
-    """By segment, a prefix that was taken off as a name and may have been speech."""
+    """By segment, a prefix that was taken off as a label and may have been speech."""
     excluded_words: Sequence[Span] = ()
     """The regions, in order, in which words are not scored."""
     excluded_turns: Sequence[Span] = ()
@@ -184,7 +184,8 @@ def _of_stm(reference: stm.Reference) -> Account:
 
 
 def _combined(name: str, entries: Sequence[Entry]) -> Account:
-    account, kinds = Account(), {}
+    account = Account()
+    kinds: dict[str, Entry] = {}
     for entry in entries:
         new = entry.account
         if (rival := kinds.setdefault(entry.path.suffix.lower(), entry)).account != new:

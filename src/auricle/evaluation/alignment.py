@@ -13,7 +13,7 @@ from auricle.errors import MissingExtraError
 from auricle.numeric import Ints
 
 try:
-    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.distance import Editops, Levenshtein
 except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
 
@@ -77,7 +77,7 @@ class _Reading(NamedTuple):
 def edits(reference: Sequence[Token], output: Sequence[Token]) -> Edits:
     """The fewest edits that turn the reference into the output."""
     true, found, omitted = _settled(reference, output)
-    kinds = Counter(tag for tag, _, _ in Levenshtein.editops(*_numbered(true, found)).as_list())
+    kinds = Counter(edit.tag for edit in _aligned(true, found))
     return Edits(kinds["replace"], kinds["delete"], kinds["insert"], len(true) + omitted)
 
 
@@ -90,6 +90,11 @@ def errors(reference: Sequence[Token], output: Sequence[Token]) -> int:
 def _settled(reference: Sequence[Token], output: Sequence[Token]) -> _Reading:
     """The words of both sides, once the output's choices and then the reference's are made."""
     return _best_reading(reference, _best_reading(output, _first_reading(reference)).words)
+
+
+def _aligned(true: Sequence[str], found: Sequence[str]) -> Editops:
+    """With a guess at the number of errors, RapidFuzz first tries a band around the diagonal."""
+    return Levenshtein.editops(*_numbered(true, found), score_hint=len(true) // 10)
 
 
 def _numbered(*texts: Sequence[str]) -> list[list[int]]:
@@ -138,7 +143,7 @@ def _pieces(
     cuts: dict[int, tuple[int, int, int]] = {}
     if len(tokens) > _LONGEST_WHOLE:
         owners = [index for index, token in enumerate(tokens) for _ in _readings(token)[0]]
-        runs = Levenshtein.opcodes(*_numbered(_first_reading(tokens), others)).as_list()
+        runs = _aligned(_first_reading(tokens), others).as_opcodes().as_list()
         for kind, start, end, other_start, other_end in runs:
             for at in range(start, end):
                 if isinstance(tokens[index := owners[at]], str):
@@ -159,12 +164,14 @@ def _choose(tokens: Sequence[Token], others: list[str]) -> _Reading:
     columns = np.arange(len(others) + 1, dtype=np.int64)
     said = np.array(others, dtype=object)
 
-    row, rests = columns * _ERROR, []
+    row: Ints = columns * _ERROR
+    rests = []
     for step in reversed(steps):
         rests.append(row[::-1])
         row = np.min(_rows_after(step, row, said, backwards=True), axis=0)
 
-    row, words, omitted, scored = columns * _ERROR, [], 0, np.ones(len(others), bool)
+    words: list[str] = []
+    row, omitted, scored = columns * _ERROR, 0, np.ones(len(others), bool)
     for step, rest in zip(steps, reversed(rests), strict=True):
         rows = _rows_after(step, row, said)
         best = int(np.argmin([(after + rest).min() for after in rows]))

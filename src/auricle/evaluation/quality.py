@@ -102,4 +102,4 @@ def _as_floats(samples: Floats) -> Floats:
         return array
     if array.dtype not in (np.int16, np.int32):
         raise AudioError(f"samples must be floats, int16 or int32, not {array.dtype}")
-    return (array / -np.iinfo(array.dtype).min).astype(np.float32)
+    return np.asarray(array / 2.0 ** (8 * array.itemsize - 1), np.float32)

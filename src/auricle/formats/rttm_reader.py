@@ -18,6 +18,7 @@ _OTHER_KINDS = (
 )
 # pandas reads `<NA>` as a missing value, and writes an empty field for it.
 _EMPTY = ("<NA>", "NA", "")
+_UP_TO_NAME = 8
 
 
 @dataclass
@@ -42,7 +43,7 @@ def read_all(path: Path) -> dict[str, Diarization]:
     found: dict[str, Diarization] = defaultdict(Diarization)
     turns = []
     for number, line in numbered_lines(path):
-        kind, *fields = _fields(line)
+        kind, *fields = _fields(line) or [";;"]
         if kind.upper() in _OTHER_KINDS or kind.startswith((";", "#")):
             continue
         try:
@@ -63,13 +64,14 @@ def read_all(path: Path) -> dict[str, Diarization]:
 
 
 def _fields(line: str) -> list[str]:
-    """Where no `<NA>` is written, two separators in a row stand for one."""
-    fields = split_fields(line)
+    """Tabs say exactly where the name ends. Between spaces, two fields may be empty."""
+    cells = [unquoted(cell) for cell in line.strip().split("\t")]
+    if len(cells) >= _UP_TO_NAME and all(cells[:5]):
+        return cells[:_UP_TO_NAME]
+    fields = split_fields(line := unquoted(line))
     if any(text in _EMPTY for text in fields):
         return fields
-    if "\t" in line.strip():
-        return [unquoted(cell) for cell in line.lstrip().split("\t")]
-    return split_fields(line.lstrip().replace("   ", " <NA> <NA> ", 1))
+    return split_fields(line.replace("   ", " <NA> <NA> ", 1))
 
 
 def _located(fields: list[str]) -> tuple[str, Span, list[str]]:
@@ -87,7 +89,7 @@ def _located(fields: list[str]) -> tuple[str, Span, list[str]]:
 
 def _name_and_confidence(fields: list[str]) -> tuple[str, str]:
     """The name, and the number that stands where a confidence would, if there is one."""
-    if not fields or not fields[0]:
+    if not fields or fields[0] in ("<NA>", ""):
         raise FormatError("it has no speaker's name in the eighth field")
     end = next((at for at in range(1, len(fields)) if fields[at] in _EMPTY), len(fields))
     if any(text not in _EMPTY and as_number(text) is None for text in fields[end:]):

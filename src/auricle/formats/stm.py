@@ -90,7 +90,7 @@ def _segment(line: str) -> tuple[str, str, Span, str]:
     """The file id, the speaker, the times and the text."""
     fields = [unquoted(cell) for cell in line.strip().split("\t")]
     if len(fields) < 5 or not span(*fields[3:5]):
-        fields = split_fields(line)
+        fields = split_fields(unquoted(line))
         if _is_shifted(fields):
             raise FormatError("it has three times; write a space in a name or a file id as _")
     if len(fields) < 5 or not (times := span(*fields[3:5])):

@@ -19,7 +19,7 @@ _LONGEST_NAME_WORDS = 5
 class Line(NamedTuple):
     text: str
     doubtful: str = ""
-    """What stood before a colon, if it may be a name as well as the start of the sentence."""
+    """A prefix that was taken off, and may be the start of the sentence as well as a label."""
 
 
 def read(path: Path) -> list[Line]:
@@ -42,10 +42,12 @@ def read(path: Path) -> list[Line]:
     for index, text in enumerate(texts):
         text, prefix = timed.get(index, text), prefixes.get(index)
         if prefix and (all_named or _is_like_a_name(prefix["name"])):
-            sure = all_named or prefix["name"] in names
+            sure = _is_like_a_name(prefix["name"]) and (all_named or prefix["name"] in names)
             lines.append(Line(text[prefix.end() :], "" if sure else prefix[0]))
+        elif emotion := _EMOTION.match(text):
+            lines.append(Line(text[emotion.end() :], emotion[0]))
         else:
-            lines.append(Line(text[emotion.end() :] if (emotion := _EMOTION.match(text)) else text))
+            lines.append(Line(text))
     return lines
 
 
