@@ -98,6 +98,11 @@ def test_whisper_cpp_tokens_that_split_a_character(full, tmp_path):
     assert timed(Transcript.load(tmp_path / "a.json")) == [("森", 0, 2), ("と", 2, 3), ("海", 3, 4)]
 
 
+def test_bytes_that_are_not_text_are_refused_from_other_tools():
+    with pytest.raises(FormatError, match="not valid JSON"):
+        Transcript.from_json(json.dumps([segment()]).encode().replace(b"ll", b"\xfc"))
+
+
 def test_chunks_with_speakers_and_without_a_last_time():
     chunks = [{"text": f" {TEXT}", "timestamp": x} for x in ([0, 2], [2, 4], [4, None])]
     speakers = [{**chunks[0], "speaker": "A"}, {**chunks[1], "speaker": "B"}]

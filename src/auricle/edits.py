@@ -73,8 +73,8 @@ def warn_of_unused_edits(text: str, segments: Sequence[Segment], warn: Warn) -> 
     if text == joined([segment.text for segment in segments]):
         if differing:
             warn(
-                f"the words of {len(differing)} segment(s), the first at {differing[0].start:.1f} s, "
-                "differed from the segment's text and now follow it; make corrections in that text"
+                f"in {len(differing)} of the segments, the first at {differing[0].start:.1f} s, "
+                "the words differed from the text and now follow it; correct a segment's text"
             )
     elif not differing and not _only_lacks_segments(text, segments):
         warn("the top-level text differed from the segments and now follows them; correct those")
@@ -190,8 +190,9 @@ def _turns_after(edited: list[_Edited], turns: Sequence[Turn]) -> tuple[Turn, ..
     moved = [part for part in edited if part.former not in (None, part.segment.speaker)]
     if not moved:
         return tuple(turns)
-    found = [turn for turn in turns if turn.speaker not in {part.former for part in moved}]
-    for former in dict.fromkeys(part.former for part in moved):
+    formers = dict.fromkeys(part.former for part in moved)
+    found = [turn for turn in turns if turn.speaker not in formers]
+    for former in formers:
         own = [part.segment for part in edited if part.former == former]
         talk, remains = _Timeline(own), any(segment.speaker == former for segment in own)
         for turn in (turn for turn in turns if turn.speaker == former):

@@ -25,11 +25,17 @@ from auricle.text import has_letters, is_unspaced, split_words
 from auricle.transcript_parts import Segment, Word
 from auricle.word_times import letters_of, retimed, spelling, whole_words
 
+HEAD_BYTES = 32
+"""How much of a file `is_whisper_cpp` needs."""
 _SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")
 # How long a last chunk without an end is taken to be.
 _CHARACTERS_PER_SECOND = 15
 # Chunks that hold fewer words than this on average are timed words or tokens, not segments.
 _FEWEST_WORDS = 1.5
+
+
+def is_whisper_cpp(content: bytes) -> bool:
+    return b'"systeminfo"' in content[:HEAD_BYTES]
 
 
 def read_language(top: Fields) -> str | None:
@@ -48,6 +54,8 @@ def read_segments(top: Fields, language: str | None, warn: Warn) -> list[Segment
     elif "transcription" in top:
         entries = top.each("transcription", "segment")
         found = _grouped([_whisper_cpp(fields, warn) for fields in entries], language)
+        if any("\ufffd" in segment.text for segment in found):
+            warn("some characters are broken in the file, and stand as \ufffd")
     elif "chunks" in top:
         found = _grouped(_chunks(top, warn), language)
     elif "words" in top:

@@ -114,7 +114,7 @@ def _whisper_cpp_bytes(path: Path) -> bytes | None:
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_TEXT_BYTES:
             with path.open("rb") as file:
-                if b'"systeminfo"' in (head := file.read(32)):
+                if foreign_json.is_whisper_cpp(head := file.read(foreign_json.HEAD_BYTES)):
                     return head + file.read()
     return None
 
@@ -122,7 +122,8 @@ def _whisper_cpp_bytes(path: Path) -> bytes | None:
 def _parsed(text: str | bytes) -> object:
     try:
         if isinstance(text, bytes):
-            text = text.decode(json.detect_encoding(text), "surrogateescape")
+            errors = "surrogateescape" if foreign_json.is_whisper_cpp(text) else "surrogatepass"
+            text = text.decode(json.detect_encoding(text), errors)
         # Not strict, as neither whisper.cpp nor someone typing escapes a tab or a line break.
         content = json.loads(text.removeprefix("\ufeff"), strict=False)
     except (ValueError, RecursionError) as error:

@@ -201,7 +201,7 @@ def _fits(label: str, first: CueWord, words_width: int) -> bool:
 
 
 def _lines(label: str, words: list[CueWord]) -> Iterator[str]:
-    """One line, or two of about equal length. A name stands alone only if nothing fits beside it."""
+    """One line, or two of about equal length. A name stands alone only if it has to."""
     widths = list(accumulate((word.width for word in words), initial=0))
     count, total = len(words), widths[-1]
     if not _fits(label, words[0], total):

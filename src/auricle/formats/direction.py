@@ -9,9 +9,9 @@ MOST_MARKS = 4
 def directed(text: str, label: str = "", *, right_to_left: bool) -> str:
     """`label`, such as "Ann:", and then `text`, both laid out in the direction of the text.
 
-    Some programs take a line's direction from its first letter, which the leading mark sets. Others,
-    such as FFmpeg's subtitles, always start from the left, and heed only an embedding. The mark
-    after the label keeps it from running together with a number or a foreign word.
+    Some programs take a line's direction from its first letter, which the leading mark sets.
+    Others, such as FFmpeg's subtitles, always start from the left, and heed only an embedding. The
+    mark after the label keeps it from running together with a number or a foreign word.
     """
     mark, direction = (_RIGHT_MARK, "rtl") if right_to_left else (_LEFT_MARK, "ltr")
     line = f"{label} {text}".strip() if label else text
