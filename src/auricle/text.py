@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
@@ -117,25 +117,21 @@ def _ends_sentence(text: str, index: int, language: str | None) -> bool:
     before, after = text[max(index - _CONTEXT, 0) : index].rstrip(), text[index : index + _CONTEXT]
     if not after.strip() or not (before.endswith(".") or after.lstrip()[0].islower()):
         return True
-    context = f"{before} {after.lstrip()}"
-    return all(
-        {len(before), len(before) + 1} & set(detector.detect(context))
-        for detector in _sentence_detectors(language)
-    )
+    if language == "ka":  # yasbd waits for a capital, which Georgian sentences lack.
+        return True
+    if language in (None, "en") and before.endswith(" I."):  # In speech, it is rarely an initial.
+        return True
+    # For a language without rules, English has the usual titles and German the ordinal numbers.
+    detector = _sentence_detector(language, "de" if before[-2:-1].isdigit() else "en")
+    return bool({len(before), len(before) + 1} & set(detector.detect(f"{before} {after.lstrip()}")))
 
 
-@cache
-def _sentence_detectors(language: str | None) -> list["BoundaryDetector"]:
-    """The language's own rules, or else the English and the German ones.
-
-    Between them, those two know the usual titles, and ordinal numbers with a full stop.
-    """
+@lru_cache(maxsize=32)
+def _sentence_detector(language: str | None, fallback: str) -> "BoundaryDetector":
     from yasbd import BoundaryDetector, get_supported_langs
 
-    if language == "ka":  # They all wait for a capital, which Georgian sentences lack.
-        return []
-    codes = [language] if language != "auto" and language in get_supported_langs() else ["en", "de"]
-    return [BoundaryDetector(code, preserve_quote_and_paren=False) for code in codes]
+    known = language != "auto" and language in get_supported_langs()
+    return BoundaryDetector(language if known else fallback, preserve_quote_and_paren=False)
 
 
 def _ends(parts: Iterable[str]) -> set[int]:
