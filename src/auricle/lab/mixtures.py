@@ -1,7 +1,7 @@
 """Speech and noise for a denoiser to learn from, mixed on the fly."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -12,8 +12,10 @@ from torch.utils.data import Dataset
 from auricle.audio.levels import loudness
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.lab.augment import KNOTS, Path, draw_room, gain
+from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material
 from auricle.lab.corpora.pool import Pool
+from auricle.lab.vocal_effort import overdriven, raised, whispered, without_background
 from auricle.numeric import Floats
 
 # Steps of a twentieth keep the lengths of the transforms smooth.
@@ -22,6 +24,8 @@ _NOISE_SPEEDS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.0, 1.0, 1.1, 1.2, 1.4)
 _OCTAVES = np.log2(np.maximum(KNOTS, 50) / 1000)
 # Clips are stored at full scale, so a stretch quieter than this is a pause, not a soft voice.
 _SOFTEST_SPEECH = 0.04
+# People shout from a distance, so the room is heard more often.
+_SHOUT_IN_ROOM = 0.4
 _VOICE, _NOISE = 0, 1
 _RECENT = 400
 
@@ -42,11 +46,21 @@ class Mixing:
     """The reflections count as speech: the model removes noise and leaves the room."""
     narrow: NonNegativeFloat = 0.06
     """Both are cut off as by a lower sample rate."""
+    raised: NonNegativeFloat = 0.12
+    """The voice is made high and loud, as a child's or a shout."""
+    whispered: NonNegativeFloat = 0.04
+    overdriven: NonNegativeFloat = 0.06
+    faint: NonNegativeFloat = 0.08
+    """Before or after some moment, the speech is up to 25 dB softer."""
+    low_cut: NonNegativeFloat = 0.05
+    """Both lose what lies under 200 to 500 Hz, as on a telephone."""
     colour_db: NonNegativeFloat = 3.0
     uses: PositiveFloat = 2.5
     """Examples for each voice, and for each noise, that is made."""
     corpus_weights: Mapping[str, float] = field(default_factory=dict)
     """How much more often than by their length the voices of a corpus are drawn."""
+    with_background: tuple[str, ...] = ()
+    """Corpora whose clips have a steady background, which is taken out first."""
 
 
 class Mixtures(Dataset[Floats]):
@@ -60,8 +74,8 @@ class Mixtures(Dataset[Floats]):
         clips, weights = [], []
         for name, own in material.voices.items():
             lengths = np.array([len(clip.stored) for clip in own])
-            weight = mixing.corpus_weights.get(name.partition("/")[0], 1.0)
-            clips += own
+            weight = mixing.corpus_weights.get(corpus := name.partition("/")[0], 1.0)
+            clips += map(_cleaned, own) if corpus in mixing.with_background else own
             weights += list(weight * lengths / lengths.sum() ** 0.4)
         self._speech = Pool(clips, weights)
         # The power keeps a few long recordings from crowding out many short ones.
@@ -80,6 +94,13 @@ class Mixtures(Dataset[Floats]):
         if rng.random() < self._mixing.narrow:
             kept = int(length * rng.choice([3600, 4000, 4000, 5500, 7000]) / SAMPLE_RATE)
             pair = fft.irfft(fft.rfft(pair)[:, :kept], length)
+        (rng,) = rng.spawn(1)
+        if rng.random() < self._mixing.faint:
+            pair = _partly_faint(rng, pair)
+        if rng.random() < self._mixing.low_cut:
+            hertz, corner = fft.rfftfreq(length, 1 / SAMPLE_RATE), rng.uniform(200, 500)
+            response = np.interp(hertz, [corner / 2, corner], [0, 1]).astype(np.float32)
+            pair = fft.irfft(fft.rfft(pair) * response, length)
         return pair
 
     def _scene(self, rng: Generator, number: int) -> Floats:
@@ -110,10 +131,17 @@ class Mixtures(Dataset[Floats]):
         speed = float(rng.choice(_SPEECH_SPEEDS))
         needed = round(length * speed) + 1
         samples = self._speech.stretch(rng, needed, overhang=min(needed // 4, SAMPLE_RATE // 2))
-        room = draw_room(rng, self._rooms) if rng.random() < self._mixing.room else None
-        path = Path.draw(rng, room, self._mixing.colour_db * rng.uniform(0, 1.5))
+        mixing, before, (effort,) = self._mixing, loudness(samples), rng.spawn(1)
+        kind, room_chance = effort.random(), mixing.room
+        if kind < mixing.raised:
+            samples, room_chance = raised(effort, samples), max(mixing.room, _SHOUT_IN_ROOM)
+        elif kind < mixing.raised + mixing.whispered:
+            samples = whispered(effort, samples)
+        room = draw_room(rng, self._rooms) if rng.random() < room_chance else None
+        path = Path.draw(rng, room, mixing.colour_db * rng.uniform(0, 1.5))
         carried = path.carry(samples, speed)[:length]
-        before = loudness(samples)
+        if effort.random() < mixing.overdriven:
+            carried = overdriven(effort, carried)
         # Active speech is on average about 5 dB below its loud frames.
         return carried * np.float32(
             1.8 * min(before / _SOFTEST_SPEECH, 1) / max(loudness(carried), 1e-6)
@@ -136,6 +164,21 @@ class Mixtures(Dataset[Floats]):
         path = Path.draw(rng, room, 4.0)
         path = Path(path.response, path.decibels + tilt * _OCTAVES)
         return _levelled(path.carry(np.asarray(samples), speed)[:length])
+
+
+def _cleaned(clip: Clip) -> Clip:
+    samples = np.clip(without_background(clip.samples()), -1, 1)
+    return replace(clip, stored=(samples * 32767).astype(np.int16))
+
+
+def _partly_faint(rng: Generator, pair: Floats) -> Floats:
+    """The speech is softer on one side of a pause, and the noise all through, so it stays heard."""
+    length, drop = pair.shape[1], rng.uniform(8, 25)
+    starts = rng.integers(length // 5, 4 * length // 5, 6)
+    cut = min(starts, key=lambda start: float(pair[0, start - 256 : start + 256].std()))
+    ends = [1, gain(-drop)][:: rng.choice([1, -1])]
+    fader = np.interp(np.arange(length), [cut - 256, cut + 256], ends).astype(np.float32)
+    return np.stack([pair[0] * fader, pair[1] * gain(-drop)])
 
 
 def _synthetic(rng: Generator, length: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Training a denoiser: a loss on compressed spectra and a perceptual one, with HRF."""
+"""Training a denoiser: losses on compressed spectra, on audible damage and on lost speech."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -41,6 +41,8 @@ class DenoisingSettings:
     spectral_weight: NonNegativeFloat = 30.0
     phase_share: NonNegativeFloat = 0.3
     perceptual_weight: NonNegativeFloat = 1.0
+    lost_speech_weight: NonNegativeFloat = 3.0
+    """Without it, the model erases a voice of which it is only half sure."""
     tuning_examples: PositiveInt = 192
 
 
@@ -123,7 +125,7 @@ class DenoisingTask(Task):
         return istft(spectra * gains.float(), noisy.shape[-1])
 
     def _losses(self, batch: Tensor) -> dict[str, Tensor]:
-        """Both are taken on the output as it is heard, after it has been a waveform."""
+        """All are taken on the output as it is heard, after it has been a waveform."""
         speech, settings = batch[:, 0], self.settings
         enhanced = self._enhanced(noisy := batch.sum(1))
         with torch.autocast(self.device.type, enabled=False):
@@ -133,9 +135,11 @@ class DenoisingTask(Task):
             spectral = _spectral_error(found, wanted, *powers, settings.phase_share)
             has_speech = powers[1].mean((1, 2)) > 0.01
             perceptual = (self.disturbance(*powers) * has_speech).mean()
+            lost = (_lost_share(*powers) * has_speech).mean()
         return {
             "spectral_loss": settings.spectral_weight * spectral,
             "perceptual_loss": settings.perceptual_weight * perceptual,
+            "lost_speech_loss": settings.lost_speech_weight * lost,
         }
 
     def _widen(self, *, preserve: bool) -> None:
@@ -158,6 +162,12 @@ class DenoisingTask(Task):
             return folder_material(speech, noise, tuning=tuning)
         sources = self.settings.sources.relative_to(self.recipe.folder)
         return load_material(sources, self.workspace.data, tuning=tuning, mark_speech=False)
+
+
+def _lost_share(found_power: Tensor, wanted_power: Tensor) -> Tensor:
+    """For each example, the share of the speech's energy that the output lacks, from 0 to 1."""
+    missing = ((wanted_power + 1e-8).sqrt() - (found_power + 1e-8).sqrt()).relu()
+    return missing.square().sum((1, 2)) / (wanted_power.sum((1, 2)) + 1e-3)
 
 
 def _spectral_error(
