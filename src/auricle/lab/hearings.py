@@ -5,6 +5,7 @@ hears a segment.
 """
 
 import hashlib
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -20,11 +21,11 @@ from auricle.audio.activity import DETECTOR_VERSION, FRAME, VoiceActivity
 from auricle.audio.windows import pack
 from auricle.classification.pieces import encoder_pieces
 from auricle.classification.summaries import MARGIN_SECONDS, frames_between, summary
-from auricle.files import atomic_file
+from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.conversations import Style, Voice, simulate
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material
-from auricle.models.cache import cache_root
+from auricle.models.cache import private_folder
 from auricle.numeric import Floats, Ints
 from auricle.recognition.whisper import Whisper
 
@@ -102,7 +103,15 @@ class Hearings:
         seed: int,
     ) -> Heard:
         """Each group's file is named by all that it depends on, so a stopped run loses little."""
-        sounds = [len(clip.stored) for clip in self._material.noises + self._material.rooms]
+
+        def encode(rng: Generator, chosen: list[Clip]) -> Arrays:
+            found = list(hear(rng, chosen)) if chosen else []
+            values = np.array([value for _, value in found], np.float16)
+            return {"values": values, "numbers": np.array([n for n, _ in found], int)}
+
+        sounds = [
+            zlib.crc32(clip.stored.data) for clip in self._material.noises + self._material.rooms
+        ]
         setting = repr(
             (self.whisper.folder.name, DETECTOR_VERSION, how, seed, sounds if how[-1] else None)
         )
@@ -113,17 +122,12 @@ class Hearings:
                 digest.update(clip.stored.data)
             rng = np.random.default_rng([seed, *digest.digest()[:8]])
             digest.update(setting.encode())
-            path = cache_root() / "summaries" / f"{digest.hexdigest()[:24]}.npz"
-            if not path.exists():
-                found = list(hear(rng, chosen)) if chosen else []
-                values = np.array([value for _, value in found], np.float16)
-                with atomic_file(path) as file:
-                    np.savez(file, values=values, numbers=np.array([n for n, _ in found], int))
-            with np.load(path) as stored:
-                summaries.append(
-                    stored["values"].reshape(-1, config.encoder_layers + 1, 2 * config.width)
-                )
-                numbers.append(group[stored["numbers"]])
+            path = private_folder("summaries") / f"{digest.hexdigest()[:24]}.npz"
+            stored = cached_arrays(path, partial(encode, rng, chosen))
+            summaries.append(
+                stored["values"].reshape(-1, config.encoder_layers + 1, 2 * config.width)
+            )
+            numbers.append(group[stored["numbers"]])
         return Heard(np.concatenate(summaries), np.concatenate(numbers))
 
     def _alone(

@@ -3,21 +3,23 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
+import xxhash
 from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE, WINDOW_SAMPLES
-from auricle.files import atomic_file
+from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.augment import gain
 from auricle.lab.conversations import Style, Voice, simulate
 from auricle.lab.corpora.material import Material
-from auricle.models.cache import cache_root
+from auricle.models.cache import private_folder
 from auricle.numeric import Floats, Ints
 from auricle.recognition.whisper import Whisper
 from auricle.speakers.network import VOICE_FRAME_SECONDS
@@ -56,11 +58,13 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
         self._names, self._shares = list(material.voices), material.shares(10_000, 0.6)
         self.classes = len(self._names) * len(settings.speeds)
         graph = Whisper(model).folder.name
-        sizes = [len(clip.stored) for clip in material.noises + material.rooms]
+        sounds = xxhash.xxh3_64()
+        for clip in chain(*material.voices.values(), material.noises, material.rooms):
+            sounds.update(clip.stored.data)
         voices = self._names, self._shares.tolist()
-        key = repr((graph, replace(settings, uses=1, recent=1), seed, voices, sizes))
-        self._folder: Path = (
-            cache_root() / f"windows-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+        key = repr((graph, replace(settings, uses=1, recent=1), seed, voices, sounds.digest()))
+        self._folder: Path = private_folder(
+            f"windows-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         )
 
     def __len__(self) -> int:
@@ -71,17 +75,17 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
         if again:
             rng = np.random.default_rng([self._seed, draw, 1])
             index = int(rng.integers(max(index - self._settings.recent, 0), index + 1))
-        path = self._folder / f"{index}.npz"
-        if not path.exists():
+
+        def encode() -> Arrays:
             samples, labels = self.window(np.random.default_rng([self._seed, index]))
             early = self._whisper.front(samples).early
             scales = np.maximum(np.abs(early).max(axis=0), 1e-9) / 127
-            with atomic_file(path) as file:
-                values = np.rint(early / scales).astype(np.int8)
-                np.savez(file, values=values, scales=scales, labels=labels)
-        with np.load(path) as stored:
-            values, scales, labels = stored["values"], stored["scales"], stored["labels"]
-        return torch.from_numpy(values * scales), torch.from_numpy(labels), index
+            values = np.rint(early / scales).astype(np.int8)
+            return {"values": values, "scales": scales, "labels": labels}
+
+        stored = cached_arrays(self._folder / f"{index}.npz", encode)
+        features = stored["values"] * stored["scales"]
+        return torch.from_numpy(features), torch.from_numpy(stored["labels"]), index
 
     def window(self, rng: Generator) -> tuple[Floats, Ints]:
         settings = self._settings
