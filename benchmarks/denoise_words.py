@@ -87,7 +87,7 @@ def main() -> None:
             ).text
             for number, (speech, noise, _) in enumerate(cases)
         ]
-        return 100 * word_errors(references, texts).rate
+        return 100 * word_errors(references, texts, "english").rate
 
     snrs = args.snrs or ([-5, 0, 5, 10] if tuning else [np.inf, 10, 5, 0, -5])
     rows = [

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from auricle import Pipeline, Turn
-from auricle.formats import rttm
+from auricle.formats import rttm_reader
 from auricle.speakers.clustering import SAME_PERSON, groupings
 from auricle.speakers.spans import Span
 
@@ -78,7 +78,7 @@ def main() -> None:
     rng, recordings = np.random.default_rng(0), []
     for path in sorted(path for folder in args.folders for path in folder.glob("*.wav")):
         if spans := pipeline.voice_spans(path):
-            truth = seconds_by_speaker(spans, rttm.read(path.with_suffix(".rttm")))
+            truth = seconds_by_speaker(spans, rttm_reader.read(path.with_suffix(".rttm")))
             recordings += variants(rng, spans, truth)
     weights = np.array(SAME_PERSON)
     for _ in range(3):

@@ -17,7 +17,7 @@ from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
-from auricle.formats import rttm
+from auricle.formats import rttm_reader
 
 PACKET_SECONDS = 0.1
 
@@ -62,9 +62,13 @@ def main() -> None:
     print(f"memory after each file: {', '.join(memory)} MB")
     for name, found in heard.items():
         texts = [" ".join(segment.text for segment in segments) for segments in found]
-        words = word_errors([stm_text(file.with_suffix(".stm")) for file in files], texts)
+        words = word_errors(
+            [stm_text(file.with_suffix(".stm")) for file in files], texts, "english"
+        )
         turns = [[Turn(s.start, s.end, s.speaker or "") for s in segments] for segments in found]
-        speakers = speaker_errors([rttm.read(file.with_suffix(".rttm")) for file in files], turns)
+        speakers = speaker_errors(
+            [rttm_reader.read(file.with_suffix(".rttm")) for file in files], turns
+        )
         parts = (words.rate, words.substituted, words.deleted, words.inserted, speakers.confused)
         print(
             "{}: WER {:.1f} ({:.1f} + {:.1f} + {:.1f}), wrong speaker {:.1f}%".format(

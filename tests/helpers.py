@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from auricle.audio.recording import read_audio
 from auricle.cli import app
-from auricle.formats import rttm
+from auricle.formats import rttm_reader
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "interview.flac"
@@ -38,7 +38,7 @@ STRICT_C = [
 def lines():
     """The example's six turns as (samples, text). Two voices alternate."""
     audio, texts = read_audio(EXAMPLE), EXAMPLE.with_suffix(".txt").read_text().splitlines()
-    turns = rttm.read(EXAMPLE.with_suffix(".rttm"))
+    turns = rttm_reader.read(EXAMPLE.with_suffix(".rttm"))
     clips = [audio[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns]
     return list(zip(clips, texts, strict=True))
 

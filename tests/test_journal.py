@@ -6,7 +6,7 @@ import pytest
 from auricle import AuricleWarning, Word
 from auricle.journal import Finished, Journal
 
-DONE = Finished("de", [Word(" Grüß", 0.5, 1.0, 0.9)], [], [])
+DONE = Finished("de", [Word(" Grüß", 0.5, 1.0, 0.9)], [], [], ("unclear",))
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ from auricle import AuricleWarning, Pipeline
 from auricle.audio.recording import read_audio
 from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
-from auricle.formats import rttm
+from auricle.formats import rttm_reader
 from auricle.lab import augment
 from auricle.recognition.whisper import Whisper
 from tests.helpers import EXAMPLE, GERMAN, RATE, lines, music, plain, silence, speech, word_error
 
 TEXT = EXAMPLE.with_suffix(".txt").read_text()
-TURNS = rttm.read(EXAMPLE.with_suffix(".rttm"))
+TURNS = rttm_reader.read(EXAMPLE.with_suffix(".rttm"))
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +168,9 @@ def test_levels_change_neither_words_nor_speakers(pipeline, interview, spoil):
     ids=["no samples", "10 ms", "silence", "noise", "music"],
 )
 def test_no_speech_gives_no_words(pipeline, samples):
-    assert pipeline.transcribe(samples) == auricle.Transcript(duration=seconds(samples))
+    with pytest.warns(AuricleWarning, match="no speech found"):
+        transcript = pipeline.transcribe(samples)
+    assert transcript == auricle.Transcript((), (), None, seconds(samples), ("no speech found",))
     assert pipeline.diarize(samples) == []
 
 
@@ -276,4 +278,6 @@ def test_a_read_conversation(pipeline, data):
     rows = path.with_suffix(".stm").read_text().splitlines()
     text = " ".join(row.split(maxsplit=5)[5] for row in rows)
     assert word_errors([text], [transcript.text]).rate < 0.15
-    assert speaker_errors([rttm.read(path.with_suffix(".rttm"))], [transcript.turns]).rate < 0.2
+    assert (
+        speaker_errors([rttm_reader.read(path.with_suffix(".rttm"))], [transcript.turns]).rate < 0.2
+    )

@@ -7,7 +7,8 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # Importing typing takes long enough for a Ctrl-C to land in it.
 
 if TYPE_CHECKING:
     from auricle import formats

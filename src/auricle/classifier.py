@@ -1,13 +1,20 @@
 """Labelling whole clips, with a head over Whisper's encoder or with a tiny model."""
 
 import os
+from collections.abc import Iterable
 
 from auricle.audio.activity import VoiceActivity
+from auricle.audio.presence import SpeechPresence
 from auricle.audio.recording import Source, open_recording
+from auricle.audio.windows import Window, pack
 from auricle.classification.network import EMOTION, HEAD, ClassifierNetwork, verdict
 from auricle.classification.pieces import encoder_pieces, power_pieces
 from auricle.errors import ModelError
 from auricle.models.sessions import thread_count
+from auricle.numeric import Floats
+from auricle.options import Options
+from auricle.recognition.recogniser import Recogniser
+from auricle.recognition.vocabulary import Vocabulary
 from auricle.recognition.whisper import Whisper, trained_encoder
 from auricle.transcript import Classification
 
@@ -21,16 +28,16 @@ class Classifier:
         threads = thread_count(threads)
         self._network = ClassifierNetwork(model)
         self._whisper: Whisper | None = None
-        self._activity: VoiceActivity | None = None
-        if (card := self._network.card).task == HEAD:
-            try:
-                speech_only = card.config["settings"].get("speech_only")
+        card = self._network.card
+        try:
+            speech_only = card.config.get("settings", {}).get("speech_only")
+            if card.task == HEAD:
                 self._whisper = trained_encoder(card.encoder, str(self._network.folder), threads)
-            except (KeyError, TypeError, AttributeError) as error:
-                raise ModelError(
-                    f"{self._network.folder}: its card is not that of a head"
-                ) from error
-            self._activity = VoiceActivity() if speech_only else None
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ModelError(
+                f"{self._network.folder}: its card is not that of a {card.task}"
+            ) from error
+        self._activity = VoiceActivity() if speech_only else None
 
     @property
     def classes(self) -> list[str]:
@@ -40,9 +47,36 @@ class Classifier:
         self, source: Source, *, sample_rate: int | None = None, track: int | None = None
     ) -> Classification | None:
         """One label for all of the clip. None if it is silent, or has no speech for emotion."""
-        network, whisper = self._network, self._whisper
         with open_recording(source, sample_rate=sample_rate, track=track) as recording:
-            if whisper is None:
-                return verdict(map(network.of_powers, power_pieces(recording)), self.classes)
-            pieces = (x for x in encoder_pieces(recording, self._activity) if x.any())
-            return verdict((network.of_layers(whisper.layers(x)) for x in pieces), self.classes)
+            if self._activity is None:
+                return self._of_sound(recording)
+            presence = SpeechPresence(self._activity)
+            blocks = presence.watch(recording)
+            if self._whisper is None:
+                found = self._of_sound(blocks)
+                return found if presence.likely else None
+            return self._of_speech(pack(self._activity.scan(blocks)), presence, self._whisper)
+
+    def _of_sound(self, blocks: Iterable[Floats]) -> Classification | None:
+        network, whisper = self._network, self._whisper
+        if whisper is None:
+            return verdict(map(network.of_powers, power_pieces(blocks)), self.classes)
+        pieces = (x for x in encoder_pieces(blocks, None) if x.any())
+        return verdict((network.of_layers(whisper.layers(x)) for x in pieces), self.classes)
+
+    def _of_speech(
+        self, windows: Iterable[Window], presence: SpeechPresence, whisper: Whisper
+    ) -> Classification | None:
+        """Where the voice detector is not certain of speech, Whisper must find words."""
+        evidence, fullest = [], Window.empty()
+        for window in windows:
+            evidence.append(self._network.of_layers(whisper.layers(window.samples())))
+            fullest = max(fullest, window, key=lambda x: x.chances.sum())
+        if evidence and not presence.certain:
+            recogniser = Recogniser(whisper, Vocabulary(whisper.checkpoint), Options())
+            sample = [recogniser.encode(fullest)]
+            if recogniser.language is None:
+                recogniser.detect_language(sample)
+            if not recogniser.recognise(sample)[0]:
+                return None
+        return verdict(evidence, self.classes)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from auricle.transcript import Word
 
 SHORTEST_SECONDS = 120
 """A shorter recording is soon heard again."""
-_VERSION = 1
+_VERSION = 2
 _SPAN_ARRAYS = ("times", "steps", "overlap", "vector")
 
 
@@ -32,6 +33,8 @@ class Finished:
     spans: list[Span]
     evidence: list[Evidence]
     """Of the emotion in each of its segments, if that was asked for."""
+    language_warnings: tuple[str, ...]
+    """What detecting the language gave, as a run that goes on does not detect it again."""
 
 
 class Journal:
@@ -57,7 +60,7 @@ class Journal:
             return None
         try:
             return _decoded((self._folder / window).read_bytes())
-        except (OSError, SafetensorError, ValueError, KeyError, TypeError):
+        except (OSError, zlib.error, SafetensorError, ValueError, KeyError, TypeError):
             return None
 
     def put(self, window: str, finished: Finished) -> None:
@@ -82,6 +85,7 @@ class Journal:
 def _encoded(finished: Finished) -> bytes:
     facts = {
         "language": finished.language,
+        "language_warnings": finished.language_warnings,
         "words": [asdict(word) for word in finished.words],
         "clear": [span.clear for span in finished.spans],
         "weights": [evidence.weight for evidence in finished.evidence],
@@ -90,11 +94,12 @@ def _encoded(finished: Finished) -> bytes:
     for number, span in enumerate(finished.spans):
         arrays |= {f"{name}{number}": getattr(span, name) for name in _SPAN_ARRAYS}
     shares = {f"shares{n}": evidence.shares for n, evidence in enumerate(finished.evidence)}
-    return save({name: np.ascontiguousarray(x) for name, x in (arrays | shares).items()})
+    content = save({name: np.ascontiguousarray(x) for name, x in (arrays | shares).items()})
+    return zlib.compress(content, 1)  # For its checksum, which safetensors lacks.
 
 
 def _decoded(content: bytes) -> Finished:
-    arrays = load(content)
+    arrays = load(zlib.decompress(content))
     facts = json.loads(arrays["facts"].tobytes())
     return Finished(
         facts["language"],
@@ -104,4 +109,5 @@ def _decoded(content: bytes) -> Finished:
             for number, clear in enumerate(facts["clear"])
         ],
         [Evidence(arrays[f"shares{n}"], weight) for n, weight in enumerate(facts["weights"])],
+        tuple(facts["language_warnings"]),
     )

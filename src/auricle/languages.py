@@ -45,3 +45,8 @@ def language_code(name: str) -> str:
     raise OptionError(
         f"unknown language {name!r}; give a code such as en, or a name such as German"
     )
+
+
+def language_name(code: str) -> str:
+    """The English name of a language, for messages."""
+    return LANGUAGES[code].title()

@@ -13,7 +13,6 @@ from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window, pack
 from auricle.classification.marks import segment_evidence
 from auricle.denoising.stream import NoiseFilter
-from auricle.errors import warn
 from auricle.journal import Finished, Journal
 from auricle.models.lanes import Lanes
 from auricle.networks import Heard, Networks
@@ -64,43 +63,45 @@ class Listening:
     ) -> Generator[tuple[Part, Finished]]:
         """Words and voices, from the journal as far as it goes."""
         parts = self._parts()
+        doubts: tuple[str, ...] = ()
         while journal and (taken := list(islice(parts, 2 * batch_size))):
             kept = [found for part in taken if (found := journal.get(part.name))]
             if len(kept) < len(taken):
                 parts = chain(iter(taken), parts)
                 break
-            recogniser.language = kept[0].language
+            recogniser.language, doubts = kept[0].language, kept[0].language_warnings
             yield from zip(taken, kept, strict=True)
 
         lanes, parts = Lanes.for_items(parts, self.networks.cores)
         with lanes:
             heard = lanes.map(lambda x: (x, self.networks.hear(x.window, self.options)), parts)
             if recogniser.language is None and (sample := list(islice(heard, _LANGUAGE_WINDOWS))):
-                lanes.run(recogniser.detect_language, [item.encoded for _, item in sample])
+                doubts = lanes.run(recogniser.detect_language, [item.encoded for _, item in sample])
                 heard = chain(iter(sample), heard)  # The iterator lets go of them at its end.
                 del sample
-            for batch in lanes.map(partial(self._finish, recogniser), _batches(heard, batch_size)):
+            finish = partial(self._finish, recogniser, doubts)
+            for batch in lanes.map(finish, _batches(heard, batch_size)):
                 for part, finished in batch:
                     journal.put(part.name, finished)
                 yield from batch
 
     def _finish(
-        self, recogniser: Recogniser, batch: list[tuple[Part, Heard]]
+        self, recogniser: Recogniser, doubts: tuple[str, ...], batch: list[tuple[Part, Heard]]
     ) -> list[tuple[Part, Finished]]:
         done, found = [], recogniser.recognise([item.encoded for _, item in batch])
         for (part, (_, spans, layers)), words in zip(batch, found, strict=True):
             evidence = []
             if words and layers is not None:
-                early = early_segments(words, spans)
+                early = early_segments(words, spans, recogniser.written_language)
                 evidence = segment_evidence(early, part.window, layers, self.networks.head)
-            done.append((part, Finished(recogniser.language, words, spans, evidence)))
+            done.append((part, Finished(recogniser.language, words, spans, evidence, doubts)))
         return done
 
     def _parts(self) -> Iterator[Part]:
         recording, asked = self.recording, self.options.channels_as_speakers
         by_channel = asked and recording.layout()[1] > 1
         if asked and not by_channel:
-            warn(f"{recording.name}: has one channel, so speakers are told apart by voice")
+            recording.warnings.add("has one channel, so speakers are told apart by voice")
         with separate(recording) if by_channel else nullcontext([iter(recording)]) as sides:
             for number, blocks in enumerate(sides):
                 for window in pack(self.networks.activity.scan(self._denoised(blocks))):
@@ -115,11 +116,11 @@ class Listening:
         return (block[:, 0] for block in cleaner.run(block[:, None] for block in blocks))
 
 
-def early_segments(words: list[Word], spans: list[Span]) -> list[Segment]:
+def early_segments(words: list[Word], spans: list[Span], language: str | None) -> list[Segment]:
     """Cut where the voice changes, before it is known whose it is."""
     if not spans:
-        return segments(words, [None] * len(words))
-    return segments(words, word_speakers(words, early_turns(spans)))
+        return segments(words, [None] * len(words), language)
+    return segments(words, word_speakers(words, early_turns(spans), language), language)
 
 
 def _batches(heard: Iterator[tuple[Part, Heard]], size: int) -> Iterator[list[tuple[Part, Heard]]]:

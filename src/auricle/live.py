@@ -84,9 +84,9 @@ class Live:
         yield from self.flush()
 
     def _take(self, samples: Floats) -> None:
-        frames, chances = self._scanner.push(samples)
-        self._window = self._window.extended(frames, chances, self._frames)
-        self._frames += len(frames)
+        scanned = self._scanner.push(samples)
+        self._window = self._window.extended(scanned, self._frames)
+        self._frames += len(scanned.frames)
 
     def _look(self, *, ended: bool) -> list[Segment]:
         now, first = self._frames * FRAME_SECONDS, self._first_unsettled()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, Unpack
 
+from auricle.audio.activity import DETECTOR_VERSION
 from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window
@@ -26,6 +27,7 @@ from auricle.options import (
     SpeakerKeywords,
     check_range,
 )
+from auricle.recognition.omissions import Omissions
 from auricle.recognition.recogniser import Encoded, Recogniser
 from auricle.segmenting import segments
 from auricle.speakers.attribution import Notes
@@ -143,7 +145,7 @@ class Pipeline:
                 for part, spans in windows:
                     notes.add(part.side, [], spans)
                     part.report()
-        return notes.attributed(options.speaker_count, known, recording.name)[1]
+        return notes.attributed(options.speaker_count, known, recording.warnings)[1]
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
@@ -158,30 +160,38 @@ class Pipeline:
     def _transcribe(
         self, source: Source, options: Options, on_progress: Progress | None
     ) -> Generator[Segment, None, Transcript]:
-        notes, marks = Notes(), SegmentMarks()
+        notes, marks, omissions = Notes(), SegmentMarks(), Omissions()
         with _opened(source, options) as recording:
             recogniser, known = self._start(options), self._known(options)
             listening = Listening(self._networks, recording, options, on_progress)
-            journal = self._journal(source, recording, options)
+            journal = self._journal(source, recording, options, recogniser)
             with closing(listening.finished(recogniser, journal, self._batch_size)) as windows:
                 for part, done in windows:
                     part.report()
+                    for message in done.language_warnings:
+                        recording.warnings.add(message)
+                    omissions.add(part.window, done.words, verbatim=recogniser.task == "transcribe")
                     if done.words:  # Otherwise it was not speech after all.
                         notes.add(part.side, done.words, _spoken(done.spans, done.words))
-                        early = early_segments(done.words, done.spans)
+                        early = early_segments(done.words, done.spans, recogniser.written_language)
                         if options.emotion:
                             early = marks.add(
                                 early, done.evidence, self._networks.head.card.classes
                             )
                         yield from early
-        words, turns = notes.attributed(options.speaker_count, known, recording.name)
-        marked = marks.carried_to(segments(words, [word.speaker for word in words]))
+        language, warnings = recogniser.written_language, recording.warnings
+        words, turns = notes.attributed(options.speaker_count, known, warnings, language)
+        marked = marks.carried_to(segments(words, [word.speaker for word in words], language))
+        if message := omissions.message() or (not words and "no speech found"):
+            warnings.add(message)
         journal.clear()
         return Transcript(
             tuple(sorted(marked, key=lambda segment: segment.start)),
             tuple(turns),
             recogniser.language if words else options.language,
             round(recording.seconds, 3),
+            # Sorted, as threads may meet them in any order.
+            tuple(sorted({*warnings.messages, *recogniser.warnings.messages})),
         )
 
     def _known(self, options: Options) -> list[Voice]:
@@ -194,16 +204,18 @@ class Pipeline:
         self._networks.open_for(options)
         return recogniser
 
-    def _journal(self, source: Source, recording: Recording, options: Options) -> Journal:
-        long = (recording.stated_seconds or 0) >= SHORTEST_SECONDS
-        if not (self._resume and long and isinstance(source, str | os.PathLike)):
+    def _journal(
+        self, source: Source, recording: Recording, options: Options, recogniser: Recogniser
+    ) -> Journal:
+        if not isinstance(source, str | os.PathLike):
             return Journal()
+        if not (self._resume and (recording.stated_seconds or 0) >= SHORTEST_SECONDS):
+            return Journal(Path(source))  # It keeps nothing, but clears what other runs left.
         # Counts and names of speakers come in only after the windows.
         heard = replace(options, voices=None, voice_store=None, speakers="auto")
         listener = self._networks.listener.name if options.speaker_count else None
-        return Journal(
-            Path(source), heard, self._networks.whisper.folder.name, listener, self._batch_size
-        )
+        model = (self._networks.whisper.folder.name, recogniser.abilities.language, recogniser.task)
+        return Journal(Path(source), heard, model, listener, self._batch_size, DETECTOR_VERSION)
 
 
 def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:

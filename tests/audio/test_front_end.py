@@ -11,7 +11,7 @@ from auricle.audio.spectra import log_mel
 
 
 def chances(blocks):
-    return np.concatenate([part for _, part in VoiceActivity().scan(blocks)])
+    return np.concatenate([part.chances for part in VoiceActivity().scan(blocks)])
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -25,7 +25,8 @@ def test_activity_equals_silero_run_frame_by_frame(a, monkeypatch):
     monkeypatch.setattr(activity, "_evened", lambda samples, level: samples)
     silero, frames = SileroVoiceActivityDetector(), a[0][: len(a[0]) // 512 * 512].reshape(-1, 512)
     expected = [silero.process_array(frame) for frame in frames]
-    np.testing.assert_allclose(chances([a[0]]), expected, atol=2e-3)
+    found = np.concatenate([part.first_chances for part in VoiceActivity().scan([a[0]])])
+    np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
 def test_activity_depends_on_neither_level_nor_block_size(a):

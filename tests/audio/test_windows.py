@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auricle.audio.activity import FRAME_SECONDS
+from auricle.audio.activity import FRAME_SECONDS, Scanned
 from auricle.audio.windows import pack
 
 
@@ -12,7 +12,9 @@ def packed(lengths, chunk=320):
     spoken = np.repeat(np.arange(len(lengths)) % 2, lengths).astype(np.float32)
     frames = np.outer(spoken + 0.01, np.resize(np.float32([1, -1]), 512))
     cuts = range(0, len(spoken), chunk)
-    return spoken, list(pack((frames[i : i + chunk], spoken[i : i + chunk]) for i in cuts))
+    return spoken, list(
+        pack(Scanned(*(x[i : i + chunk] for x in (frames, spoken, spoken))) for i in cuts)
+    )
 
 
 @given(st.lists(st.integers(3, 60) | st.integers(3, 1500), max_size=14), st.integers(50, 400))

@@ -81,7 +81,9 @@ def test_with_another_recogniser_the_base_encoder_runs_too(pipeline):
 
 
 def window(places):
-    return Window(np.zeros((len(places), 512), np.float32), np.array(places), np.ones(len(places)))
+    return Window(
+        np.zeros((len(places), 512), np.float32), np.array(places), *np.ones((2, len(places)))
+    )
 
 
 def test_frames_are_found_across_a_shortened_pause():

@@ -39,7 +39,8 @@ def abilities(tmp_path, vocabulary):
 def test_a_stock_model_detects_though_its_config_forces_english(abilities, generation):
     stock, warnings = abilities(**generation), Warnings()
     assert stock.choose_language(None, warnings) is None
-    assert stock.detected("de", 0.9, warnings) == "de"
+    assert (stock.language, stock.doubts("de", 0.9)) == (None, [])
+    assert "unclear, and was taken for German" in stock.doubts("de", 0.4)[0]
     assert (stock.choose_task(None), stock.choose_task("translate")) == ("transcribe", "translate")
     assert not warnings.messages
 
@@ -68,17 +69,15 @@ def test_a_distilled_english_model_on_german(abilities, how):
     with pytest.raises(OptionError, match="only English"):
         model.choose_language("de", warnings)
     assert model.choose_language(None, warnings) is None
-    assert model.detected("en", 0.9, warnings) == model.detected("cy", 0.3, warnings) == "en"
+    assert (model.language, model.doubts("en", 0.9), model.doubts("cy", 0.3)) == ("en", [], [])
     assert not warnings.messages
-    with pytest.warns(AuricleWarning, match="sounds like German"):
-        assert model.detected("de", 0.9, warnings) == "en"
+    assert "sounds like German" in model.doubts("de", 0.9)[0]
 
 
 def test_a_distilled_model_that_names_no_language_is_doubted(abilities):
     with pytest.warns(AuricleWarning, match="distilled.*German"):
         assert abilities(DISTILLED).choose_language("de", Warnings()) == "de"
-    with pytest.warns(AuricleWarning, match="distilled.*German"):
-        assert abilities(DISTILLED).detected("de", 0.9, Warnings()) == "de"
+    assert "a distilled model" in abilities(DISTILLED).doubts("de", 0.9)[0]
     assert abilities(DISTILLED, language="german").choose_language("de", Warnings()) == "de"
 
 
@@ -94,7 +93,7 @@ def test_a_distilled_model_that_names_no_language_is_doubted(abilities):
 )
 def test_a_models_language_holds_unless_another_is_given(abilities, settings):
     model = abilities(**settings)
-    assert model.detected("nl", 0.4, Warnings()) == "de"
+    assert (model.language, model.doubts("nl", 0.4)) == ("de", [])
     assert model.choose_language("fr", Warnings()) == "fr"
 
 

@@ -27,7 +27,7 @@ def verdict(vocabulary, text, spoken=(0, 8), stop="end", score=-0.1, no_speech=0
     centres = np.r_[np.linspace(*spoken, 2 * len(tokens) + 1)[1::2], 8] / 0.02
     attention = np.exp(-(((np.arange(1500) - centres[:, None]) / 4) ** 2)) + 1e-6
     found = Hypothesis(tuple(tokens), (score,) * len(centres), tuple(attention[:, None]), stop)
-    window = Window(np.ones((250, 512), np.float32), np.arange(250) + 3125, np.ones(250))
+    window = Window(np.ones((250, 512), np.float32), np.arange(250) + 3125, *np.ones((2, 250)))
     return judge(window, found, no_speech, vocabulary, verbatim=True)
 
 

@@ -69,7 +69,7 @@ def test_ward_equals_scipys(count, groups, seed):
 def test_spans_are_cut_where_the_voice_changes_and_leave_out_pauses():
     chances = np.ones(250)
     chances[50:60] = 0
-    window = Window(np.zeros((250, 512)), np.arange(250) + 1000, chances)
+    window = Window(np.zeros((250, 512)), np.arange(250) + 1000, chances, chances)
     vectors = np.eye(16)[np.repeat([0, 1, 0], [40, 15, 320])]
     vectors += np.random.default_rng(0).normal(0, 0.05, vectors.shape)
     overlap = np.arange(375) < 10

@@ -101,7 +101,7 @@ class _Heard:
         for channel in np.flatnonzero(self.powers.max(axis=1, initial=0) > 2 * _NOTHING).tolist():
             parts = resample([self.channels[channel]], self.block.rate, SAMPLE_RATE)
             samples = np.concatenate([*parts, np.zeros(length, np.float32)])[:length]
-            chances[channel] = self._scanners[channel].push(samples)[1]
+            chances[channel] = self._scanners[channel].push(samples).chances
         return chances
 
 

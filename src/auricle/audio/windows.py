@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auricle.audio.activity import FRAME, FRAME_SECONDS, speech_frames
+from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanned, speech_frames
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.numeric import Bools, Floats, Ints, smooth
@@ -30,17 +30,20 @@ class Window:
     """Each frame's number in the recording."""
     chances: Floats
     """Each frame's probability of speech."""
+    first_chances: Floats
+    """The same before the detector's second look."""
 
     @classmethod
     def empty(cls) -> "Window":
-        return cls(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0))
+        return cls(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
-    def extended(self, frames: Floats, chances: Floats, first: int) -> "Window":
+    def extended(self, scanned: Scanned, first: int) -> "Window":
         """With these frames, numbered from `first`, and without what is surely a long pause."""
         whole = Window(
-            np.concatenate([self.frames, frames]),
-            np.concatenate([self.places, first + np.arange(len(frames))]),
-            np.concatenate([self.chances, chances]),
+            np.concatenate([self.frames, scanned.frames]),
+            np.concatenate([self.places, first + np.arange(len(scanned.frames))]),
+            np.concatenate([self.chances, scanned.chances]),
+            np.concatenate([self.first_chances, scanned.first_chances]),
         )
         wanted = _near_speech(whole)
         wanted[-_UNDECIDED_FRAMES:] = True
@@ -58,7 +61,9 @@ class Window:
         return len(self.frames)
 
     def __getitem__(self, part: slice | Bools | Ints) -> "Window":
-        return Window(self.frames[part], self.places[part], self.chances[part])
+        return Window(
+            self.frames[part], self.places[part], self.chances[part], self.first_chances[part]
+        )
 
     @property
     def seconds(self) -> float:
@@ -122,11 +127,11 @@ class Window:
         return self[:cut], self[cut:]
 
 
-def pack(scanned: Iterable[tuple[Floats, Floats]]) -> Iterator[Window]:
+def pack(chunks: Iterable[Scanned]) -> Iterator[Window]:
     """Windows from the frames and probabilities that `VoiceActivity.scan` yields."""
     held, count = Window.empty(), 0
-    for frames, chances in scanned:
-        held, count = held.extended(frames, chances, count), count + len(frames)
+    for scanned in chunks:
+        held, count = held.extended(scanned, count), count + len(scanned.frames)
         while len(held) > _MOST_FRAMES + _UNDECIDED_FRAMES:
             window, held = _first_window(held)
             yield window

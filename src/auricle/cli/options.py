@@ -75,7 +75,9 @@ Emotion = Annotated[
     bool,
     Option("--emotion", help="Mark how each segment sounds; see `auricle emotion --help`."),
 ]
-TaskName = Annotated[str, Option(metavar="transcribe|translate", help="translate writes English.")]
+TaskName = Annotated[
+    str | None, Option(metavar="transcribe|translate", help="translate writes English.")
+]
 Prompt = Annotated[
     str | None, Option(metavar="TEXT", help="Names and jargon, spelled as you want them.")
 ]

@@ -60,7 +60,7 @@ def transcribe(
     channels_as_speakers: ChannelsAsSpeakers = False,
     denoise: Denoise = False,
     emotion: Emotion = False,
-    task: TaskName = "transcribe",
+    task: TaskName = None,
     prompt: Prompt = None,
     beam_size: BeamSize = 1,
     track: TrackNumber = None,
@@ -77,7 +77,7 @@ def transcribe(
     chosen = chosen_formats(format, output)
     keywords = Keywords(
         language=language,
-        task=cast(Task, task),
+        task=cast(Task | None, task),
         prompt=prompt,
         beam_size=beam_size,
         speakers=speakers,
@@ -103,10 +103,7 @@ def transcribe(
     _prepare(pipeline, keywords)
 
     def hear(file: str, move: Move) -> Transcript:
-        transcript = pipeline.transcribe(source(file), on_progress=move, **keywords)
-        if not transcript.segments:
-            warn(f"{file}: no speech found")
-        return transcript
+        return pipeline.transcribe(source(file), on_progress=move, **keywords)
 
     with sources(twice="html" in chosen) as source, overlapped(files, hear, threads, quiet) as work:
         deliver(files, output, chosen, work, audio=source, track=track)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, Self, cast
 
 from auricle.errors import ModelError, OptionError, Warnings
-from auricle.languages import LANGUAGES, language_code
+from auricle.languages import language_code, language_name
 from auricle.models.checkpoints import GENERATION_CONFIG, Checkpoint
 from auricle.options import Task
 from auricle.recognition.config import WhisperConfig
@@ -17,7 +17,7 @@ _DISTILLED_LAYERS = 2
 # The names of Distil-Whisper's own models, which are English but have every language's token.
 _ENGLISH_NAME = re.compile(r"distil-(small|medium|large)(-v[0-9.]+)?")
 _TURBO_NAME = re.compile(r"(whisper-)?large-v3-turbo")
-# The share of the vote above which detection is believed against the model's own language.
+# The share of the vote above which detection is more than a guess.
 _SURE = 0.5
 
 
@@ -69,38 +69,39 @@ class Abilities:
             raise OptionError(
                 f"this model knows only {self._only}; choose a multilingual one, such as small"
                 if self._only
-                else f"this model does not know {_name(asked)}"
+                else f"this model does not know {language_name(asked)}"
             )
-        self._warn_if_distilled(asked, warnings)
+        for doubt in self._doubts_if_distilled(asked):
+            warnings.add(doubt)
         return asked
 
-    def detected(self, heard: str, share: float, warnings: Warnings) -> str:
-        """The language to decode in, after `heard` won that share of the vote."""
+    def doubts(self, detected: str, share: float) -> list[str]:
+        """What to warn of after the language `detected` won that share of the vote."""
+        name = language_name(detected)
         if self.language is None:
-            self._warn_if_distilled(heard, warnings)
-            return heard
-        if heard != self.language and share > _SURE:
-            remedy = "choose a multilingual model" if self._only else "give the language"
-            warnings.add(
-                f"the speech sounds like {_name(heard)}, but this model is made for "
-                f"{_name(self.language)} and took it for that; if the text is wrong, {remedy}"
+            unclear = (
+                f"the language is unclear, and was taken for {name}; if that is wrong, give it"
             )
-        return self.language
+            return self._doubts_if_distilled(detected) + ([unclear] if share < _SURE else [])
+        if detected == self.language or share <= _SURE:
+            return []
+        remedy = "choose a multilingual model" if self._only else "give the language"
+        return [
+            f"the speech sounds like {name}, but this model is made for "
+            f"{language_name(self.language)} and took it for that; if the text is wrong, {remedy}"
+        ]
 
     @property
     def _only(self) -> str | None:
-        return _name(min(self.languages)) if len(self.languages) == 1 else None
+        return language_name(min(self.languages)) if len(self.languages) == 1 else None
 
-    def _warn_if_distilled(self, language: str, warnings: Warnings) -> None:
-        if self.distilled and self.language is None and language != "en":
-            warnings.add(
-                f"this is a distilled model, and most of those know only English; unless it was "
-                f"trained on {_name(language)}, the text is wrong"
-            )
-
-
-def _name(code: str) -> str:
-    return LANGUAGES[code].title()
+    def _doubts_if_distilled(self, language: str) -> list[str]:
+        if not self.distilled or self.language or language == "en":
+            return []
+        return [
+            "this is a distilled model, and most of those know only English; unless it was "
+            f"trained on {language_name(language)}, the text is wrong"
+        ]
 
 
 def _settings(checkpoint: Checkpoint, vocabulary: Vocabulary) -> tuple[str | None, Task]:
@@ -121,7 +122,7 @@ def _settings(checkpoint: Checkpoint, vocabulary: Vocabulary) -> tuple[str | Non
             language = language[0] if len(set(language)) == 1 else None
         code = language_code(language.strip("<|>")) if language else None
         if code and code not in vocabulary.languages:
-            raise ValueError(f"its tokenizer lacks {_name(code)}")
+            raise ValueError(f"its tokenizer lacks {language_name(code)}")
         if task and task not in vocabulary.tasks:
             raise ValueError(f"unknown task {task!r}")
     except (AttributeError, TypeError, ValueError) as error:

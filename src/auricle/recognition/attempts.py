@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from auricle.audio.activity import FRAME_SECONDS, speech_frames
 from auricle.audio.windows import Window
 from auricle.recognition.alignment import Alignment, align
 from auricle.recognition.search import Hypothesis, cycle_length
@@ -15,6 +16,8 @@ from auricle.transcript import Word
 
 # Whisper's own thresholds for text that was invented over silence.
 _NO_SPEECH, _DOUBTFUL = 0.6, -1.0
+# Shouted sentences have a no-speech probability under 0.1; barks, sneezes and crying, over 0.2.
+_SURELY_SPEECH = 0.18
 _LONGEST_UNHEARD_SECONDS = 2.0
 # The decoder turns to a word's punctuation before the word has died away.
 _TAIL_SECONDS = 0.15
@@ -61,22 +64,31 @@ def judge(
 
 
 def _believed(words: list[Word], window: Window, no_speech: float) -> list[Word]:
-    """Drop the words of each stretch that the detector and the decoder both half doubt.
-
-    Barks, coughs and music get past either of them alone. A long stretch needs less belief, as
-    losing real speech is the worse error.
-    """
+    """Drop the words of each stretch that is probably not speech."""
     kept: list[Word] = []
     stretches = window.stretches()
     starts = [stretch.start for stretch in stretches[1:]]
     for index, group in groupby(words, key=lambda word: bisect_right(starts, word.start)):
-        stretch, inside = stretches[index], list(group)
-        if stretch.speech.any():
-            confidence = np.log([word.probability + 1e-3 for word in inside]).mean()
-            belief = stretch.chances[stretch.speech].mean() + 0.15 * confidence - 0.4 * no_speech
-            if belief >= np.interp(stretch.speech_seconds(), *_BELIEF_NEEDED):
-                kept += inside
+        inside = list(group)
+        if _is_speech(stretches[index], inside, no_speech):
+            kept += inside
     return kept
+
+
+def _is_speech(stretch: Window, words: list[Word], no_speech: float) -> bool:
+    """Whether the decoder is sure of the words, or else it and the detector believe them enough.
+
+    Barks, coughs and music get past the detector, and get words from the decoder. Its second look
+    does not count here, as that lets still more of them through. A long stretch needs less belief,
+    as losing real speech is the worse error.
+    """
+    confidence = np.log([word.probability + 1e-3 for word in words]).mean()
+    if no_speech < _SURELY_SPEECH and confidence > _DOUBTFUL:
+        return bool(stretch.speech.any())
+    if not (speech := speech_frames(stretch.first_chances)).any():
+        return False
+    belief = stretch.first_chances[speech].mean() + 0.15 * confidence - 0.4 * no_speech
+    return bool(belief >= np.interp(speech.sum() * FRAME_SECONDS, *_BELIEF_NEEDED))
 
 
 def _without_repeats(found: Hypothesis) -> Hypothesis:

@@ -8,7 +8,9 @@ from itertools import repeat
 import numpy as np
 
 from auricle.audio.windows import Window
+from auricle.clock import clock
 from auricle.errors import Warnings
+from auricle.languages import language_name
 from auricle.numeric import Floats, log_softmax
 from auricle.options import Options
 from auricle.recognition.abilities import Abilities
@@ -25,6 +27,8 @@ _SHORTEST_PART_SECONDS = 1.5
 _OVERLAP_SECONDS = 0.15
 # Well above fast speech in the scripts that take the most tokens.
 _MOST_TOKENS_PER_SECOND = 50
+# A stretch is in another language if it gives that this share of its vote, and this much speech.
+_CLEAR_VOTE, _CLEAR_VOTE_SECONDS = 0.9, 3.0
 _LANGUAGE_STRETCHES, _SHORTEST_STRETCH_SECONDS = 3, 4.0
 
 
@@ -40,9 +44,9 @@ class Recogniser:
     def __init__(self, whisper: Whisper, vocabulary: Vocabulary, options: Options) -> None:
         self._whisper, self._vocabulary = whisper, vocabulary
         self.warnings = Warnings()
-        self._abilities = Abilities.read(whisper.checkpoint, whisper.config, vocabulary)
-        self.task = self._abilities.choose_task(options.task)
-        self.language = self._abilities.choose_language(options.language, self.warnings)
+        self.abilities = Abilities.read(whisper.checkpoint, whisper.config, vocabulary)
+        self.task = self.abilities.choose_task(options.task)
+        self.language = self.abilities.choose_language(options.language, self.warnings)
         """None until `detect_language` has heard some speech, unless it is known beforehand."""
         self._prompt = self._prompt_tokens(options.prompt or "")
         self._rules = Rules(
@@ -52,8 +56,16 @@ class Recogniser:
             options.beam_size,
         )
 
-    def detect_language(self, sample: Sequence[Encoded]) -> None:
-        """Set `language` by a vote of stretches, each weighted by the speech in it."""
+    @property
+    def written_language(self) -> str | None:
+        """The language of the text, which for a translation is not the one spoken."""
+        return "en" if self.task == "translate" else self.language
+
+    def detect_language(self, sample: Sequence[Encoded]) -> tuple[str, ...]:
+        """Set `language` by a vote of stretches, each weighted by the speech in it.
+
+        Returns the warnings that the user should get if this choice stands.
+        """
         stretches = list(sample[:: max(len(sample) // _LANGUAGE_STRETCHES, 1)])
         if len(sample) < _LANGUAGE_STRETCHES:
             # Whisper goes by the start of a window, which may be a greeting in another language.
@@ -61,15 +73,25 @@ class Recogniser:
             if longest.seconds >= 2 * _SHORTEST_STRETCH_SECONDS:
                 parts = longest.split(longest.seconds / 3, (2.0, longest.seconds / 2))
                 stretches = [s for s in sample if s.window is not longest]
-                stretches += map(self._encode, parts)
+                stretches += map(self.encode, parts)
         codes, tokens = zip(*self._vocabulary.languages.items(), strict=True)
-        votes = np.zeros(len(codes))
-        for stretch in stretches:
+        votes = np.zeros((len(stretches), len(codes)))
+        for vote, stretch in zip(votes, stretches, strict=True):
             decoder = Decoder(self._whisper, [stretch.states])
             logits, _ = decoder.feed(np.array([[self._vocabulary.start]]))
-            votes += np.exp(log_softmax(logits[0, list(tokens)])) * stretch.window.speech_seconds()
-        share = float(votes.max() / votes.sum()) if votes.any() else 0.0
-        self.language = self._abilities.detected(codes[int(votes.argmax())], share, self.warnings)
+            vote += np.exp(log_softmax(logits[0, list(tokens)])) * stretch.window.speech_seconds()
+        totals = votes.sum(axis=0)
+        winner, share = codes[int(totals.argmax())], float(totals.max() / max(totals.sum(), 1e-9))
+        self.language = self.abilities.language or winner
+        doubts = self.abilities.doubts(winner, share)
+        for vote, stretch in zip(votes, stretches, strict=True):
+            own = codes[int(vote.argmax())]
+            if own != winner and vote.max() > max(_CLEAR_VOTE * vote.sum(), _CLEAR_VOTE_SECONDS):
+                doubts.append(
+                    f"the speech from {clock(stretch.window.start)} sounds like "
+                    f"{language_name(own)}, but all is taken for {language_name(self.language)}"
+                )
+        return tuple(doubts)
 
     def recognise(self, batch: Sequence[Encoded]) -> list[list[Word]]:
         """The words of each window, in the recording's time."""
@@ -94,7 +116,7 @@ class Recogniser:
         words, rest = attempt.words, window[window.frames_before(said[-1].end) :]
         lost = attempt.fault in (Fault.SKIPPED, Fault.UNFINISHED) or not words
         if last and lost and rest.speech_seconds() >= _SHORTEST_PART_SECONDS / 2:
-            (alone,) = self.recognise([self._encode(rest)])
+            (alone,) = self.recognise([self.encode(rest)])
             words = alone if attempt.fault is Fault.UNFINISHED else max(words, alone, key=_support)
         start = said[-1].end
         words = [replace(x, start=max(x.start, start), end=max(x.end, start)) for x in words]
@@ -110,7 +132,7 @@ class Recogniser:
         parts = _cut(window, attempt.gap, depth)
         if not parts:
             return attempt.words
-        retries = self._attempt([self._encode(part) for part in parts])
+        retries = self._attempt([self.encode(part) for part in parts])
         words = [word for retry in retries for word in retry.words]
         skipped = attempt.fault is Fault.SKIPPED
         # Some speech is beyond the model; stop cutting where it no longer brings words.
@@ -144,7 +166,8 @@ class Recogniser:
         rules = replace(self._rules, suppressed_first=np.zeros(0, int)) if given else self._rules
         return list(zip(search(decoder, opening, limits, rules), no_speech, strict=True))
 
-    def _encode(self, window: Window) -> Encoded:
+    def encode(self, window: Window) -> Encoded:
+        """Run the whole encoder on a window."""
         return Encoded(window, self._whisper.encode(self._whisper.front(window.samples())).states)
 
     def _prompt_tokens(self, prompt: str) -> list[int]:

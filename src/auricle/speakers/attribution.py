@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auricle.errors import warn
+from auricle.errors import Warnings
 from auricle.numeric import Floats
 from auricle.options import SpeakerCount
 from auricle.speakers.clustering import cluster
@@ -34,18 +34,27 @@ class Notes:
             self._spans[side] += spans
 
     def attributed(
-        self, count: SpeakerCount | None, known: Sequence[Voice], recording: str
+        self,
+        count: SpeakerCount | None,
+        known: Sequence[Voice],
+        warnings: Warnings,
+        language: str | None = None,
     ) -> tuple[list[Word], list[Turn]]:
-        """The words in the order in which they were added, and the turns by their start."""
+        """The words in the order in which they were added, and the turns by their start.
+
+        `language` is that of the words, for telling where their sentences end.
+        """
         words = [word for part in self._words.values() for word in part]
         if count is None or not any(self._spans.values()):
             return words, []
-        labels, turns, groups = self._by_voice(count) if None in self._spans else self._by_channel()
+        labels, turns, groups = (
+            self._by_voice(count, language) if None in self._spans else self._by_channel()
+        )
         if (found := len(set(labels or groups))) < count.least:
             cause = f"too little speech to tell {count.least} speakers apart"
-            warn(f"{recording}: {cause}; found {found}")
+            warnings.add(f"{cause}; found {found}")
         if found == 1 and None not in self._spans:
-            warn(f"{recording}: only one channel has speech of its own, so all is one speaker's")
+            warnings.add("only one channel has speech of its own, so all is one speaker's")
         turns.sort(key=lambda turn: turn.start)
         said = [label for _, label in sorted(zip((w.start for w in words), labels, strict=True))]
         voices = {label: voice_of(spans) for label, spans in groups.items()}
@@ -55,14 +64,17 @@ class Notes:
             [replace(turn, speaker=names[turn.speaker]) for turn in turns],
         )
 
-    def _by_voice(self, count: SpeakerCount) -> tuple[list[str], list[Turn], dict[str, list[Span]]]:
+    def _by_voice(
+        self, count: SpeakerCount, language: str | None
+    ) -> tuple[list[str], list[Turn], dict[str, list[Span]]]:
         spans, groups = self._spans[None], defaultdict(list)
         labels = cluster(spans, count)
         for span, label in zip(spans, labels, strict=True):
             groups[str(label)].append(span)
         first, second = resegment(spans, labels)
         turns = to_turns(spans, first)
-        return word_speakers(self._words[None], turns), with_overlap(spans, turns, second), groups
+        speakers = word_speakers(self._words[None], turns, language)
+        return speakers, with_overlap(spans, turns, second), groups
 
     def _by_channel(self) -> tuple[list[str], list[Turn], dict[str, list[Span]]]:
         labels = [str(side) for side, words in self._words.items() for _ in words]

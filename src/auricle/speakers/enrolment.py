@@ -81,4 +81,4 @@ def _as_window(name: str, speech: NDArray[np.int16]) -> Window:
     if count * FRAME_SECONDS < _FEWEST_SECONDS:
         raise AudioError(f"the voice of {name}: holds less than a second of speech")
     frames = speech[: count * FRAME].reshape(count, FRAME).astype(np.float32) / 32768
-    return Window(frames, np.arange(count), np.ones(count))
+    return Window(frames, np.arange(count), np.ones(count), np.ones(count))

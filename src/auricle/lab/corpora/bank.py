@@ -62,7 +62,8 @@ def load_clips(paths: Sequence[Path], *, mark_speech: bool = True) -> list[Clip]
     """The files at 16 kHz and full scale. Marking their speech takes most of the time."""
     if not paths:
         return []
-    key = hashlib.sha256(repr([(path, path.stat().st_size) for path in paths]).encode())
+    stamps = [(path.resolve(), (s := path.stat()).st_size, s.st_mtime_ns) for path in paths]
+    key = hashlib.sha256(ascii(stamps).encode())
     name = f"{f'clips{DETECTOR_VERSION}' if mark_speech else 'sounds'}-{key.hexdigest()[:16]}"
     folder = cached_folder(name, lambda folder: _decode(paths, folder, mark_speech))
     samples = np.asarray(np.memmap(folder / "samples", np.int16, "r"))
@@ -86,6 +87,6 @@ def _decode(paths: Sequence[Path], folder: Path, mark_speech: bool) -> None:
             samples.write((audio * 32767 / max(np.abs(audio).max(), 1e-9)).astype(np.int16).data)
             lengths.append(len(audio) // FRAME)
             if activity:
-                chances = np.concatenate([chunk for _, chunk in activity.scan([audio])])
+                chances = np.concatenate([chunk.chances for chunk in activity.scan([audio])])
                 speech.write(speech_frames(chances).data)
     np.save(folder / "ends.npy", np.cumsum(lengths))

@@ -40,6 +40,8 @@ _KNOTS, _LOUD_SHARE = 6, 0.03
 @dataclass(frozen=True)
 class TinySettings(ClassifierSettings):
     network: TinyConfig = field(default_factory=TinyConfig)
+    speech_only: bool = False
+    """A clip without speech gets no label. The C export has no voice detector, and ignores this."""
     hrf_ratio: NonNegativeInt = 8
     """0 trains the plain network."""
     copies: NonNegativeInt = 3

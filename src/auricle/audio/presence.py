@@ -1,0 +1,50 @@
+"""Whether a recording as a whole holds speech, as far as the voice detector can tell."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from auricle.audio.activity import CHUNK_SAMPLES, FRAME, FRAME_SECONDS, Scanned, VoiceActivity
+from auricle.numeric import Floats, equal_blocks
+
+# Against the loudest frames nearby.
+_LOUD = 0.25
+# The mean probability of speech in the loud frames. Music gets moments of it, and seldom more.
+_LIKELY_SHARE, _CERTAIN_SHARE = 0.33, 0.75
+# Real speech takes the detector's first look this high, which instruments and animals seldom do.
+_CERTAIN_PROBABILITY = 0.98
+_SYLLABLE_SECONDS, _PHRASE_SECONDS = 0.25, 1.0
+
+
+class SpeechPresence:
+    """Gathers the detector's evidence from the blocks that pass through `watch`."""
+
+    def __init__(self, activity: VoiceActivity) -> None:
+        self._scanner = activity.scanner()
+        self._loud_level = self._speech_level = self._certain_seconds = 0.0
+
+    def watch(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        """The same samples, in other blocks."""
+        for chunk in equal_blocks(blocks, CHUNK_SAMPLES):
+            if len(chunk) >= FRAME:
+                self._add(self._scanner.push(chunk[: len(chunk) // FRAME * FRAME]))
+            yield chunk
+
+    @property
+    def likely(self) -> bool:
+        """False for music and steady sounds; a bark or a cry may pass."""
+        return self.certain or self._speech_level > _LIKELY_SHARE * self._loud_level
+
+    @property
+    def certain(self) -> bool:
+        mostly = self._speech_level > _CERTAIN_SHARE * self._loud_level
+        return self._certain_seconds >= (_SYLLABLE_SECONDS if mostly else _PHRASE_SECONDS)
+
+    def _add(self, scanned: Scanned) -> None:
+        levels = scanned.frames.std(axis=1)
+        level = float(np.quantile(levels, 0.95))  # A chunk that is all pause then counts little.
+        loud = levels > _LOUD * level
+        self._loud_level += level * float(loud.sum())
+        self._speech_level += level * float(scanned.chances[loud].sum())
+        certain = np.count_nonzero(scanned.first_chances > _CERTAIN_PROBABILITY)
+        self._certain_seconds += FRAME_SECONDS * float(certain)

@@ -1,0 +1,78 @@
+"""A second look at sounds that the voice activity model did not take for speech.
+
+Silero misses speech in two ways. It remembers the last voice, and takes a fainter or whispering
+one for its background. And it goes by low harmonics, which a shout, a child or a telephone lacks.
+So each doubted sound is judged again: alone, at its own level and with its bass raised. A loud one
+is also played slower. The recogniser has the last word on what is found in this way.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from auricle.audio.spectra import SAMPLE_RATE
+from auricle.numeric import Floats, runs, smooth
+
+Detector = Callable[[Floats], Floats]
+"""Samples in, the probability of speech in each whole frame out, with no memory between calls."""
+
+_SURE, _SURE_OVER_FRAMES = 0.8, 5
+# A sound rises this far above the quietest tenth of its stretch, for a syllable at least.
+_ABOVE_FLOOR, _FEWEST_SOUND_FRAMES = 1.5, 6
+# Against the recording's level. Nobody shouts more softly than this.
+_LOUD = 0.3
+# A scream of 500 Hz becomes a voice of under 300 Hz.
+_SLOWER = 1.75
+_BASS_HERTZ = 120
+# Room for the filter's tail, which would otherwise wrap around to the start.
+_PADDING_FRAMES = 2
+_POSSIBLE = 0.25
+# Barks, sneezes and crying are often likely speech for a syllable, and seldom convincing for a
+# word. What is only likely is worth the recogniser's time, but does not count as clear speech.
+_LIKELY, _FEWEST_LIKELY_FRAMES, _UNCLEAR = 0.8, 7, 0.7
+_CONVINCING, _FEWEST_CONVINCING_FRAMES = 0.9, 12
+
+
+def second_look(
+    frames: Floats, chances: Floats, new: int, level: float, detect: Detector
+) -> Floats:
+    """The `chances` of (n, 512) frames, raised wherever a second look finds speech.
+
+    Only sounds that reach into the last `new` frames are looked at. `level` is the loudness of
+    the recording around them.
+    """
+    levels, raised = frames.std(axis=1), chances.copy()
+    for start, end in runs(smooth(chances, _SURE_OVER_FRAMES) < _SURE):
+        sound = start + np.flatnonzero(
+            levels[start:end] > _ABOVE_FLOOR * np.quantile(levels[start:end], 0.1)
+        )
+        if len(sound) < _FEWEST_SOUND_FRAMES or sound[-1] < len(frames) - new:
+            continue
+        loud = np.count_nonzero(levels[sound] > _LOUD * level) >= _FEWEST_SOUND_FRAMES
+        for slowness in (1.0, _SLOWER) if loud else (1.0,):
+            found = _supported(_judged(frames[start:end], slowness, detect))
+            raised[start:end] = np.maximum(raised[start:end], found)
+    return raised
+
+
+def _judged(frames: Floats, slowness: float, detect: Detector) -> Floats:
+    """The probabilities of these frames alone, with raised bass and played that much slower."""
+    padded = np.pad(frames, ((0, _PADDING_FRAMES), (0, 0)))
+    spectrum = np.fft.rfft(padded.reshape(-1))
+    length = round(padded.size * slowness)
+    spectrum /= 1 + 1j * np.arange(len(spectrum)) * (SAMPLE_RATE / length / _BASS_HERTZ)
+    chances = detect(np.fft.irfft(spectrum, length).astype(np.float32))
+    middles = (np.arange(len(frames)) + 0.5) * slowness - 0.5
+    return np.interp(middles, np.arange(len(chances)), chances)
+
+
+def _supported(chances: Floats) -> Floats:
+    """The probabilities as far as their stretch supports them, which is mostly not at all."""
+    kept = np.zeros_like(chances)
+    for start, end in runs(chances >= _POSSIBLE):
+        stretch = chances[start:end]
+        if np.count_nonzero(stretch > _CONVINCING) >= _FEWEST_CONVINCING_FRAMES:
+            kept[start:end] = stretch
+        elif np.count_nonzero(stretch > _LIKELY) >= _FEWEST_LIKELY_FRAMES:
+            kept[start:end] = np.minimum(stretch, _UNCLEAR)
+    return kept
