@@ -104,8 +104,10 @@ def test_speech_without_words_is_named_by_its_time():
 
 
 def test_a_second_language_is_named_in_the_transcript(pipeline, a):
-    with pytest.warns(AuricleWarning, match="sounds like English") as caught:
-        transcript = pipeline.transcribe(np.r_[a[0], a[0], a[0], np.tile(read_audio(GERMAN), 5)], speakers="off")
+    with pytest.warns(AuricleWarning, match="sounds like German") as caught:
+        transcript = pipeline.transcribe(
+            np.r_[a[0], a[0], a[0], np.tile(read_audio(GERMAN), 3)], speakers="off"
+        )
     assert [f"array: {x}" for x in transcript.warnings] == [str(x.message) for x in caught]
     assert auricle.Transcript.from_json(transcript.to_json()).warnings == transcript.warnings
 

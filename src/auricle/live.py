@@ -10,6 +10,7 @@ from auricle.audio.recording import Resampler, as_mono
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window
 from auricle.numeric import Floats
+from auricle.recognition.omissions import Omissions
 from auricle.recognition.recogniser import Encoded, Recogniser
 from auricle.segmenting import segments
 from auricle.speakers.online import OnlineSpeakers
@@ -54,6 +55,11 @@ class Live:
     @property
     def language(self) -> str | None:
         return self._recogniser.language
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was dropped or guessed so far."""
+        return self._recogniser.warnings.messages
 
     def feed(self, samples: Floats) -> list[Segment]:
         """Take the next samples, and return what they settle, in the stream's own time.
@@ -100,12 +106,12 @@ class Live:
         self._looked_at = now
         if paused:
             found = self._settle(self._window.trimmed(), np.inf) if spoken[-1] >= first else []
-            self._restart(len(self._window))
+            self._finish(len(self._window))
         elif waiting > _MOST_UNSETTLED_SECONDS:
             seconds = self._window.seconds
             head, _ = self._window.split(seconds - 1, (seconds - 4, seconds - 0.5))
             found = self._settle(head, np.inf)
-            self._restart(len(head))
+            self._finish(len(head))
         else:
             found = self._settle(self._window, now - _LOOK_AHEAD_SECONDS)
             if not found and waiting > _STUCK_SECONDS:
@@ -115,22 +121,31 @@ class Live:
 
     def _settle(self, window: Window, until: float) -> list[Segment]:
         encoded, spans = self._hear(window)
-        if self._detecting:
-            self._recogniser.detect_language([encoded])
+        doubts = self._recogniser.detect_language([encoded]) if self._detecting else ()
         words = self._recogniser.go_on(encoded, self._said, last=until == np.inf)
         if until < np.inf:  # The last word may be cut off, however early it seems to end.
             words = [word for word in words[:-1] if word.end <= until]
         if not words:
             return []
         self._detecting &= window.speech_seconds() < _SURE_LANGUAGE_SECONDS
+        for doubt in () if self._detecting else doubts:
+            self._recogniser.warnings.add(doubt)
         self._said += words
         if self._speakers is not None:
             names = self._speakers.name(words, spans)
             words = [replace(word, speaker=x) for word, x in zip(words, names, strict=True)]
-        return segments(words, [word.speaker for word in words], self.language)
+        return segments(words, [word.speaker for word in words], self._recogniser.written_language)
 
     def _first_unsettled(self) -> int:
         return self._window.frames_before(self._said[-1].end) if self._said else 0
+
+    def _finish(self, frame: int) -> None:
+        """Give up the window before `frame`, with a warning if speech in it got no words."""
+        omissions = Omissions()
+        omissions.add(self._window[:frame], self._said, verbatim=True)
+        if message := omissions.message():
+            self._recogniser.warnings.add(message)
+        self._restart(frame)
 
     def _restart(self, frame: int) -> None:
         self._window, self._said = self._window[frame:], []

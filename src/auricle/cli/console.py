@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from auricle.formats.clock import clock
+from auricle.clock import clock
 from auricle.text import one_line
 
 Move = Callable[[float, float | None], None]

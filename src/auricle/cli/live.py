@@ -14,8 +14,8 @@ from typer import Option
 
 from auricle.cli import options
 from auricle.cli.console import say
+from auricle.clock import clock
 from auricle.errors import AudioError, OptionError
-from auricle.formats.clock import clock
 from auricle.options import DEFAULT_MODEL, Options
 from auricle.text import one_line
 from auricle.transcript import Segment

@@ -1,6 +1,6 @@
 """Plain text for reading: a line for each turn, with its time, speaker and emotion."""
 
-from auricle.formats.clock import clock
+from auricle.clock import clock
 from auricle.formats.direction import directed
 from auricle.text import is_right_to_left, joined, one_line
 from auricle.transcript import Segment, Transcript

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from auricle.formats.clock import clock
+from auricle.clock import clock
 from auricle.formats.cues import cues
 from auricle.text import one_line
 from auricle.transcript import Transcript

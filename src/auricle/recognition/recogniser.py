@@ -27,8 +27,9 @@ _SHORTEST_PART_SECONDS = 1.5
 _OVERLAP_SECONDS = 0.15
 # Well above fast speech in the scripts that take the most tokens.
 _MOST_TOKENS_PER_SECOND = 50
-# A stretch is in another language if it gives that this share of its vote, and this much speech.
-_CLEAR_VOTE, _CLEAR_VOTE_SECONDS = 0.9, 3.0
+# A stretch is in another language if that gets this many times the winner's vote in it, and the
+# weight of this much speech.
+_OUTVOTED, _CLEAR_VOTE_SECONDS = 5.0, 3.0
 _LANGUAGE_STRETCHES, _SHORTEST_STRETCH_SECONDS = 3, 4.0
 
 
@@ -86,7 +87,7 @@ class Recogniser:
         doubts = self.abilities.doubts(winner, share)
         for vote, stretch in zip(votes, stretches, strict=True):
             own = codes[int(vote.argmax())]
-            if own != winner and vote.max() > max(_CLEAR_VOTE * vote.sum(), _CLEAR_VOTE_SECONDS):
+            if vote.max() > max(_OUTVOTED * vote[totals.argmax()], _CLEAR_VOTE_SECONDS):
                 doubts.append(
                     f"the speech from {clock(stretch.window.start)} sounds like "
                     f"{language_name(own)}, but all is taken for {language_name(self.language)}"
