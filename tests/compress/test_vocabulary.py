@@ -33,7 +33,8 @@ def test_edits_survive_saving_and_touch_nothing_else(compressed, tmp_path, name,
     assert compress.replace_token(model, tokenizer, " was", vector, exact=True) == was
     assert compress.remove_token(model, tokenizer, " the") == the
     second = compress.add_token(model, tokenizer, "zyx", vector, exact=True)
-    assert (new, second) == (len(vocabulary), len(vocabulary) + 1)
+    spaced = int("Bert" not in name)  # The word after a space has the next id.
+    assert (new, second) == (len(vocabulary), len(vocabulary) + 1 + spaced)
     compress.save(model, tokenizer, tmp_path / "small")
 
     for edited, words in ((model, tokenizer), opened(tmp_path / "small")):
@@ -42,7 +43,7 @@ def test_edits_survive_saving_and_touch_nothing_else(compressed, tmp_path, name,
         torch.testing.assert_close(embedding(torch.tensor([was, second]))[0], vector)
         assert {t: n for t, n in vocabulary.items() if n != the}.items() < words.get_vocab().items()
         ids = words("zyx was in the auricle", return_tensors="pt").input_ids
-        assert {new, second, was} < set(ids[0].tolist())
+        assert {new + spaced, second, was} < set(ids[0].tolist())
         assert the not in ids
         assert words.decode(ids[0], skip_special_tokens=True) == "zyx was in the auricle"
         logits = edited(ids).logits
@@ -59,8 +60,9 @@ def test_an_added_token_can_go_again_and_later_ones_keep_their_ids(compressed, t
     compress.save(model, tokenizer, tmp_path / "edited")
     for words in (tokenizer, compress.load_tokenizer(tmp_path / "edited")):
         assert words("zzz").input_ids == [second]
-        assert first not in words("qqq").input_ids
-    assert compress.add_token(model, tokenizer, "qqq") == second + 1
+        assert not {first, first + 1} & {*words("qqq qqq").input_ids}
+        assert words.decode(words("qqq qqq").input_ids) == "qqq qqq"
+    assert compress.add_token(model, tokenizer, "qqq") == second + 2
 
 
 def test_a_dense_output_layer_grows_too(compressed, tmp_path):
@@ -68,7 +70,7 @@ def test_a_dense_output_layer_grows_too(compressed, tmp_path):
     model, tokenizer = opened(tmp_path / "small")
     new = compress.add_token(model, tokenizer, "auricle")
     compress.save(model, tokenizer, tmp_path / "small")
-    assert compress.load(tmp_path / "small")(torch.tensor([[new]])).logits.shape[2] == 701
+    assert compress.load(tmp_path / "small")(torch.tensor([[new]])).logits.shape[2] == 702
     with pytest.raises(OptionError, match="dense"):
         compress.remove_token(model, tokenizer, new)
 
@@ -91,3 +93,12 @@ def test_a_refused_edit_changes_nothing(compressed, tmp_path):
     assert len(tokenizer) == model.get_input_embeddings().num_embeddings == 700
     with pytest.raises(OptionError, match="no compressed table"):
         compress.add_token(original, tokenizer, "qqq")
+
+
+def test_a_replaced_word_changes_in_both_its_forms(compressed, tmp_path):
+    compressed()
+    model, tokenizer = opened(tmp_path / "small")
+    compress.add_token(model, tokenizer, "qqq", torch.zeros(32))
+    compress.replace_token(model, tokenizer, "qqq", torch.ones(32), exact=True)
+    rows = model.get_input_embeddings()(tokenizer("qqq qqq", return_tensors="pt").input_ids[0])
+    torch.testing.assert_close(rows, torch.ones(2, 32))

@@ -1,19 +1,21 @@
 """Adding, replacing and removing a token of a loaded model, with its tokenizer in step."""
 
-import json
+import re
+from functools import partial
 
 import torch
 from numpy.typing import ArrayLike
-from tokenizers import Tokenizer as Backend
 from torch import Tensor, nn
 
+from auricle.compress import spelling
 from auricle.compress.encoding import checked_matrix, with_rows, without_rows
+from auricle.compress.fitting import LookUp, first_rows, fitted_rows
 from auricle.compress.modules import TableEmbedding, TableOutput
-from auricle.compress.subject import Model, Tokenizer, embeddings
+from auricle.compress.subject import Model, Subject, Tokenizer, embeddings
 from auricle.errors import OptionError
 
-# Noncharacters, which no text holds.
-_RETIRED = "\ufdd0{}\ufdd1"
+# How many of the tokens that were added last a new one is taught to differ from.
+_RIVALS = 8
 
 
 @torch.no_grad()
@@ -25,10 +27,11 @@ def add_token(
     *,
     exact: bool = False,
 ) -> int:
-    """Make `text` one token, and return its id.
+    """Make `text` one token wherever it is a whole word, and return its id.
 
-    Without a `vector`, it gets the mean of the tokens that spelled it. With `exact`, its row stays
-    in float32.
+    If the tokenizer counts a space as part of the next word, the word after a space gets the next
+    id. Without a `vector`, a model that writes is fitted with float32 rows, and any other gets the
+    mean of the tokens that spelled it. With `exact`, such a row stays in float32 too.
     """
     tables = embeddings(model)
     if model.config.model_type == "whisper":
@@ -41,36 +44,51 @@ def add_token(
         raise OptionError(f"{text!r} is a token already; replace_token changes its vector")
     if not pieces:
         raise OptionError(f"the tokenizer drops all of {text!r}")
-    ids, head = torch.tensor(pieces, device=model.device), model.get_output_embeddings()
-    # Some tables have spare rows past the tokenizer's last token.
-    number = tokenizer.backend_tokenizer.get_vocab_size()
-    rows = {role: table(ids).mean(0) for role, table in tables.items()}
+    backend, numbers = spelling.with_word(tokenizer, text)
+    spell, head = partial(spelling.pieces, tokenizer), model.get_output_embeddings()
+    spelt = [torch.tensor(spell(form) or pieces, device=model.device) for form in numbers]
+    look_ups: dict[str, LookUp] = {role: table for role, table in tables.items()}  # noqa: C416
+    if head is not None and not isinstance(head, TableOutput):
+        look_ups["output"] = head.weight.__getitem__
+    rows = {role: _means(look_up, spelt) for role, look_up in look_ups.items()}
     if vector is not None:
-        rows["tied" if "tied" in rows else "input"] = _row(vector)
+        rows["tied" if "tied" in rows else "input"] = _rows(vector, model, len(numbers))
+    elif Subject(model, tokenizer).kind == "causal":
+        if words := spelling.whole_words(tokenizer):
+            rows = first_rows(look_ups, list(numbers), spelt[-1], words)
+        rows, exact = fitted_rows(model, spell, list(numbers), rows, _rivals(tokenizer)), True
+    ids = list(numbers.values())
     changed = {
-        role: with_rows(table.shallow_table(), [number], rows[role][None], exact=exact)
+        role: with_rows(table.shallow_table(), ids, rows[role], exact=exact)
         for role, table in tables.items()
     }
-    tokenizer.add_tokens([text])
+    spelling.adopt(tokenizer, backend)
     for role, table in tables.items():
         table.update(changed[role])
     if head is not None:
         for name, values in list(head.named_parameters(recurse=False)):
-            grown = torch.cat([values[:number], values[ids].mean(0)[None], values[number + 1 :]])
+            new = rows["output"] if name == "weight" else _means(values.__getitem__, spelt)
+            # Some tables have spare rows past the tokenizer's last token.
+            grown = torch.cat([values[: ids[0]], new.to(values), values[ids[-1] + 1 :]])
             setattr(head, name, nn.Parameter(grown))
         if not isinstance(head, TableOutput):
             head.out_features = len(head.weight)
         model.set_output_embeddings(head)
     model.config.vocab_size = model.get_input_embeddings().num_embeddings
-    return int(number)
+    return ids[0]
 
 
 def replace_token(
     model: Model, tokenizer: Tokenizer, token: str | int, vector: ArrayLike, *, exact: bool = False
 ) -> int:
-    """Give a token another row. An output layer that is not tied keeps its own."""
+    """Give a token another row, and an added word in both its forms.
+
+    An output layer that is not tied keeps its own.
+    """
     number, table = _number(tokenizer, token), next(iter(embeddings(model).values()))
-    table.update(with_rows(table.shallow_table(), [number], _row(vector)[None], exact=exact))
+    ids = spelling.with_twin(tokenizer, number)
+    rows = _rows(vector, model, len(ids))
+    table.update(with_rows(table.shallow_table(), ids, rows, exact=exact))
     return number
 
 
@@ -78,24 +96,42 @@ def replace_token(
 def remove_token(model: Model, tokenizer: Tokenizer, token: str | int) -> int:
     """The model never predicts it again, and the tokenizer spells its text in smaller pieces.
 
-    All other tokens keep their ids.
+    An added word goes in both its forms. All other tokens keep their ids.
     """
     number, head = _number(tokenizer, token), model.get_output_embeddings()
     tables: list[TableEmbedding] = list(embeddings(model).values())
     if head is not None and not isinstance(head, TableOutput):
         raise OptionError("the output layer is dense, and would go on predicting a removed token")
-    spelling = tokenizer.convert_ids_to_tokens(number)
-    if number in tokenizer.all_special_ids or len(spelling.removeprefix("##")) == 1:
-        raise OptionError(f"the tokenizer cannot do without {spelling!r}")
-    changed = [without_rows(table.shallow_table(), [number]) for table in tables]
-    _retire(tokenizer, spelling, number)
+    text = tokenizer.convert_ids_to_tokens(number)
+    added = tokenizer.backend_tokenizer.model.id_to_token(number) is None
+    # SentencePiece spells a character that it lacks in bytes such as <0xE2>.
+    letter = re.fullmatch(r"(##)?.|<0x[0-9A-F]{2}>", text, re.DOTALL)
+    if number in tokenizer.all_special_ids or (letter and not added):
+        raise OptionError(f"the tokenizer cannot do without {text!r}")
+    ids = spelling.with_twin(tokenizer, number)
+    changed = [without_rows(table.shallow_table(), ids) for table in tables]
+    spelling.adopt(tokenizer, spelling.without_tokens(tokenizer, ids))
     for table, new in zip(tables, changed, strict=True):
         table.update(new)
     return number
 
 
-def _row(vector: ArrayLike) -> Tensor:
-    return torch.tensor(checked_matrix(torch.as_tensor(vector).reshape(1, -1)))[0]
+def _means(look_up: LookUp, spellings: list[Tensor]) -> Tensor:
+    return torch.stack([look_up(ids).mean(0) for ids in spellings])
+
+
+def _rivals(tokenizer: Tokenizer) -> list[int]:
+    """The last words that were added, in their form after a space."""
+    added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+    spaced = [n for n, token in sorted(added.items()) if token.lstrip and not token.special]
+    return [n for n in spaced if added[n].content != spelling.RETIRED.format(n)][-_RIVALS:]
+
+
+def _rows(vector: ArrayLike, model: Model, count: int) -> Tensor:
+    row = torch.tensor(checked_matrix(torch.as_tensor(vector).reshape(1, -1)))
+    if row.shape[1] != (width := model.get_input_embeddings().embedding_dim):
+        raise OptionError(f"the vector must be (1, {width}), not {tuple(row.shape)}")
+    return row.repeat(count, 1)
 
 
 def _number(tokenizer: Tokenizer, token: str | int) -> int:
@@ -107,24 +143,6 @@ def _number(tokenizer: Tokenizer, token: str | int) -> int:
         number = pieces[0] if single else backend.token_to_id(token)
     else:
         number = token if token >= 0 and backend.id_to_token(token) is not None else None
-    if number is None or backend.id_to_token(number) == _RETIRED.format(number):
+    if number is None or backend.id_to_token(number) == spelling.RETIRED.format(number):
         raise OptionError(f"{token!r} is not one token of this tokenizer")
     return int(number)
-
-
-def _retire(tokenizer: Tokenizer, spelling: str, number: int) -> None:
-    """Rename the token, as a gap in the ids would renumber the added tokens at the next load."""
-    state, retired = json.loads(tokenizer.backend_tokenizer.to_str()), _RETIRED.format(number)
-    model = state["model"]
-    if model["type"] not in ("BPE", "WordPiece"):
-        raise OptionError(f"tokens cannot be removed from a {model['type']} tokenizer")
-    if spelling in model["vocab"]:
-        model["vocab"][retired] = model["vocab"].pop(spelling)
-    if "merges" in model:
-        model["merges"] = [
-            pair for pair in model["merges"] if spelling not in (*pair, "".join(pair))
-        ]
-    for added in state["added_tokens"]:
-        if added["id"] == number:
-            added.update(content=retired, normalized=False)
-    tokenizer._tokenizer = Backend.from_str(json.dumps(state))

@@ -1,0 +1,192 @@
+"""Rows for a new word, fitted so that a language model reads it and writes it.
+
+The mean of a word's pieces is a poor row: the model does not take it for a word, and never
+predicts it. So the rows start from similar rare words, and are trained for a few steps, with the
+model frozen, on sentences that mention the word twice. The model must repeat the word, reach the
+hidden states that the old pieces led to, and not predict the word anywhere else.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, normalize, softplus
+from torch.nn.utils.rnn import pad_sequence
+
+from auricle.compress.subject import Model
+
+# The word stands at each @, with and without a space before it, as those are two tokens.
+_SENTENCES = (
+    "Repeat the word @.\n\n@ is",
+    'She wrote "@" on the board. The word @ was',
+    "We met @ in May. Later I told @ that",
+    'Say this: @\nI said "@".',
+    "Name: @\nYour name is @.",
+    "@ is new. Have you heard of @?",
+    "What is @?\n@ is a",
+    "Copy: I use @ daily.\nI use @ daily",
+)
+_OTHER_WORDS = ("Marlowe", "tamarind", "Okonkwo", "Jupiter")
+_OTHER_TEXT, _OTHER_TOKENS = Path(__file__).with_name("check.txt"), 128
+_RARE_WORDS, _NEIGHBOURS = 8192, 8
+# The directions in which words differ most tell their grammar, and little about their spelling.
+_WIDEST = 24
+# The directions that all hidden states share. A move along them makes a word likelier everywhere.
+_SHARED = 4
+_STEPS, _BATCH = 12, 4
+# Adam's first steps, as a share of the spread of a row's values.
+_STEP_SIZE = 0.15
+# Of the relative error in the hidden states, against the loss of the repeats.
+_READING_WEIGHT = 5.0
+
+LookUp = Callable[[Tensor], Tensor]
+"""Gives a table's rows for some ids."""
+Spell = Callable[[str], list[int]]
+"""Gives the ids of a text that follows other text."""
+
+
+@dataclass(frozen=True)
+class _Example:
+    ids: Tensor
+    """The new tokens are -1 and -2."""
+    repeat: int
+    """The place at which the second mention is predicted."""
+    states: Tensor
+    """The hidden state at each place, when the word was in pieces."""
+    totals: Tensor
+    """The log of the sum of the exponentials of the logits then."""
+
+
+def first_rows(
+    tables: Mapping[str, LookUp],
+    forms: Sequence[str],
+    pieces: Tensor,
+    words: Mapping[int, int | None],
+) -> dict[str, Tensor]:
+    """Where the fit starts: among the rare words that are most like the word's `pieces`.
+
+    `words` has the vocabulary's words after a space, the rarest last, with their bare forms.
+    """
+    rare = pieces.new_tensor(list(words)[-_RARE_WORDS:])
+    pairs = pieces.new_tensor([pair for pair in words.items() if pair[1] is not None])
+    rows, nearest = {}, None
+    for role, look_up in tables.items():
+        known = look_up(rare).float()
+        known = known - (centre := known.mean(0))
+        if nearest is None:  # The input table comes first.
+            wanted = (look_up(pieces).float() - centre).sum(0)
+            widest = torch.linalg.eigh(known.T @ known).eigenvectors[:, -_WIDEST:]
+            wanted = wanted - widest @ (wanted @ widest)
+            nearest = (known @ wanted).topk(min(_NEIGHBOURS, len(rare))).indices
+        spaced = bare = centre + normalize(known[nearest].sum(0), dim=0) * known.norm(dim=1).mean()
+        if len(pairs):
+            bare = spaced + (look_up(pairs[:, 1]) - look_up(pairs[:, 0])).mean(0)
+        rows[role] = torch.stack([spaced if form[0] == " " else bare for form in forms])
+    return rows
+
+
+def fitted_rows(
+    model: Model,
+    spell: Spell,
+    forms: Sequence[str],
+    rows: Mapping[str, Tensor],
+    rivals: Sequence[int],
+) -> dict[str, Tensor]:
+    """Improve `rows`, which holds a row for each of the word's `forms` in each of the tables.
+
+    `rivals` are tokens that were added before, and must not be taken for this one.
+    """
+    with torch.no_grad():
+        examples = [_example(model, spell, forms, sentence) for sentence in _SENTENCES]
+        other_states, other_totals = _elsewhere(model, spell, forms[0].strip(), rivals)
+    fitted = {role: values.float().clone().requires_grad_() for role, values in rows.items()}
+    reading, writing = (fitted["tied" if "tied" in fitted else x] for x in ("input", "output"))
+    groups = [{"params": [x], "lr": _STEP_SIZE * float(x.detach().std())} for x in fitted.values()]
+    optimiser = torch.optim.Adam(groups, betas=(0.7, 0.99))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.2, _STEPS)
+    shared = torch.linalg.svd(other_states, full_matrices=False).Vh[:_SHARED]
+    stream = cycle(examples)
+    for _ in range(_STEPS):
+        optimiser.zero_grad()
+        with torch.enable_grad():
+            loss = _loss(model, [next(stream) for _ in range(_BATCH)], reading, writing)
+            loss = loss + _intrusion(other_states, other_totals, writing)
+            torch.autograd.backward(loss, inputs=list(fitted.values()))
+        start = writing.detach().clone()
+        optimiser.step()
+        writing.data -= (writing.data - start) @ shared.T @ shared
+        schedule.step()
+    return {role: values.detach() for role, values in fitted.items()}
+
+
+def _loss(model: Model, batch: list[_Example], reading: Tensor, writing: Tensor) -> Tensor:
+    found = _states(model, [example.ids for example in batch], reading)
+    before = torch.stack([states[x.repeat] for x, states in zip(batch, found, strict=True)])
+    logits = torch.cat([before @ writing.T, _logits(model, before)], 1)
+    loss = cross_entropy(logits, torch.stack([-1 - x.ids[x.repeat + 1] for x in batch]))
+    for example, states in zip(batch, found, strict=True):
+        kept = torch.arange(len(states), device=states.device) != example.repeat
+        errors = (states - example.states).square().sum(1) / example.states.square().sum(1)
+        intrusion = _intrusion(states[kept], example.totals[kept], writing)
+        loss = loss + (_READING_WEIGHT * errors[kept].mean() + intrusion) / len(batch)
+    return loss
+
+
+def _intrusion(states: Tensor, totals: Tensor, writing: Tensor) -> Tensor:
+    """The log-likelihood that the old tokens lose to the new ones at these places."""
+    return softplus(states @ writing.T - totals[:, None]).sum()
+
+
+def _example(model: Model, spell: Spell, forms: Sequence[str], sentence: str) -> _Example:
+    old: list[int] = []
+    ids: list[int] = []
+    places: list[int] = []  # Where in `old` each of `ids` ends.
+    for part in re.split("( ?@)", sentence):
+        if part.endswith("@"):
+            form = next((x for x in forms if x.startswith(" ") == (part == " @")), forms[0])
+            old += spell(form)
+            ids.append(-1 - forms.index(form))
+            places.append(len(old) - 1)
+        else:
+            ids += (pieces := spell(part))
+            places += range(len(old), len(old) + len(pieces))
+            old += pieces
+    (states,) = _states(model, [torch.tensor(old, device=model.device)])
+    repeat = max(place for place, token in enumerate(ids) if token < 0) - 1
+    totals = _logits(model, states[places]).logsumexp(1)
+    return _Example(torch.tensor(ids, device=model.device), repeat, states[places], totals)
+
+
+def _elsewhere(
+    model: Model, spell: Spell, word: str, rivals: Sequence[int]
+) -> tuple[Tensor, Tensor]:
+    """The states and totals in text without the word, also where other words are repeated."""
+    others = (other for other in _OTHER_WORDS if other != word)
+    texts = [spell(x.replace("@", other)) for x, other in zip(_SENTENCES, others, strict=False)]
+    for rival in rivals:
+        texts.append([*spell("We met"), rival, *spell(" in May. Later I told")])
+    plain = spell(_OTHER_TEXT.read_text("utf-8").replace(word, ""))
+    plain = plain[: min(_OTHER_TOKENS, model.config.max_position_embeddings)]
+    batches = ([torch.tensor(ids, device=model.device) for ids in x] for x in (texts, [plain]))
+    states = torch.cat([found for batch in batches for found in _states(model, batch)])
+    return states, _logits(model, states).logsumexp(1)
+
+
+def _states(model: Model, texts: list[Tensor], reading: Tensor | None = None) -> list[Tensor]:
+    """Each text's last hidden states. The padding comes after it, so no mask is needed."""
+    ids, embedding = pad_sequence(texts, batch_first=True), model.get_input_embeddings()
+    new = ids < 0
+    rows = embedding(torch.where(new, ids.max(), ids))
+    if reading is not None:
+        rows = rows.index_put((new,), reading[-1 - ids[new]].to(rows.dtype))
+    states = model.base_model(inputs_embeds=rows, use_cache=False).last_hidden_state.float()
+    return [found[: len(text)] for found, text in zip(states, texts, strict=True)]
+
+
+def _logits(model: Model, states: Tensor) -> Tensor:
+    logits: Tensor = model.get_output_embeddings()(states.to(model.dtype)).float()
+    return logits

@@ -1,0 +1,205 @@
+"""Teaching a tokenizer a new word, and making it forget a token.
+
+Byte-level and SentencePiece tokenizers count the space before a word as part of it, so a word
+needs two tokens. An added token cannot both start with a space and stop at the end of a word. So
+a rule in the normaliser finds the whole word and writes it in the vocabulary's own alphabet, in
+which a space is Ġ or ▁, and the added token matches that.
+"""
+
+import json
+import re
+from typing import Any
+
+import transformers
+from tokenizers import AddedToken, Regex, normalizers, pre_tokenizers
+from tokenizers import Tokenizer as Backend
+
+from auricle.compress.subject import Tokenizer
+from auricle.errors import OptionError, warn
+
+State = dict[str, Any]
+"""A tokenizer's JSON, or a part of it."""
+
+# Noncharacters, which no text holds.
+RETIRED = "\ufdd0{}\ufdd1"
+# Each of our rules ends in a comment with its token's id and its text's length.
+_COMMENT = re.compile(r"\(\?#token ([0-9]+), length ([0-9]+)\)$")
+# A letter or digit of a script that puts spaces between its words.
+_LETTER = r"[\w&&[^\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_NOT_IN_A_WORD = rf"(?!(?<={_LETTER}){_LETTER})"
+# The Metaspace decoder drops every space in a text's first token. This drops only a leading one.
+_SPACE_DECODER = {
+    "type": "Sequence",
+    "decoders": [
+        {"type": "Replace", "pattern": {"String": "▁"}, "content": " "},
+        {"type": "Fuse"},
+        {"type": "Strip", "content": " ", "start": 1, "stop": 0},
+    ],
+}
+_PROBES = ("{}", "We like {}.", "So ({}) is")
+
+
+def pieces(tokenizer: Tokenizer, text: str) -> list[int]:
+    """The ids of a text that follows other text, so that no space is put before it."""
+    lead = "a" if text[:1].isspace() else "\n"
+    whole, first = tokenizer([lead + text, lead], add_special_tokens=False).input_ids
+    return list(whole[len(first) :])
+
+
+def whole_words(tokenizer: Tokenizer) -> dict[int, int | None]:
+    """The tokens that are long words after a space, each with its token without, if it has one."""
+    model, space = tokenizer.backend_tokenizer.model, _space(_state(tokenizer))
+    spellings = ((n, model.id_to_token(n) or "") for n in range(len(tokenizer)))
+    word = re.compile(rf"{space}([A-Za-z]{{5,}})")
+    return {n: model.token_to_id(found[1]) for n, x in spellings if (found := word.fullmatch(x))}
+
+
+def with_word(tokenizer: Tokenizer, text: str) -> tuple[Backend, dict[str, int]]:
+    """A new backend in which `text` is one token, and the id of each of its forms that is new."""
+    state, count = _state(tokenizer), tokenizer.backend_tokenizer.get_vocab_size()
+    if not (space := _space(state)):
+        backend = _built(state)
+        backend.add_tokens([AddedToken(text, single_word=_is_word(text))])
+        return backend, {text: count}
+    _prefix_only_the_start(state, space)
+    if " " in text.strip() and state["decoder"]["type"] == "Metaspace":
+        state["decoder"] = _SPACE_DECODER
+    forms = [text] if text[0].isspace() else [text, f" {text}"]
+    tokens = {form: _token(form, _spelled(form, space)) for form in forms}
+    (backend := _built(state)).add_tokens(list(tokens.values()))
+    numbers = {form: backend.token_to_id(token.content) for form, token in tokens.items()}
+    state = json.loads(backend.to_str())
+    rules = [_rule(x, tokens[x].content, numbers[x]) for x in forms if tokens[x].content != x]
+    # The longest first, so that "New York" is found before "York".
+    steps = sorted([*rules, *_steps(state["normalizer"])], key=lambda step: -_comment(step)[1])
+    backend = _built(state | {"normalizer": _sequence(steps)})
+    for probe in (probe.format(text.strip()) for probe in _PROBES):
+        before = tokenizer(probe, add_special_tokens=False).input_ids
+        after = backend.decode(backend.encode(probe, add_special_tokens=False).ids)
+        if after not in (probe, tokenizer.backend_tokenizer.decode(before)):
+            raise OptionError(f"this tokenizer would then give {probe!r} back as {after!r}")
+    return backend, {form: number for form, number in numbers.items() if number >= count}
+
+
+def without_tokens(tokenizer: Tokenizer, numbers: list[int]) -> Backend:
+    """Rename the tokens, as a gap in the ids would renumber the added tokens at the next load."""
+    model = (state := _state(tokenizer))["model"]
+    if model["type"] not in ("BPE", "WordPiece"):
+        raise OptionError(f"tokens cannot be removed from a {model['type']} tokenizer")
+    for number in numbers:
+        spelling = tokenizer.backend_tokenizer.id_to_token(number)
+        if spelling in model["vocab"]:
+            model["vocab"][RETIRED.format(number)] = model["vocab"].pop(spelling)
+        if "merges" in model:
+            model["merges"] = [x for x in model["merges"] if spelling not in (*x, "".join(x))]
+        for added in state["added_tokens"]:
+            if added["id"] == number:
+                added.update(content=RETIRED.format(number), normalized=False)
+    steps = [step for step in _steps(state["normalizer"]) if _comment(step)[0] not in numbers]
+    return _built(state | {"normalizer": _sequence(steps)})
+
+
+def with_twin(tokenizer: Tokenizer, number: int) -> list[int]:
+    """The token, and the one for the same word after a space if both were added."""
+    backend = tokenizer.backend_tokenizer
+    added = {token.content: n for n, token in backend.get_added_tokens_decoder().items()}
+    twin = added.get(f"{_space(_state(tokenizer))}{backend.id_to_token(number)}", number)
+    own = twin == number or backend.model.id_to_token(twin) is not None
+    return [number] if own else [number, twin]
+
+
+def adopt(tokenizer: Tokenizer, backend: Backend) -> None:
+    """Let the tokenizer work with this backend, also after it is saved and loaded."""
+    backend.encode_special_tokens = tokenizer.backend_tokenizer.encode_special_tokens
+    tokenizer._tokenizer = backend
+    if any(_comment(step)[1] for step in _steps(_state(tokenizer)["normalizer"])):
+        # A model's own class builds its normaliser anew at each load. The general one reads it.
+        for name in ("padding_side", "truncation_side", "model_input_names"):
+            tokenizer.init_kwargs[name] = vars(tokenizer)[name] = getattr(tokenizer, name)
+        tokenizer.__class__ = transformers.PreTrainedTokenizerFast
+
+
+def _token(form: str, spelling: str) -> AddedToken:
+    whole = spelling == form and _is_word(form)  # Otherwise its rule sees to that.
+    return AddedToken(spelling, single_word=whole, lstrip=form[0] == " ", normalized=True)
+
+
+def _rule(form: str, spelling: str, number: int) -> State:
+    """A space stays before a spaced word, to part it from the word before. Its token takes it."""
+    word = form.removeprefix(" ")
+    pattern = "".join(rf"\x{{{ord(letter):x}}}" for letter in word) + _NOT_IN_A_WORD
+    if word == form:
+        pattern, content = _NOT_IN_A_WORD + pattern, spelling
+    elif spelling[1:] == word:  # Leaving the letters alone keeps their offsets.
+        pattern, content = rf"(?<!\s) (?={pattern})", f" {spelling[0]}"
+    else:
+        pattern, content = rf"(?<!\s) {pattern}", f" {spelling}"
+    pattern += f"(?#token {number}, length {len(form)})"
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
+
+
+def _comment(step: State) -> tuple[int | None, int]:
+    """The token and the length of one of our rules; None and 0 for any other step."""
+    match = _COMMENT.search(step.get("pattern", {}).get("Regex", ""))
+    return (int(match[1]), int(match[2])) if match else (None, 0)
+
+
+def _is_word(text: str) -> bool:
+    ends = text[0] + text[-1]
+    return bool(normalizers.Replace(Regex(_LETTER), "").normalize_str(ends) != ends)
+
+
+def _space(state: State) -> str:
+    """How the vocabulary writes a space before a word. Empty if it drops spaces, as BERT's does."""
+    for step in _steps(state["decoder"]):
+        if step["type"] == "ByteLevel":
+            return "Ġ"
+        if step["type"] == "Metaspace" or step.get("pattern") == {"String": "▁"}:
+            return "▁"
+    return ""
+
+
+def _spelled(form: str, space: str) -> str:
+    if space == "▁":
+        return form.replace(" ", space)
+    bytewise = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    return str(bytewise.pre_tokenize_str(form)[0][0])
+
+
+def _prefix_only_the_start(state: State, space: str) -> None:
+    """SentencePiece's legacy mode puts a space after each added token, which would be stray."""
+    steps, legacy = _steps(state["normalizer"]), False
+    prepend = {"type": "Prepend", "prepend": space}
+    replace = {"type": "Replace", "pattern": {"String": " "}, "content": space}
+    if prepend in steps and state["pre_tokenizer"] is None:
+        state["normalizer"] = _sequence([x for x in steps if x not in (prepend, replace)])
+        state["pre_tokenizer"] = {"type": "Metaspace", "replacement": space, "split": False}
+    for step in _steps(state["pre_tokenizer"]):
+        if step["type"] == "Metaspace" and step.get("prepend_scheme", "always") == "always":
+            step["prepend_scheme"], legacy = "first", True
+    if legacy:
+        warn("the tokenizer no longer puts a space after each special or added token")
+
+
+def _steps(part: State | None) -> list[State]:
+    """Of a normaliser, a pre-tokenizer or a decoder, which may be a sequence or absent."""
+    if part is None or part["type"] != "Sequence":
+        return [part] if part else []
+    (inner,) = (value for value in part.values() if isinstance(value, list))
+    return [step for member in inner for step in _steps(member)]
+
+
+def _sequence(steps: list[State]) -> State | None:
+    if len(steps) > 1:
+        return {"type": "Sequence", "normalizers": steps}
+    return next(iter(steps), None)
+
+
+def _state(tokenizer: Tokenizer) -> State:
+    """Without the padding and truncation of its last call, which Transformers sets each time."""
+    state: State = json.loads(tokenizer.backend_tokenizer.to_str())
+    return state | {"padding": None, "truncation": None}
+
+
+def _built(state: State) -> Backend:
+    return Backend.from_str(json.dumps(state))
