@@ -102,3 +102,19 @@ def test_a_replaced_word_changes_in_both_its_forms(compressed, tmp_path):
     compress.replace_token(model, tokenizer, "qqq", torch.ones(32), exact=True)
     rows = model.get_input_embeddings()(tokenizer("qqq qqq", return_tensors="pt").input_ids[0])
     torch.testing.assert_close(rows, torch.ones(2, 32))
+
+
+def test_a_real_model_still_repeats_an_added_word_and_no_other_text_changes(tmp_path):
+    compress.compress_model("distilgpt2", tmp_path, method="float16", calibration_tokens=64)
+    model, tokenizer = opened(tmp_path)
+
+    def next_word(text):
+        logits = model(tokenizer(text, return_tensors="pt").input_ids).logits
+        return tokenizer.decode(logits[0, -1].argmax())
+
+    story = "Mr {} came to town. Everybody there liked Mr"
+    others = [story.format("Smith"), "Once upon a", "The capital of France is"]
+    before = list(map(next_word, others))
+    compress.add_token(model, tokenizer, "Auricle")
+    assert next_word(story.format("Auricle")) == " Auricle"
+    assert list(map(next_word, others)) == before

@@ -275,15 +275,18 @@ def test_a_track_can_be_chosen(ask, tmp_path):
 
 def test_warnings_reach_the_client_in_every_format(server, ask, wav):
     cut = wav(silence(2))[:30_000]
-    (warning,) = valid(ask(cut), shapes.Transcription).warnings
-    assert "cut short" in warning
+    warnings = valid(ask(cut), shapes.Transcription).warnings
+    (cut_short,) = [warning for warning in warnings if "cut short" in warning]
     for format in ("verbose_json", "diarized_json"):
-        assert ask(cut, response_format=format).warnings == [warning]
-    assert list(ask(cut, stream=True))[-1].warnings == [warning]
-    routes = [(ROUTE, format) for format in ("text", "srt", "vtt", "html")]
-    for route, format in (*routes, ("/v1/audio/denoise", "wav")):
+        assert ask(cut, response_format=format).warnings == warnings
+    assert list(ask(cut, stream=True))[-1].warnings == warnings
+
+    def header(route, format):
         answer = sent(server, "POST", route, *form(cut, response_format=format)).getresponse()
-        assert json.loads(answer.headers["X-Auricle-Warnings"]) == [warning]
+        return json.loads(answer.headers["X-Auricle-Warnings"])
+
+    assert [header(ROUTE, format) for format in ("text", "srt", "vtt", "html")] == [warnings] * 4
+    assert cut_short in header("/v1/audio/denoise", "wav")
 
 
 def test_the_header_of_warnings_is_one_short_line():

@@ -89,7 +89,7 @@ def _checksum(folder: Path) -> bytes:
     for path in _files(folder):
         if path.name != _CHECKSUM:
             with path.open("rb") as file:
-                digest = hashlib.file_digest(file, xxhash.xxh3_64)  # type: ignore[arg-type]
+                digest = hashlib.file_digest(file, xxhash.xxh3_64)
             lines.append(f"{digest.hexdigest()} {path.relative_to(folder).as_posix()}\n")
     return "".join(sorted(lines)).encode()
 

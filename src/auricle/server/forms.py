@@ -39,7 +39,7 @@ class Form:
         self._fields = fields
         if not isinstance(upload := fields.get("file"), UploadFile):
             raise Refusal(400, "the form needs a recording, as file", "missing_value", "file")
-        self.name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])[:200] or "file"
+        self.name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "file"
         self.file = named(upload.file, self.name)
         self.track = self._track()
 

@@ -107,7 +107,8 @@ async def _send_segments(socket: WebSocket, listener: Live, reader: _Reader) -> 
                 return {"type": "error", **Refusal.of(error).body}
         finally:
             reader.queue.close()
-    return {"type": "done"} | warnings_field([_CUT_OFF] if reader.cut_off else [])
+    stopped = [_CUT_OFF] if reader.cut_off else []
+    return {"type": "done"} | warnings_field([*listener.warnings, *stopped])
 
 
 def _whole(query: Mapping[str, str], name: str, default: int) -> int:

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.requests import ClientDisconnect, Request
 
-from auricle.audio.decoding import Block
+from auricle.audio.blocks import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
 from auricle.options import Precision
@@ -68,7 +68,7 @@ class Task:
         file.seek(0)
         with open_recording(file, track=track) as recording:
             self._service.check_length(recording.stated_seconds or 0, recording.name)
-            recording.blocks = self._watched(recording.blocks, recording.name)
+            recording.guard(lambda blocks: self._watched(blocks, recording.name))
             yield recording
 
     def _watched(self, blocks: Iterable[Block], name: str) -> Iterator[Block]:
