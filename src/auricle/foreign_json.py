@@ -83,7 +83,8 @@ def _words(fields: Fields, warn: Warn) -> tuple[Word, ...]:
     words = []
     for word in fields.each("words", "word"):
         text = word.need("word" if "word" in word or "text" not in word else "text", str)
-        span = _span(*(word.get(key, (int, float), None) for key in ("start", "end")), warn)
+        start, end = (word.get(key, (int, float), None) for key in ("start", "end"))
+        span = _span(start, end, warn)
         if span is not None:
             words.append(Word(text, *span, _probability(word), _speaker(word)))
         elif has_letters(text):

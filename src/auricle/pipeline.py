@@ -182,8 +182,10 @@ class Pipeline:
         language, warnings = recogniser.written_language, recording.warnings
         words, turns = notes.attributed(options.speaker_count, known, warnings, language)
         marked = marks.carried_to(segments(words, [word.speaker for word in words], language))
-        if message := omissions.message() or (not words and "no speech found"):
-            warnings.add(message)
+        if omitted := omissions.message():
+            warnings.add(omitted)
+        elif not words:
+            warnings.add("no speech found")
         journal.clear()
         return Transcript(
             tuple(sorted(marked, key=lambda segment: segment.start)),

@@ -23,7 +23,7 @@ class _Run(NamedTuple):
     """Letters in a row, or one letter of a script without spaces: what texts are compared by."""
 
     letters: list[str]
-    index: int
+    offset: int
     """Where it begins in its text."""
 
 
@@ -69,7 +69,7 @@ def _timed(segment: Segment, text: str, *, keep_cuts: bool) -> tuple[Word, ...]:
     if not runs:
         return (Word(text, segment.start, segment.end, 1.0, segment.speaker),) if text else ()
     letters = list(_letter_times(segment, runs))
-    places = [run.index + offset for run in runs for offset in range(len(run.letters))]
+    places = [run.offset + step for run in runs for step in range(len(run.letters))]
     starts, cuts = set(word_starts(text)), [(0, 0)]
     for number, (before, letter) in enumerate(pairwise(letters), 1):
         between = range(places[number - 1] + 1, places[number] + 1)

@@ -71,7 +71,8 @@ class Mixtures(Dataset[Floats]):
     ) -> None:
         self._mixing, self._rooms = mixing, material.rooms
         self._length, self._seed, self._count = length, seed, count
-        clips, weights = [], []
+        clips: list[Clip] = []
+        weights: list[float] = []
         for name, own in material.voices.items():
             lengths = np.array([len(clip.stored) for clip in own])
             weight = mixing.corpus_weights.get(corpus := name.partition("/")[0], 1.0)
@@ -176,7 +177,7 @@ def _partly_faint(rng: Generator, pair: Floats) -> Floats:
     length, drop = pair.shape[1], rng.uniform(8, 25)
     starts = rng.integers(length // 5, 4 * length // 5, 6)
     cut = min(starts, key=lambda start: float(pair[0, start - 256 : start + 256].std()))
-    ends = [1, gain(-drop)][:: rng.choice([1, -1])]
+    ends = np.array([1, gain(-drop)])[:: rng.choice([1, -1])]
     fader = np.interp(np.arange(length), [cut - 256, cut + 256], ends).astype(np.float32)
     return np.stack([pair[0] * fader, pair[1] * gain(-drop)])
 
