@@ -37,6 +37,7 @@ class Track:
         self.is_damaged = False
         self.pictures: list[av.Packet[Any]] = []
         """The cover art, which FFmpeg gives before the first samples."""
+        self._last_of_others: dict[int, av.Packet[Any]] = {}
         self.last_byte = 0
         """How far into the container the packets read so far reach."""
 
@@ -46,6 +47,17 @@ class Track:
         if self._stream.duration and self._stream.time_base:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
+
+    @property
+    def others_seconds(self) -> float:
+        """How far the other streams reached, if the stated length is only that of them all."""
+        if self._stream.duration and self.format not in ("matroska", "asf"):
+            return 0.0
+        ends = [
+            float(((x.pts or 0) + (x.duration or 0)) * (x.time_base or 0))
+            for x in self._last_of_others.values()
+        ]
+        return max(ends, default=0.0)
 
     def length_is_guessed(self, size: int | None) -> bool:
         """Whether `stated_seconds` is only the container's `size` over a bit rate."""
@@ -78,11 +90,11 @@ class Track:
                     break
         return total * unit
 
-    def bit_rate_holds(self) -> bool:
+    def bit_rate_holds(self, size: int) -> bool:
         """Whether the packets in the middle have the bit rate that the length was guessed by."""
         with suppress(av.FFmpegError):
-            self._container.seek((self._stream.duration or 0) // 2, stream=self._stream)
-            packets = list(islice(self._container.demux(self._stream), _SAMPLED_PACKETS))
+            self._container.seek(size // 2, unsupported_byte_offset=True)
+            packets = list(islice(self._container.demux(self._stream), 2, _SAMPLED_PACKETS))
             seconds = sum(x.duration or 0 for x in packets) * float(self._stream.time_base or 1)
             expected = seconds * self.bit_rate / 8
             return abs(sum(x.size for x in packets) - expected) < 0.05 * expected
@@ -130,6 +142,8 @@ class Track:
                 if (position := packet.pos) is not None:
                     self.last_byte = max(self.last_byte, position + size)
                 if packet.stream is not stream:
+                    if size:
+                        self._last_of_others[packet.stream.index] = packet
                     if size and packet.stream in covers:
                         covers.remove(packet.stream)
                         self.pictures.append(packet)

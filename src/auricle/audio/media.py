@@ -23,7 +23,7 @@ Guard = Callable[[Iterable[Block]], Iterable[Block]]
 """Passes a track's blocks on, and may raise to stop the work."""
 
 # Less than this may be the detector's slip on a click or a note.
-_ENOUGH_SPEECH_SECONDS = 0.5
+_ENOUGH_SPEECH_SECONDS = 1.0
 # FFmpeg's readers of these stop where the header or index does. The others read to the end.
 _STOP_AS_STATED = ("mov", "caf", "aiff", "asf", "ape", "tta", "wv", "voc", "iff", "dsf", "mpc8")
 # Joining files is a normal use of these.
@@ -89,9 +89,9 @@ class Media:
         if self._part.is_repaired:
             return 8 * size / track.bit_rate if size and track.bit_rate else None
         stated = track.stated_seconds
-        if (stated or 0) > _CHECKED_SECONDS and track.length_is_guessed(size):
+        if size and (stated or 0) > _CHECKED_SECONDS and track.length_is_guessed(size):
             with self._another_look() as again:
-                if not again.bit_rate_holds():
+                if not again.bit_rate_holds(size):
                     return self.counted_seconds()
         return stated
 
@@ -117,7 +117,9 @@ class Media:
                 break
         chosen = max(found, key=found.__getitem__, default=self._candidates[0])
         others = ", ".join(x for index, x in enumerate(self._labels) if index != chosen)
-        fault = "has no speech" if self._default in found else "cannot be decoded"
+        fault = (
+            "is silent or has next to no speech" if self._default in found else "cannot be decoded"
+        )
         why = f"audio track {self._labels[self._default]} {fault}; " * (chosen != self._default)
         self._warnings.add(
             f"{why}using audio track {self._labels[chosen]}; --track chooses another: {others}"
@@ -172,7 +174,7 @@ class Media:
         # An index or padding is small beside the audio: under a second's worth, or under 1%.
         if track.last_byte and left > track.last_byte * max(0.5 / max(seconds, 0.5), 0.01) + 4096:
             warnings.add(_unread(left, track.last_byte, seconds))
-        elif stated and seconds < stated - 1:
+        elif stated and max(seconds, track.others_seconds) < stated - 1:
             warnings.add(f"cut short; read {seconds:.1f} s of a stated {stated:.1f} s")
         elif track.is_damaged:
             warnings.add(DAMAGED)

@@ -28,8 +28,10 @@ _CLEAR = 10 ** (18 / 10)
 _DROWNING = 10 ** (-15 / 10)
 # Microphones that hear one talker differ by about this much in how clear they are.
 _AS_CLEAR = 10 ** (-3 / 10)
-# Singing seldom makes the detector this sure for this long.
-_SURE, _SURE_SECONDS = 0.9, 0.5
+# The frames of a steady noise differ by less than this.
+_STANDING_OUT = 10 ** (3 / 10)
+# Music seldom makes the detector this sure for this long.
+_SURE, _SURE_SECONDS = 0.9, 0.3
 _FADE_SECONDS = 0.02
 _NOTHING = 1e-20
 
@@ -61,11 +63,11 @@ def mix_piece(samples: Floats) -> Floats:
 
 
 def speech_seconds(blocks: Iterable[Block], enough: float) -> float:
-    """How much speech there is. It stops reading once it has found `enough`."""
+    """How much is certainly speech. It stops reading once it has found `enough`."""
     seconds, scanners = 0.0, _Scanners()
     for block in blocks:
         chances = _Heard(block, scanners).chances
-        seconds += FRAME_SECONDS * max(float(speech_frames(row).sum()) for row in chances)
+        seconds += FRAME_SECONDS * int((chances >= _SURE).any(axis=0).sum())
         if seconds >= enough:
             break
     return seconds
@@ -128,26 +130,39 @@ def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
 
 def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
     """Which channels of `now` go into the mix."""
-    powers = np.sort(np.concatenate([x.powers for x in nearby], axis=1))
+    powers = np.concatenate([x.powers for x in nearby], axis=1)
     count, frames = powers.shape
     everything = np.ones(count, bool)
     if not frames:
         return everything
-    floor, usual, loud = (powers[:, int(share * frames)] for share in (0.1, 0.5, 0.95))
-    clarity = loud / floor
+    floor, usual, loud = np.sort(powers)[:, [frames // 10, frames // 2, frames * 19 // 20]].T
     if count == 2 and not _one_may_drown_the_other(now.channels, floor, loud):
         return everything
     chances = np.concatenate([x.chances for x in nearby], axis=1)
     speech = np.stack([speech_frames(row) for row in chances])
-    if not (talks := speech.any(axis=1)).any():
+    talks, sure = speech.any(axis=1), _is_sure(chances * speech)
+    stands_out = powers > _STANDING_OUT * usual[:, None]
+    if sure.any():
+        # Beside such speech, what only may be speech is music, unless it rises out of a steady hum.
+        talks = sure | ((speech & stands_out).any(axis=1) & (usual < _STANDING_OUT * floor))
+    if not talks.any():
         return everything
-    names = now.block.channel_names
+    names, clarity = now.block.channel_names, loud / floor
     if "FC" in names and talks[centre := names.index("FC")]:
         # Beside the centre's speech there may be a song, or that speech again under music.
-        alone = ((chances >= _SURE) & ~speech[centre]).sum(axis=1) * FRAME_SECONDS
-        talks &= (clarity >= min(_CLEAR, _AS_CLEAR * clarity[centre])) | (alone >= _SURE_SECONDS)
-    kept: Bools = talks | (usual <= _HARMLESS * loud[talks].min())
+        clear = clarity >= min(_CLEAR, _AS_CLEAR * clarity[centre])
+        own = stands_out & (powers > _STANDING_OUT * powers[centre])
+        talks &= clear | ~sure | _is_sure(chances * own)
+    # What is quiet while they talk stays, so a shout that the detector misses is not lost.
+    during = np.quantile(powers[:, speech[talks].any(axis=0)], 0.75, axis=1)
+    kept: Bools = talks | (during <= _HARMLESS * loud[talks].min())
     return kept
+
+
+def _is_sure(chances: Floats) -> Bools:
+    """Which of (channels, frames) certainly hold speech."""
+    sure: Bools = (chances >= _SURE).sum(axis=1) * FRAME_SECONDS >= _SURE_SECONDS
+    return sure
 
 
 def _one_may_drown_the_other(channels: Floats, floor: Floats, loud: Floats) -> bool:
