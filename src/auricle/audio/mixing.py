@@ -99,7 +99,7 @@ class _Heard:
     def chances(self) -> Floats:
         """(channels, frames): the probability of speech."""
         chances = np.zeros(self.powers.shape, np.float32)
-        length = chances.shape[1] * FRAME
+        length = self.powers.shape[1] * FRAME
         for channel in np.flatnonzero(self.powers.max(axis=1, initial=0) > 2 * _NOTHING).tolist():
             parts = resample([self.channels[channel]], self.block.rate, SAMPLE_RATE)
             samples = np.concatenate([*parts, np.zeros(length, np.float32)])[:length]
@@ -140,7 +140,7 @@ def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
         return everything
     chances = np.concatenate([x.chances for x in nearby], axis=1)
     speech = np.stack([speech_frames(row) for row in chances])
-    talks, sure = speech.any(axis=1), _is_sure(chances * speech)
+    talks, sure = np.asarray(speech.any(axis=1)), _is_sure(chances * speech)
     stands_out = powers > _STANDING_OUT * usual[:, None]
     if sure.any():
         # Beside such speech, what only may be speech is music, unless it rises out of a steady hum.
