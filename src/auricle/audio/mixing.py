@@ -117,7 +117,7 @@ def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
             kept = _worth_hearing([x for x in (before, now, following) if x is not None], now)
             kept_before = kept if kept_before is None else kept_before
             if kept.all() and kept_before.all():
-                yield _mean(now.channels.copy())
+                yield _mean(now.channels)
             else:
                 warnings.add("channels without speech are left out where they would cover it")
                 fade = np.arange(now.channels.shape[1]) / (_FADE_SECONDS * now.block.rate)
@@ -182,8 +182,9 @@ def _centred(block: Block) -> Floats:
 def _mean(channels: Floats) -> Floats:
     """The mean, after turning over (in place) the channels that would cancel the loudest."""
     if len(channels) > 1:
-        norms = np.linalg.norm(channels, axis=1)
-        products = (channels * channels[norms.argmax()]).sum(axis=1)
+        norms = np.sqrt(np.einsum("cs,cs->c", channels, channels))
+        products = np.einsum("cs,s->c", channels, channels[norms.argmax()])
         channels[products < -_UNRELATED * norms * norms.max()] *= -1
-    mono: Floats = channels.mean(axis=0)
+    mono: Floats = channels.sum(axis=0)
+    mono /= len(channels)
     return mono
