@@ -15,7 +15,8 @@ import numpy as np
 from measuring import AUDIO, cost
 
 from auricle import Denoiser, StreamingDenoiser
-from auricle.audio.recording import open_recording, resample
+from auricle.audio.recording import open_recording
+from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.writing import write_audio
 from auricle.evaluation.quality import METRICS, pesq, scores

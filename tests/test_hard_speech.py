@@ -104,7 +104,7 @@ def test_speech_without_words_is_named_by_its_time():
 
 
 def test_a_second_language_is_named_in_the_transcript(pipeline, a):
-    with pytest.warns(AuricleWarning, match="sounds like German") as caught:
+    with pytest.warns(AuricleWarning, match="but all is taken for English") as caught:
         transcript = pipeline.transcribe(
             np.r_[a[0], a[0], a[0], np.tile(read_audio(GERMAN), 3)], speakers="off"
         )

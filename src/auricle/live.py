@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner
-from auricle.audio.recording import Resampler, as_mono
+from auricle.audio.recording import as_mono
+from auricle.audio.resampling import Resampler
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window
 from auricle.numeric import Floats

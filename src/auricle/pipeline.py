@@ -168,10 +168,10 @@ class Pipeline:
             with closing(listening.finished(recogniser, journal, self._batch_size)) as windows:
                 for part, done in windows:
                     part.report()
-                    for message in done.language_warnings:
-                        recording.warnings.add(message)
                     omissions.add(part.window, done.words, verbatim=recogniser.task == "transcribe")
                     if done.words:  # Otherwise it was not speech after all.
+                        for message in done.language_warnings:
+                            recording.warnings.add(message)
                         notes.add(part.side, done.words, _spoken(done.spans, done.words))
                         early = early_segments(done.words, done.spans, recogniser.written_language)
                         if options.emotion:

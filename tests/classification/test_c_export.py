@@ -35,8 +35,10 @@ def test_c_equals_onnx(length, gain, program, a):
     network, found = ClassifierNetwork(TINY), run_c(program, samples)
     wanted = verdict(map(network.of_powers, power_pieces([samples / 32768])), network.card.classes)
     assert found == pytest.approx(wanted.probabilities, abs=1e-4)
-    # Reading a recording also takes each block's offset out.
-    assert found == pytest.approx(Classifier(TINY).classify(samples).probabilities, abs=5e-3)
+    if length < 16_000:  # Too short to be speech, which only the runtime looks for.
+        assert Classifier(TINY).classify(samples) is None
+    else:  # Reading a recording also takes each block's offset out.
+        assert found == pytest.approx(Classifier(TINY).classify(samples).probabilities, abs=5e-3)
 
 
 def test_silence_has_no_class_in_either(program):

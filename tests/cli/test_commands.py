@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -71,7 +72,15 @@ def test_every_format_is_written_and_convert_gives_the_same(run, tmp_path):
     assert names(tmp_path / "out") == sorted(f"interview.{format}" for format in FORMATS)
     content = json.loads((tmp_path / "out/interview.json").read_bytes())
     segment = content["segments"][0]
-    assert list(content) == ["format_version", "text", "language", "duration", "segments", "turns"]
+    assert list(content) == [
+        "format_version",
+        "text",
+        "language",
+        "duration",
+        "segments",
+        "turns",
+        "warnings",
+    ]
     assert list(segment) == ["id", "start", "end", "text", "speaker", "words"]
     assert list(segment["words"][0]) == ["word", "start", "end", "probability", "speaker"]
 
@@ -110,7 +119,7 @@ def test_a_file_without_samples_gives_valid_empty_outputs(run, tmp_path):
         "",
         ["warning: none.wav: no speech found"],
     )
-    assert Transcript.load(tmp_path / "out/none.json") == Transcript()
+    assert Transcript.load(tmp_path / "out/none.json") == Transcript(warnings=("no speech found",))
 
 
 def test_awkward_names_in_the_c_locale(run, clip, tmp_path):
@@ -239,11 +248,15 @@ def test_progress_shows_on_a_terminal(pipeline):
     pipeline.prepare()
     ours, theirs = os.openpty()
     env = os.environ | {"TERM": "xterm"}
-    subprocess.run(
+    shown = ""
+    with subprocess.Popen(
         [*COMMAND, "diarize", EXAMPLE], stderr=theirs, stdout=subprocess.DEVNULL, env=env
-    )
-    shown = os.read(ours, 1 << 16).decode(errors="replace")
-    os.close(ours), os.close(theirs)
+    ):
+        os.close(theirs)
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while data := os.read(ours, 1 << 16):
+                shown += data.decode(errors="replace")
+    os.close(ours)
     assert "interview.flac" in shown
     assert " left" in shown
 

@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from auricle import Turn, Word
 from auricle.audio.windows import Window
+from auricle.errors import Warnings
 from auricle.numeric import unit
 from auricle.options import SpeakerCount
 from auricle.segmenting import segments
@@ -118,7 +119,7 @@ def test_overlap_gives_a_turn_to_the_neighbour_and_each_word_still_one_speaker()
         span(13, bo, count=50),
     ]
     (notes := Notes()).add(None, [Word(" a", 12, 12.5), Word(" b", 14, 15)], spans)
-    words, turns = notes.attributed(SpeakerCount(3, 3), [], "talk")
+    words, turns = notes.attributed(SpeakerCount(3, 3), [], Warnings())
     assert [word.speaker for word in words] == ["SPEAKER_00", "SPEAKER_01"]
     assert turns[1:] == [Turn(9, 13, "SPEAKER_00"), Turn(11.48, 17, "SPEAKER_01")]
 
@@ -153,7 +154,7 @@ def test_a_change_of_speaker_moves_to_the_end_of_the_sentence():
 def test_every_word_gets_a_speaker_and_no_segment_mixes_them(count, voices, seed):
     plain, notes = spoken("one two, three. " * 10), Notes()
     notes.add(None, plain, talk(voices, count, seed)[0])
-    words, turns = notes.attributed(SpeakerCount(), [], "talk")
+    words, turns = notes.attributed(SpeakerCount(), [], Warnings())
     assert [replace(word, speaker=None) for word in words] == plain
     order = list(dict.fromkeys(word.speaker for word in words))
     assert order == [f"SPEAKER_{i:02d}" for i in range(len(order))]

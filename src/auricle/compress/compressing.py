@@ -18,11 +18,11 @@ from auricle.compress.report import Change, Report
 from auricle.compress.shapes import Shape
 from auricle.compress.storing import check_replaceable, publish
 from auricle.compress.subject import Subject
+from auricle.compress.threads import set_torch_threads
 from auricle.compress.writing import Sample
 from auricle.errors import OptionError, warn
 from auricle.models.checkpoints import COMPRESSED_WEIGHTS, Checkpoint
 from auricle.models.tables.folder import Tables
-from auricle.options import MAX_THREADS, check_range
 
 BASES = ("calibrated", "none")
 _NEW_TOKENS, _TIMINGS = 16, 3
@@ -52,8 +52,7 @@ def compress_model(
     if basis not in BASES:
         raise OptionError(f"basis must be {' or '.join(BASES)}, not {basis!r}")
     check_replaceable(folder)
-    if threads is not None:
-        torch.set_num_threads(check_range("threads", threads, MAX_THREADS))
+    set_torch_threads(threads)
     progress(f"opening {model}")
     subject = Subject.open(model)
     source = Path(subject.model.name_or_path)

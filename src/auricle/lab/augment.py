@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import fft
 
 from auricle.audio.levels import loudness
-from auricle.audio.recording import resample
+from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.lab.corpora.bank import Clip
 from auricle.numeric import Floats

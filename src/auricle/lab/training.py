@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
 from lightning import Callback, LightningModule, Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities import rank_zero_only
@@ -15,6 +14,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from auricle import ownership
+from auricle.compress.threads import set_torch_threads
 from auricle.errors import OptionError, warn
 from auricle.lab import fingerprints
 from auricle.lab.checkpoints import Checkpoints, read_checkpoint
@@ -57,8 +57,7 @@ def train(
     """
     _check_folder(recipe, run)
     task, schedule = _task(recipe, workspace), recipe.schedule
-    if workspace.threads:
-        torch.set_num_threads(workspace.threads)
+    set_torch_threads(workspace.threads)
     if start_from:
         Card.load(start_from := model_folder(start_from), recipe.task)
         task.start_from(start_from / GRAPH_FILE)

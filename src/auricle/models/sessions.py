@@ -19,11 +19,15 @@ from auricle.options import MAX_THREADS, check_range
 _MOST_DEFAULT_THREADS = 8
 
 
-def default_threads() -> int:
-    """One for each core that this process may use, by its affinity and its container's quota."""
+def usable_cores() -> int:
+    """The cores that this process may use, by its affinity and its container's quota."""
     from loky import cpu_count
 
-    return min(int(cpu_count()), _MOST_DEFAULT_THREADS)
+    return int(cpu_count())
+
+
+def default_threads() -> int:
+    return min(usable_cores(), _MOST_DEFAULT_THREADS)
 
 
 def thread_count(asked: int | None) -> int:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from auricle.compress.threads import set_torch_threads
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -18,8 +20,7 @@ class Machine:
 
 @contextmanager
 def computing(threads: int | None) -> Iterator[None]:
-    if threads:
-        torch.set_num_threads(threads)
+    set_torch_threads(threads)
     torch.set_flush_denormal(True)  # Attention weights get that small, and they are slow.
     try:
         yield
