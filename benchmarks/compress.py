@@ -46,7 +46,7 @@ def main() -> None:
     print(f"generation, ms a token: float32 {dense:.1f}, compressed {smaller:.1f}")
 
     words, vector = [f"zqx{n}" for n in range(args.runs)], torch.zeros(model.config.hidden_size)
-    for edit, more in (("add", ()), ("replace", (vector,)), ("remove", ())):
+    for edit, more in (("add", (vector,)), ("replace", (vector,)), ("remove", ())):
         work = getattr(compress, f"{edit}_token")
         taken = statistics.median(milliseconds(work, model, tokenizer, x, *more) for x in words)
         print(f"{edit} a token: {taken:.0f} ms")

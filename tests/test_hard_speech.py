@@ -126,3 +126,9 @@ def test_a_steady_background_is_taken_out_of_training_speech(b):
     found = without_background(noisy)
     assert found[RATE : 2 * RATE].std() < 1e-4
     assert found.std() == pytest.approx(clean.std(), rel=0.02)
+
+
+def test_denoising_says_when_it_leaves_nothing():
+    hiss = np.random.default_rng(0).normal(0, 0.1, 3 * RATE)
+    with pytest.warns(AuricleWarning, match="nearly all of it was taken for noise"):
+        auricle.denoise(hiss)

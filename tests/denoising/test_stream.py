@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import auricle
 from auricle import StreamingDenoiser
-from auricle.audio.decoding import RATES
+from auricle.audio.blocks import RATES
 from auricle.denoising.frames import Frames
 from auricle.denoising.limiter import Limiter
 from auricle.errors import AudioError, OptionError

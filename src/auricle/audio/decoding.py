@@ -14,8 +14,6 @@ from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, Samp
 from auricle.audio.clock import Clock, Stamped
 from auricle.errors import AudioError, Warnings
 
-__all__ = ["MAX_CHANNELS", "RATES", "Block", "Track"]
-
 # Bare rows of frames. FFmpeg guesses their length from the first frames' bit rate, and only the
 # number of bytes tells how long a damaged stretch was.
 _BARE = ("mp3", "aac", "loas", "ac3", "eac3", "dts", "amr", "sbc", "g723_1", "spdif")

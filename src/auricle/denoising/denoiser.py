@@ -14,6 +14,9 @@ from auricle.denoising.stream import NoiseFilter
 from auricle.errors import OptionError
 from auricle.numeric import Floats
 
+# 20 dB less energy. Speech that is buried so deep cannot be brought out.
+_NEXT_TO_NOTHING = 0.01
+
 
 class Audio(NamedTuple):
     samples: Floats
@@ -84,7 +87,23 @@ class Denoiser:
         self, recording: Recording, strength: float, on_progress: Progress | None, *, bounded: bool
     ) -> Iterator[Floats]:
         cleaner = NoiseFilter(self._network, *recording.layout(), strength, bounded=bounded)
-        for block in cleaner.run(recording.unmixed()):
+        given = kept = 0.0
+
+        def measured(block: Floats) -> Floats:
+            nonlocal given
+            given += _energy(block)
+            return block
+
+        for block in cleaner.run(map(measured, recording.unmixed())):
+            kept += _energy(block)
             if on_progress:
                 on_progress(recording.seconds, recording.stated_seconds)
             yield block
+        if kept < _NEXT_TO_NOTHING * given:
+            recording.warnings.add(
+                "nearly all of it was taken for noise; a lower strength keeps more"
+            )
+
+
+def _energy(block: Floats) -> float:
+    return float(np.einsum("sc,sc->", block, block))
