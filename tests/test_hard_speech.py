@@ -8,6 +8,7 @@ import auricle
 from auricle import AuricleWarning
 from auricle.audio.activity import FRAME, VoiceActivity, speech_frames
 from auricle.audio.recording import read_audio
+from auricle.audio.second_look import second_look
 from auricle.audio.windows import Window
 from auricle.lab.vocal_effort import raised, whispered, without_background
 from auricle.recognition.attempts import _is_speech
@@ -89,8 +90,23 @@ def test_what_only_the_second_look_found_needs_the_decoder_to_be_sure():
     stretch = Window(np.ones((40, FRAME)), np.arange(40), np.full(40, 0.95), np.full(40, 0.1))
     likely, unlikely = ([auricle.Word(" Hey!", 0, 1, probability)] for probability in (0.7, 0.2))
     assert _is_speech(stretch, likely, no_speech=0.05)
+    assert _is_speech(stretch, likely, no_speech=0.22)
     assert not _is_speech(stretch, likely, no_speech=0.3)
     assert not _is_speech(stretch, unlikely, no_speech=0.05)
+
+
+@pytest.mark.parametrize(("frames", "found"), [(20, True), (10, False)])
+def test_a_scream_that_is_never_likely_speech_goes_to_the_recogniser_if_it_lasts(frames, found):
+    sound = np.random.default_rng(0).normal(size=(60, FRAME)).astype(np.float32)
+    sound[:20] /= 100
+    sound[20 + frames :] /= 100
+
+    def detect(samples):
+        """Like Silero on a scream: nothing at its own speed, and a little when it is slower."""
+        levels = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).std(axis=1)
+        return (levels > levels.max() / 4) * (0.65 if len(levels) > 80 else 0.1)
+
+    assert speech_frames(second_look(sound, np.zeros(60), 60, 1.0, detect)).any() == found
 
 
 def test_speech_without_words_is_named_by_its_time():

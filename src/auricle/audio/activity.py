@@ -13,7 +13,7 @@ from auricle.audio.spectra import SAMPLE_RATE
 from auricle.models.sessions import Session
 from auricle.numeric import Bools, Floats, equal_blocks, runs
 
-DETECTOR_VERSION = 3
+DETECTOR_VERSION = 4
 """Raise this when the detector changes, so that what was cached of it is made again."""
 FRAME = 512
 FRAME_SECONDS = FRAME / SAMPLE_RATE

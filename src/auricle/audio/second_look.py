@@ -21,8 +21,8 @@ _SURE, _SURE_OVER_FRAMES = 0.8, 5
 _ABOVE_FLOOR, _FEWEST_SOUND_FRAMES = 1.5, 6
 # Against the recording's level. Nobody shouts more softly than this.
 _LOUD = 0.3
-# A scream of 500 Hz becomes a voice of under 300 Hz.
-_SLOWER = 1.75
+# Shouts of 500 Hz and screams of 700 Hz become voices of about 300 Hz.
+_SLOWER = (1.75, 2.3)
 _BASS_HERTZ = 120
 # Room for the filter's tail, which would otherwise wrap around to the start.
 _PADDING_FRAMES = 2
@@ -30,6 +30,8 @@ _POSSIBLE = 0.25
 # Barks, sneezes and crying are often likely speech for a syllable, and seldom convincing for a
 # word. What is only likely is worth the recogniser's time, but does not count as clear speech.
 _LIKELY, _FEWEST_LIKELY_FRAMES, _UNCLEAR = 0.8, 7, 0.7
+# So is what seems more speech than not for half a second, as a scream does.
+_PROBABLE, _FEWEST_PROBABLE_FRAMES = 0.5, 16
 _CONVINCING, _FEWEST_CONVINCING_FRAMES = 0.9, 12
 
 
@@ -49,7 +51,7 @@ def second_look(
         if len(sound) < _FEWEST_SOUND_FRAMES or sound[-1] < len(frames) - new:
             continue
         loud = np.count_nonzero(levels[sound] > _LOUD * level) >= _FEWEST_SOUND_FRAMES
-        for slowness in (1.0, _SLOWER) if loud else (1.0,):
+        for slowness in (1.0, *_SLOWER) if loud else (1.0,):
             found = _supported(_judged(frames[start:end], slowness, detect))
             raised[start:end] = np.maximum(raised[start:end], found)
     return raised
@@ -73,6 +75,9 @@ def _supported(chances: Floats) -> Floats:
         stretch = chances[start:end]
         if np.count_nonzero(stretch > _CONVINCING) >= _FEWEST_CONVINCING_FRAMES:
             kept[start:end] = stretch
-        elif np.count_nonzero(stretch > _LIKELY) >= _FEWEST_LIKELY_FRAMES:
+        elif (
+            np.count_nonzero(stretch > _LIKELY) >= _FEWEST_LIKELY_FRAMES
+            or np.count_nonzero(stretch > _PROBABLE) >= _FEWEST_PROBABLE_FRAMES
+        ):
             kept[start:end] = np.minimum(stretch, _UNCLEAR)
     return kept

@@ -16,8 +16,9 @@ from auricle.transcript import Word
 
 # Whisper's own thresholds for text that was invented over silence.
 _NO_SPEECH, _DOUBTFUL = 0.6, -1.0
-# Shouted sentences have a no-speech probability under 0.1; barks, sneezes and crying, over 0.2.
-_SURELY_SPEECH = 0.18
+# Mean log-probabilities, and the no-speech probability under which such words are surely speech.
+# Screamed sentences reach 0.17 at -0.4; barks, sneezes and crying seldom get under 0.25.
+_SURELY_SPEECH = ((-1.0, -0.5), (0.18, 0.25))
 _LONGEST_UNHEARD_SECONDS = 2.0
 # The decoder turns to a word's punctuation before the word has died away.
 _TAIL_SECONDS = 0.15
@@ -83,7 +84,7 @@ def _is_speech(stretch: Window, words: list[Word], no_speech: float) -> bool:
     as losing real speech is the worse error.
     """
     confidence = np.log([word.probability + 1e-3 for word in words]).mean()
-    if no_speech < _SURELY_SPEECH and confidence > _DOUBTFUL:
+    if no_speech < np.interp(confidence, *_SURELY_SPEECH) and confidence > _DOUBTFUL:
         return bool(stretch.speech.any())
     if not (speech := speech_frames(stretch.first_chances)).any():
         return False
