@@ -19,9 +19,9 @@ from auricle.audio.recording import open_recording
 from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.writing import write_audio
+from auricle.base.arrays import Floats
 from auricle.evaluation.quality import METRICS, pesq, scores
 from auricle.lab.studies.tables import table
-from auricle.numeric import Floats
 
 
 def read(path: Path) -> Floats:

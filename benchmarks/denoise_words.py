@@ -18,13 +18,13 @@ from measuring import LISTS, stm_text
 from auricle import Pipeline
 from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.evaluation.words import word_errors
 from auricle.lab.corpora.bank import load_clips
 from auricle.lab.corpora.folders import part_of
 from auricle.lab.corpora.librispeech import load_voices
 from auricle.lab.corpora.lists import locate, read_list
 from auricle.lab.studies.tables import table
-from auricle.numeric import Floats
 from auricle.options import RECOGNITION_STRENGTH
 
 Case = tuple[Floats, Floats, str]

@@ -16,12 +16,12 @@ import numpy as np
 from measuring import AUDIO
 
 from auricle import Classification, Classifier, Pipeline
-from auricle import pipeline as wiring
 from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.classification.marks import SegmentMarks
 from auricle.evaluation.classes import calibration_error, class_scores
 from auricle.lab.corpora.labelled import Item, load
+from auricle.pipeline import pipeline as wiring
 
 GAP_SECONDS = 0.5
 

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from auricle import Pipeline, Turn
+from auricle.diarization.clustering import SAME_PERSON, groupings
+from auricle.diarization.spans import Span
 from auricle.formats import rttm_reader
-from auricle.speakers.clustering import SAME_PERSON, groupings
-from auricle.speakers.spans import Span
 
 # The best pair decides what happens next; the runners-up only steady the fit.
 RANK_WEIGHTS = (1.0, 0.3, 0.2, 0.2)

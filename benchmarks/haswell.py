@@ -17,7 +17,7 @@ from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.writing import write_audio
 
 QEMU = ["qemu-x86_64", "-cpu", "Haswell"]
-PROBE = "from auricle.models.saturation import signed_products_saturate as s; print(s())"
+PROBE = "from auricle.runtime.saturation import signed_products_saturate as s; print(s())"
 
 
 def output(command: list[str]) -> str:

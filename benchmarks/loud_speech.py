@@ -11,10 +11,10 @@ import numpy as np
 
 from auricle import AuricleWarning, Denoiser, Pipeline
 from auricle.audio.recording import read_audio
+from auricle.base.arrays import Floats
 from auricle.evaluation.words import word_errors
 from auricle.lab.corpora.labelled import load
 from auricle.lab.studies.tables import table
-from auricle.numeric import Floats
 
 SENTENCE = "It's eleven o'clock."
 RAISED = ("angry", "fear", "happy")

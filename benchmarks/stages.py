@@ -9,11 +9,11 @@ import numpy as np
 from measuring import add_folder, recordings
 
 from auricle import Pipeline
-from auricle.models.graph import Graph
-from auricle.models.linear import Kernel, linear
-from auricle.models.sessions import Session
-from auricle.recognition.config import ENCODER_FRAMES
-from auricle.recognition.whisper import Whisper
+from auricle.asr.whisper.config import ENCODER_FRAMES
+from auricle.asr.whisper.model import Whisper
+from auricle.runtime.graph import Graph
+from auricle.runtime.linear import Kernel, linear
+from auricle.runtime.sessions import Session
 
 FRONT, BACK = "Encoder: convolutions and first layer", "Encoder: other layers"
 # Each graph is known by an input of its own.

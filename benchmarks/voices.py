@@ -18,12 +18,12 @@ from measuring import SOURCES
 from auricle import Pipeline
 from auricle.audio.activity import FRAME
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import unit
+from auricle.diarization.attribution import NAMED_ABOVE
+from auricle.diarization.embedders import Embedder
 from auricle.evaluation.verification import equal_error_rate, verification_error
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.librispeech import load_voices
-from auricle.numeric import unit
-from auricle.speakers.attribution import NAMED_ABOVE
-from auricle.speakers.embedders import Embedder
 
 
 def crops(rng: np.random.Generator, clips: list[Clip], count: int) -> list[np.ndarray]:

@@ -3,8 +3,8 @@ from transformers.models.whisper.tokenization_whisper import LANGUAGES as WHISPE
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from auricle import Pipeline
+from auricle.base.languages import LANGUAGES
 from auricle.errors import OptionError
-from auricle.languages import LANGUAGES
 from auricle.options import Options, SpeakerCount
 
 

@@ -13,12 +13,12 @@ TYPE_CHECKING = False  # Importing typing takes long enough for a Ctrl-C to land
 if TYPE_CHECKING:
     from auricle import formats
     from auricle.api import classify, denoise, diarize, emotion, transcribe
-    from auricle.classifier import Classifier
     from auricle.denoising.denoiser import Audio, Denoiser
     from auricle.denoising.stream import StreamingDenoiser
+    from auricle.diarization.voices import Voice, VoiceStore
     from auricle.errors import AuricleError, AuricleWarning
-    from auricle.pipeline import Pipeline
-    from auricle.speakers.store import Voice, VoiceStore
+    from auricle.pipeline.classifier import Classifier
+    from auricle.pipeline.pipeline import Pipeline
     from auricle.transcript import Classification, Segment, Transcript, Turn, Word
 
 # ONNX Runtime reports to Microsoft from the moment it is imported, unless this is set by then.
@@ -51,10 +51,10 @@ __all__ = [
 _HOMES = (
     "errors",
     "transcript",
-    "speakers.store",
+    "diarization.voices",
     "denoising.stream",
     "denoising.denoiser",
-    "classifier",
+    "pipeline.classifier",
     "api",
 )
 

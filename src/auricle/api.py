@@ -5,10 +5,10 @@ from typing import TypedDict, Unpack, overload
 
 from auricle.audio.recording import Source
 from auricle.classification.network import EMOTION, TINY_EMOTION
-from auricle.classifier import Classifier
 from auricle.denoising.denoiser import Audio, Denoiser
 from auricle.options import DEFAULT_MODEL, Keywords, SpeakerKeywords
-from auricle.pipeline import Pipeline
+from auricle.pipeline.classifier import Classifier
+from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Classification, Transcript, Turn
 
 

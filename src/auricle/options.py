@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, Self, TypedDict
 
+from auricle.base.languages import language_code
 from auricle.errors import OptionError
-from auricle.languages import language_code
 
 DEFAULT_MODEL = "base"
 MAX_SPEAKERS = 100

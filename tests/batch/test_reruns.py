@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from auricle import Pipeline, Transcript, ownership
+from auricle import Pipeline, Transcript
+from auricle.base import ownership
 from auricle.batch import job, worker
 from auricle.batch.items import find_items
 from auricle.batch.work import Work

@@ -10,12 +10,12 @@ import pytest
 
 import auricle
 from auricle import Classifier, Pipeline, Segment, Transcript, Word
+from auricle.asr.whisper.model import Whisper
 from auricle.audio.windows import Window
 from auricle.classification.marks import SegmentMarks, segment_evidence
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.summaries import frames_between
 from auricle.errors import ModelError
-from auricle.recognition.whisper import Whisper
 from tests.helpers import lines, silence, speech
 
 LABELS = ["angry", "disgust", "fear", "happy", "neutral", "sad"]

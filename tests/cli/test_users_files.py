@@ -46,9 +46,9 @@ def mode(path):
 @pytest.fixture
 def transcribe(tmp_path, monkeypatch):
     """The command, with a recogniser that takes a file's text for its words."""
-    monkeypatch.setattr("auricle.pipeline.Pipeline.prepare", lambda *_, **__: None)
+    monkeypatch.setattr("auricle.pipeline.pipeline.Pipeline.prepare", lambda *_, **__: None)
     monkeypatch.setattr(
-        "auricle.pipeline.Pipeline.transcribe",
+        "auricle.pipeline.pipeline.Pipeline.transcribe",
         lambda _, file, **__: said((tmp_path / file).read_text()),
     )
     for day in ("mon", "tue"):
@@ -169,7 +169,7 @@ def test_patterns_are_expanded_on_windows_and_names_are_not(tmp_path, monkeypatc
     for module in ("typer.core", "auricle.cli.commands"):
         monkeypatch.setattr(f"{module}.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr("sys.argv", ["auricle", "convert", "a[1].json", "b*.json"])
-    monkeypatch.setattr("auricle.heap.share", lambda: None)
+    monkeypatch.setattr("auricle.base.heap.share", lambda: None)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     with warnings.catch_warnings(), pytest.raises(SystemExit, match="0"):
         commands.run()

@@ -4,12 +4,12 @@ import torch
 
 from auricle.compress import TableEmbedding, TableOutput, compress_table, tiles, with_rows
 from auricle.compress.encoding import encode
-from auricle.models.graph import Graph
-from auricle.models.linear import Kernel
-from auricle.models.sessions import Session
 from auricle.models.tables.codes import Integers
-from auricle.models.tables.logits import table_logits
 from auricle.models.tables.table import Rule, Table
+from auricle.runtime.graph import Graph
+from auricle.runtime.linear import Kernel
+from auricle.runtime.sessions import Session
+from auricle.runtime.table_logits import table_logits
 
 ROWS = np.random.default_rng(0).normal(size=(8501, 64)).astype(np.float32)
 CODES = [Integers(64, 8), Integers(64, 4), Integers(64, 4, 2), Integers(64, 2), Integers(61, 4)]

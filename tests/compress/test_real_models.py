@@ -12,11 +12,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from auricle import Transcript, compress
+from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.audio.recording import read_audio
 from auricle.compress.subject import Subject
 from auricle.errors import ModelError, OptionError
 from auricle.evaluation.words import word_errors
-from auricle.recognition.whisper import Decoder, Whisper
 from tests.compress.conftest import TEXT
 from tests.helpers import ROOT
 

@@ -3,8 +3,8 @@
 import pytest
 
 from auricle import compress
+from auricle.base.ownership import publishing
 from auricle.errors import OptionError
-from auricle.ownership import publishing
 
 
 def test_only_an_unedited_result_is_replaced(compressed, tmp_path):

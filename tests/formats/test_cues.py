@@ -7,8 +7,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from auricle import Segment, Transcript, Word, formats
+from auricle.base.text import without_direction_marks
 from auricle.formats.cues import cues
-from auricle.text import without_direction_marks
 from tests.formats.talk import crosstalk
 
 

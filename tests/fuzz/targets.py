@@ -12,6 +12,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from auricle import Transcript, VoiceStore, formats
+from auricle.base.tables import read_table
 from auricle.batch.items import find_items
 from auricle.errors import AuricleError, AuricleWarning
 from auricle.evaluation.references import paired, score
@@ -19,7 +20,6 @@ from auricle.formats import rttm_reader, stm
 from auricle.models.cards import Card
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import read_tables
-from auricle.sheets import read_sheet
 
 SAMPLES = Path(__file__).parent.parent / "promises" / "samples"
 
@@ -80,7 +80,7 @@ def _reference(path):
 
 def _sheet(path):
     for quoted in (False, True):
-        rows = read_sheet(path, {"path": ["path"]}, {"label": ["label"]}, quoted=quoted)
+        rows = read_table(path, {"path": ["path"]}, {"label": ["label"]}, quoted=quoted)
         assert all(set(row) == {"path", "label"} for row in rows.values())
 
 

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from auricle.base.tables import read_table
 from auricle.errors import AuricleError, AuricleWarning, FormatError, OptionError
 from auricle.lab.corpora.labelled import load
-from auricle.sheets import read_sheet
 from tests.helpers import silence, write_media
 
 COLUMNS = {"path": ("path",), "label": ("label",)}
@@ -72,7 +72,7 @@ def test_a_table_from_a_spreadsheet_equals_a_clean_one(content, clips):
 )
 def test_any_cells_come_back(tmp_path, rows, delimiter):
     (tmp_path / "t.csv").write_bytes(saved([COLUMNS, *rows], delimiter).encode())
-    assert [tuple(x.values()) for x in read_sheet(tmp_path / "t.csv", COLUMNS).values()] == rows
+    assert [tuple(x.values()) for x in read_table(tmp_path / "t.csv", COLUMNS).values()] == rows
 
 
 @shared_folder

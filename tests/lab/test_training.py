@@ -5,6 +5,10 @@ import pytest
 import torch
 
 from auricle import Pipeline
+from auricle.asr.whisper.model import Whisper
+from auricle.base.arrays import unit
+from auricle.diarization.embedders import Embedder, timbre_features
+from auricle.diarization.slow_head import VoiceNetwork
 from auricle.errors import ModelError, OptionError
 from auricle.lab import training
 from auricle.lab.discriminant import Discriminant
@@ -17,10 +21,6 @@ from auricle.lab.tasks.speakers import SpeakerSettings, SpeakerTask
 from auricle.lab.tasks.timbre import TimbreSettings
 from auricle.lab.tasks.voice_memory import VoiceMemory
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
-from auricle.numeric import unit
-from auricle.recognition.whisper import Whisper
-from auricle.speakers.embedders import Embedder, timbre_features
-from auricle.speakers.network import VoiceNetwork
 from tests.helpers import ROOT, speech
 
 RECIPE = """

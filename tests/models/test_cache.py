@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from auricle.base.files import atomic_file
 from auricle.errors import AuricleWarning, ModelError
-from auricle.files import atomic_file
 from auricle.models.cache import cached_folder, private_folder
 
 posix = pytest.mark.skipif(os.name != "posix", reason="other systems have no modes")

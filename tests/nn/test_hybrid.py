@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
+from auricle.base.arrays import runs
 from auricle.evaluation.speakers import speaker_errors
 from auricle.nn.activity import (
     EndToEndDiarizer,
@@ -19,7 +20,6 @@ from auricle.nn.activity import (
 from auricle.nn.disentangle import DisentangledLayer, slowness_penalty
 from auricle.nn.hybrid import PAPER, HybridRecogniser, HybridSize
 from auricle.nn.joint_search import CtcPrefixes, greedy_ctc, joint_search
-from auricle.numeric import runs
 from auricle.transcript import Turn
 
 TOY = HybridSize(16, 2, 16, 1, 16, 4, dropout=0.0)

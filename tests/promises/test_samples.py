@@ -8,7 +8,8 @@ import pytest
 import torch
 
 import auricle
-from auricle import compress, ownership
+from auricle import compress
+from auricle.base import ownership
 from auricle.batch import job
 from auricle.batch.work import Work
 from auricle.errors import OptionError
@@ -16,7 +17,6 @@ from auricle.lab import checkpoints
 from auricle.lab.studies import results
 from auricle.models import cards
 from auricle.models.tables import folder
-from auricle.speakers import store
 from tests.helpers import EXAMPLE
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -5,10 +5,10 @@ import shutil
 import pytest
 import torch
 
+from auricle.base.ownership import publishing
 from auricle.errors import ModelError
 from auricle.lab.checkpoints import read_checkpoint
 from auricle.models.cards import Card
-from auricle.ownership import publishing
 from tests.helpers import RATE, lines, music, write_media
 from tests.running.checks import contents, kill, moments, refusal
 from tests.running.forking import Launcher
@@ -21,7 +21,7 @@ settings = {copies = 0, hrf_ratio = 0, network = {width = 12, blocks = 1, reach 
 """
 # Tracing a graph takes seconds. This writes the weights in its place.
 QUICK_EXPORT = """
-from auricle.files import write_text
+from auricle.base.files import write_text
 from auricle.lab import training
 
 def export(network, sample, path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from auricle import Segment, Transcript, Voice, VoiceStore
-from auricle.ownership import publishing
+from auricle.base.ownership import publishing
 from tests.helpers import lines, write_media
 from tests.running.checks import FROM_THE_HUB, WORDS_ONLY, contents, kill, moments, refusal
 

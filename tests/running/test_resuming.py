@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from auricle import Pipeline, pipeline
-from auricle.recognition.whisper import Whisper
+from auricle import Pipeline
+from auricle.asr.whisper.model import Whisper
+from auricle.pipeline import pipeline
 from tests.helpers import EXAMPLE, read_audio, write_media
 
 KEYWORDS = {"emotion": True, "language": "en"}
@@ -14,7 +15,7 @@ KEYWORDS = {"emotion": True, "language": "en"}
 def interrupted(tmp_path, monkeypatch):
     """Three windows, of which two are done. Also gives a list that grows with each one encoded."""
     monkeypatch.setattr(pipeline, "SHORTEST_SECONDS", 0)
-    monkeypatch.setattr("auricle.unfinished.cache_root", lambda: tmp_path)
+    monkeypatch.setattr("auricle.pipeline.resume_folders.cache_root", lambda: tmp_path)
     path = write_media(tmp_path / "a.wav", np.tile(read_audio(EXAMPLE), 3)[: 70 * 16_000])
     model, reports = Pipeline(threads=2, batch_size=1, resume=True), []
 

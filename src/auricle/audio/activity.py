@@ -10,8 +10,8 @@ import numpy as np
 from auricle.audio.levels import at_standard_level, loudness
 from auricle.audio.second_look import second_look
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.models.sessions import Session
-from auricle.numeric import Bools, Floats, equal_blocks, runs
+from auricle.base.arrays import Bools, Floats, equal_blocks, runs
+from auricle.runtime.sessions import Session
 
 DETECTOR_VERSION = 4
 """Raise this when the detector changes, so that what was cached of it is made again."""
@@ -28,12 +28,12 @@ _LEAD_IN_FRAMES, _MOST_WORD_FRAMES = 6, 40
 _ON, _OFF, _FEWEST_FRAMES = 0.5, 0.25, 3
 
 
-class Scanned(NamedTuple):
+class ScoredFrames(NamedTuple):
     frames: Floats
     """(n, 512) samples."""
-    chances: Floats
+    speech_probs: Floats
     """Each frame's probability of speech."""
-    first_chances: Floats
+    raw_speech_probs: Floats
     """The same before the second look, which only raises it."""
 
 
@@ -48,7 +48,7 @@ class VoiceActivity:
 
         self._session = Session.kept(f"activity-{DETECTOR_VERSION}-{zlib.crc32(original):x}", build)
 
-    def scan(self, blocks: Iterable[Floats]) -> Iterator[Scanned]:
+    def scan(self, blocks: Iterable[Floats]) -> Iterator[ScoredFrames]:
         """Yield (n, 512) frames with each one's probability of speech, at any input level."""
         scanner = self.scanner()
         return (scanner.push(chunk, _LEVEL_DECAY) for chunk in _chunks(blocks))
@@ -64,19 +64,21 @@ class Scanner:
         self._session, self._level = session, 0.0
         self._silero = _Silero(session)
         self._recent_frames: Floats = np.zeros((0, FRAME), np.float32)
-        self._recent_chances: Floats = np.zeros(0, np.float32)
+        self._recent_probs: Floats = np.zeros(0, np.float32)
 
-    def push(self, chunk: Floats, decay: float | None = None) -> Scanned:
+    def push(self, chunk: Floats, decay: float | None = None) -> ScoredFrames:
         """Whole frames, with their probabilities. By default the level decays with their length."""
         decay = decay or _LEVEL_DECAY ** (len(chunk) / CHUNK_SAMPLES)
         self._level = level = max(loudness(chunk), decay * self._level)
         new = chunk.reshape(-1, FRAME)
         frames = np.concatenate([self._recent_frames, new])
         first = self._silero.push(chunk, level)
-        chances = np.concatenate([self._recent_chances, first])
-        self._recent_frames, self._recent_chances = (x[-_RECENT_FRAMES:] for x in (frames, chances))
-        raised = second_look(frames, chances, len(new), level, self._afresh)
-        return Scanned(new, raised[-len(new) :], first)
+        speech_probs = np.concatenate([self._recent_probs, first])
+        self._recent_frames, self._recent_probs = (
+            x[-_RECENT_FRAMES:] for x in (frames, speech_probs)
+        )
+        raised = second_look(frames, speech_probs, len(new), level, self._afresh)
+        return ScoredFrames(new, raised[-len(new) :], first)
 
     def _afresh(self, samples: Floats) -> Floats:
         samples = samples[: len(samples) // FRAME * FRAME]
@@ -99,18 +101,18 @@ class _Silero:
         )
         self._context = heard[-_CONTEXT:]
         frames = np.lib.stride_tricks.sliding_window_view(heard, FRAME + _CONTEXT)[::FRAME]
-        chances: Floats
-        chances, self._hidden, self._cell = self._session.run(
+        speech_probs: Floats
+        speech_probs, self._hidden, self._cell = self._session.run(
             frames=frames[:, None].copy(), hidden=self._hidden, cell=self._cell
         )
-        return chances[-(len(chunk) // FRAME) :]
+        return speech_probs[-(len(chunk) // FRAME) :]
 
 
-def speech_frames(chances: Floats) -> Bools:
+def speech_frames(speech_probs: Floats) -> Bools:
     """Stretches that stay likely speech and are clearly so somewhere."""
-    speech = np.zeros(len(chances), bool)
-    for start, end in runs(chances >= _OFF):
-        speech[start:end] = end - start >= _FEWEST_FRAMES and chances[start:end].max() >= _ON
+    speech = np.zeros(len(speech_probs), bool)
+    for start, end in runs(speech_probs >= _OFF):
+        speech[start:end] = end - start >= _FEWEST_FRAMES and speech_probs[start:end].max() >= _ON
     return speech
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 BLOCK_SECONDS = 2
 RATES = range(4_000, 768_001)

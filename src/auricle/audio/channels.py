@@ -11,7 +11,7 @@ from auricle.audio.activity import FRAME
 from auricle.audio.recording import Recording
 from auricle.audio.resampling import resample_each
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.numeric import Floats, equal_blocks, smooth
+from auricle.base.arrays import Floats, equal_blocks, smooth
 
 _BLOCK_FRAMES = 320
 _BINS = slice(6, 110)  # 200 to 3,400 Hz, which every line carries.

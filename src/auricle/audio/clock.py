@@ -13,8 +13,8 @@ import numpy as np
 
 from auricle.audio.blocks import BLOCK_SECONDS, Block
 from auricle.audio.resampling import resample_each
+from auricle.base.arrays import Bools, Floats
 from auricle.errors import Warnings
-from auricle.numeric import Bools, Floats
 
 DAMAGED = "damaged or incomplete; what is missing is taken as silence"
 # Smaller lags are rounding and codec delay. Once samples had to be stretched they follow closely,

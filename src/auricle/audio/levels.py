@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 _FRAME = 512
 _TARGET = 0.12

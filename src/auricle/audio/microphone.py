@@ -7,8 +7,8 @@ from typing import Any
 
 from auricle.audio.blocks import MAX_CHANNELS
 from auricle.audio.pcm import PcmQueue
+from auricle.base.arrays import Floats
 from auricle.errors import AudioError, MissingExtraError, warn
-from auricle.numeric import Floats
 
 
 class Microphone:

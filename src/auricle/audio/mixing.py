@@ -15,8 +15,8 @@ from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner, VoiceActivity,
 from auricle.audio.blocks import Block
 from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Bools, Floats
 from auricle.errors import Warnings
-from auricle.numeric import Bools, Floats
 
 # Channels with a correlation below minus this would cancel each other; within it they differ.
 _UNRELATED = 0.3
@@ -66,8 +66,8 @@ def speech_seconds(blocks: Iterable[Block], enough: float) -> float:
     """How much is certainly speech. It stops reading once it has found `enough`."""
     seconds, scanners = 0.0, _Scanners()
     for block in blocks:
-        chances = _Heard(block, scanners).chances
-        seconds += FRAME_SECONDS * int((chances >= _SURE).any(axis=0).sum())
+        speech_probs = _Heard(block, scanners).speech_probs
+        seconds += FRAME_SECONDS * int((speech_probs >= _SURE).any(axis=0).sum())
         if seconds >= enough:
             break
     return seconds
@@ -96,15 +96,15 @@ class _Heard:
         self.powers: Floats = np.einsum("cfs,cfs->cf", frames, frames) / size + _NOTHING
 
     @cached_property
-    def chances(self) -> Floats:
+    def speech_probs(self) -> Floats:
         """(channels, frames): the probability of speech."""
-        chances = np.zeros(self.powers.shape, np.float32)
+        speech_probs = np.zeros(self.powers.shape, np.float32)
         length = self.powers.shape[1] * FRAME
         for channel in np.flatnonzero(self.powers.max(axis=1, initial=0) > 2 * _NOTHING).tolist():
             parts = resample([self.channels[channel]], self.block.rate, SAMPLE_RATE)
             samples = np.concatenate([*parts, np.zeros(length, np.float32)])[:length]
-            chances[channel] = self._scanners[channel].push(samples).chances
-        return chances
+            speech_probs[channel] = self._scanners[channel].push(samples).speech_probs
+        return speech_probs
 
 
 def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
@@ -138,9 +138,9 @@ def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
     floor, usual, loud = np.sort(powers)[:, [frames // 10, frames // 2, frames * 19 // 20]].T
     if count == 2 and not _one_may_drown_the_other(now.channels, floor, loud):
         return everything
-    chances = np.concatenate([x.chances for x in nearby], axis=1)
-    speech = np.stack([speech_frames(row) for row in chances])
-    talks, sure = np.asarray(speech.any(axis=1)), _is_sure(chances * speech)
+    speech_probs = np.concatenate([x.speech_probs for x in nearby], axis=1)
+    speech = np.stack([speech_frames(row) for row in speech_probs])
+    talks, sure = np.asarray(speech.any(axis=1)), _is_sure(speech_probs * speech)
     stands_out = powers > _STANDING_OUT * usual[:, None]
     if sure.any():
         # Beside such speech, what only may be speech is music, unless it rises out of a steady hum.
@@ -152,16 +152,16 @@ def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
         # Beside the centre's speech there may be a song, or that speech again under music.
         clear = clarity >= min(_CLEAR, _AS_CLEAR * clarity[centre])
         own = stands_out & (powers > _STANDING_OUT * powers[centre])
-        talks &= clear | ~sure | _is_sure(chances * own)
+        talks &= clear | ~sure | _is_sure(speech_probs * own)
     # What is quiet while they talk stays, so a shout that the detector misses is not lost.
     during = np.quantile(powers[:, speech[talks].any(axis=0)], 0.75, axis=1)
     kept: Bools = talks | (during <= _HARMLESS * loud[talks].min())
     return kept
 
 
-def _is_sure(chances: Floats) -> Bools:
+def _is_sure(speech_probs: Floats) -> Bools:
     """Which of (channels, frames) certainly hold speech."""
-    sure: Bools = (chances >= _SURE).sum(axis=1) * FRAME_SECONDS >= _SURE_SECONDS
+    sure: Bools = (speech_probs >= _SURE).sum(axis=1) * FRAME_SECONDS >= _SURE_SECONDS
     return sure
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from auricle.audio.blocks import MAX_CHANNELS, RATES
 from auricle.audio.recording import as_floats
+from auricle.base.arrays import Floats
 from auricle.errors import OptionError
-from auricle.numeric import Floats
 from auricle.options import check_range
 
 ENCODINGS = {"s16le": "<i2", "f32le": "<f4"}

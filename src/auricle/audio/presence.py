@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from auricle.audio.activity import CHUNK_SAMPLES, FRAME, FRAME_SECONDS, Scanned, VoiceActivity
-from auricle.numeric import Floats, equal_blocks
+from auricle.audio.activity import CHUNK_SAMPLES, FRAME, FRAME_SECONDS, ScoredFrames, VoiceActivity
+from auricle.base.arrays import Floats, equal_blocks
 
 # Against the loudest frames nearby.
 _LOUD = 0.25
@@ -40,11 +40,11 @@ class SpeechPresence:
         mostly = self._speech_level > _CERTAIN_SHARE * self._loud_level
         return self._certain_seconds >= (_SYLLABLE_SECONDS if mostly else _PHRASE_SECONDS)
 
-    def _add(self, scanned: Scanned) -> None:
-        levels = scanned.frames.std(axis=1)
+    def _add(self, scored: ScoredFrames) -> None:
+        levels = scored.frames.std(axis=1)
         level = float(np.quantile(levels, 0.95))  # A chunk that is all pause then counts little.
         loud = levels > _LOUD * level
         self._loud_level += level * float(loud.sum())
-        self._speech_level += level * float(scanned.chances[loud].sum())
-        certain = np.count_nonzero(scanned.first_chances > _CERTAIN_PROBABILITY)
+        self._speech_level += level * float(scored.speech_probs[loud].sum())
+        certain = np.count_nonzero(scored.raw_speech_probs > _CERTAIN_PROBABILITY)
         self._certain_seconds += FRAME_SECONDS * float(certain)

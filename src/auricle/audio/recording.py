@@ -20,8 +20,8 @@ from auricle.audio.resampling import resample as resample
 from auricle.audio.resampling import resample_each
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.tags import Tags
+from auricle.base.arrays import Floats
 from auricle.errors import AudioError, Warnings
-from auricle.numeric import Floats
 
 Progress = Callable[[float, float | None], None]
 """Called with the seconds of audio done, and the total if the file states one."""

@@ -7,7 +7,7 @@ from operator import itemgetter
 import av
 import numpy as np
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 
 class Resampler:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.numeric import Floats, runs, smooth
+from auricle.base.arrays import Floats, runs, smooth
 
 Detector = Callable[[Floats], Floats]
 """Samples in, the probability of speech in each whole frame out, with no memory between calls."""
@@ -36,15 +36,15 @@ _CONVINCING, _FEWEST_CONVINCING_FRAMES = 0.9, 12
 
 
 def second_look(
-    frames: Floats, chances: Floats, new: int, level: float, detect: Detector
+    frames: Floats, speech_probs: Floats, new: int, level: float, detect: Detector
 ) -> Floats:
-    """The `chances` of (n, 512) frames, raised wherever a second look finds speech.
+    """The `speech_probs` of (n, 512) frames, raised wherever a second look finds speech.
 
     Only sounds that reach into the last `new` frames are looked at. `level` is the loudness of
     the recording around them.
     """
-    levels, raised = frames.std(axis=1), chances.copy()
-    for start, end in runs(smooth(chances, _SURE_OVER_FRAMES) < _SURE):
+    levels, raised = frames.std(axis=1), speech_probs.copy()
+    for start, end in runs(smooth(speech_probs, _SURE_OVER_FRAMES) < _SURE):
         sound = start + np.flatnonzero(
             levels[start:end] > _ABOVE_FLOOR * np.quantile(levels[start:end], 0.1)
         )
@@ -63,16 +63,16 @@ def _judged(frames: Floats, slowness: float, detect: Detector) -> Floats:
     spectrum = np.fft.rfft(padded.reshape(-1))
     length = round(padded.size * slowness)
     spectrum /= 1 + 1j * np.arange(len(spectrum)) * (SAMPLE_RATE / length / _BASS_HERTZ)
-    chances = detect(np.fft.irfft(spectrum, length).astype(np.float32))
+    speech_probs = detect(np.fft.irfft(spectrum, length).astype(np.float32))
     middles = (np.arange(len(frames)) + 0.5) * slowness - 0.5
-    return np.interp(middles, np.arange(len(chances)), chances)
+    return np.interp(middles, np.arange(len(speech_probs)), speech_probs)
 
 
-def _supported(chances: Floats) -> Floats:
+def _supported(speech_probs: Floats) -> Floats:
     """The probabilities as far as their stretch supports them, which is mostly not at all."""
-    kept = np.zeros_like(chances)
-    for start, end in runs(chances >= _POSSIBLE):
-        stretch = chances[start:end]
+    kept = np.zeros_like(speech_probs)
+    for start, end in runs(speech_probs >= _POSSIBLE):
+        stretch = speech_probs[start:end]
         if np.count_nonzero(stretch > _CONVINCING) >= _FEWEST_CONVINCING_FRAMES:
             kept[start:end] = stretch
         elif (

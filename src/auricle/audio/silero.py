@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from auricle.models.graph import Graph, ints
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
+from auricle.runtime.graph import Graph, ints
 
 
 def _weights(original: bytes) -> dict[str, Floats]:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from auricle.numeric import Floats, serial_blas
+from auricle.base.arrays import Floats, serial_blas
 
 SAMPLE_RATE = 16_000
 WINDOW_SAMPLES = 30 * SAMPLE_RATE

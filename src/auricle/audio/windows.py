@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanned, speech_frames
+from auricle.audio.activity import FRAME, FRAME_SECONDS, ScoredFrames, speech_frames
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import WINDOW_SAMPLES
-from auricle.numeric import Bools, Floats, Ints, smooth
+from auricle.base.arrays import Bools, Floats, Ints, smooth
 
 _MOST_FRAMES = WINDOW_SAMPLES // FRAME
 # This much is kept on each side of speech, as the detector misses soft starts and ends.
@@ -26,24 +26,24 @@ class Window:
 
     frames: Floats
     """(n, 512) samples."""
-    places: Ints
+    indices: Ints
     """Each frame's number in the recording."""
-    chances: Floats
+    speech_probs: Floats
     """Each frame's probability of speech."""
-    first_chances: Floats
+    raw_speech_probs: Floats
     """The same before the detector's second look."""
 
     @classmethod
     def empty(cls) -> "Window":
         return cls(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
-    def extended(self, scanned: Scanned, first: int) -> "Window":
+    def extended(self, scored: ScoredFrames, first: int) -> "Window":
         """With these frames, numbered from `first`, and without what is surely a long pause."""
         whole = Window(
-            np.concatenate([self.frames, scanned.frames]),
-            np.concatenate([self.places, first + np.arange(len(scanned.frames))]),
-            np.concatenate([self.chances, scanned.chances]),
-            np.concatenate([self.first_chances, scanned.first_chances]),
+            np.concatenate([self.frames, scored.frames]),
+            np.concatenate([self.indices, first + np.arange(len(scored.frames))]),
+            np.concatenate([self.speech_probs, scored.speech_probs]),
+            np.concatenate([self.raw_speech_probs, scored.raw_speech_probs]),
         )
         wanted = _near_speech(whole)
         wanted[-_UNDECIDED_FRAMES:] = True
@@ -55,14 +55,17 @@ class Window:
 
     def frames_before(self, time: float) -> int:
         """`time` is the recording's."""
-        return int(np.searchsorted(self.places, round(time / FRAME_SECONDS)))
+        return int(np.searchsorted(self.indices, round(time / FRAME_SECONDS)))
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __getitem__(self, part: slice | Bools | Ints) -> "Window":
         return Window(
-            self.frames[part], self.places[part], self.chances[part], self.first_chances[part]
+            self.frames[part],
+            self.indices[part],
+            self.speech_probs[part],
+            self.raw_speech_probs[part],
         )
 
     @property
@@ -72,15 +75,15 @@ class Window:
     @property
     def start(self) -> float:
         """Where the window starts in the recording."""
-        return round(int(self.places[0]) * FRAME_SECONDS, 3)
+        return round(int(self.indices[0]) * FRAME_SECONDS, 3)
 
     @property
     def end(self) -> float:
-        return round(int(self.places[-1] + 1) * FRAME_SECONDS, 3)
+        return round(int(self.indices[-1] + 1) * FRAME_SECONDS, 3)
 
     @cached_property
     def speech(self) -> Bools:
-        return speech_frames(self.chances)
+        return speech_frames(self.speech_probs)
 
     def samples(self) -> Floats:
         """What the encoder hears."""
@@ -96,9 +99,9 @@ class Window:
 
     def _unbroken(self, frames: Ints) -> list[Ints]:
         """These frames, in groups that are adjacent in the recording."""
-        return np.split(frames, np.flatnonzero(np.diff(self.places[frames]) > 1) + 1)
+        return np.split(frames, np.flatnonzero(np.diff(self.indices[frames]) > 1) + 1)
 
-    def place(self, start: float, end: float) -> tuple[float, float]:
+    def to_recording_time(self, start: float, end: float) -> tuple[float, float]:
         """The time in the recording of something said between two times of the window.
 
         It never spans a pause that was shortened: it is narrowed to the unbroken stretch of speech
@@ -110,7 +113,7 @@ class Window:
             frames = frames[self.speech[frames]]
         stretch = max(self._unbroken(frames), key=len)
         low, high = stretch[0] * FRAME_SECONDS, (stretch[-1] + 1) * FRAME_SECONDS
-        shift = self.places[stretch[0]] * FRAME_SECONDS - low
+        shift = self.indices[stretch[0]] * FRAME_SECONDS - low
         start, end = (round(float(min(max(time, low), high) + shift), 3) for time in (start, end))
         return start, end
 
@@ -118,7 +121,7 @@ class Window:
         """Cut at the best pause around `near` seconds, or failing one, at the softest moment."""
         level = np.log10(self.frames.var(axis=1) + 1e-20)
         softness = np.clip((np.quantile(level, 0.9) - smooth(level, 3)) / 3, 0, 1)
-        pause = 1 - self.chances
+        pause = 1 - self.speech_probs
         times = np.arange(len(self)) * FRAME_SECONDS
         merit = smooth(pause, 15) + 0.5 * smooth(pause, 3) + softness
         merit -= _DISTANCE_COST * np.abs(times - near)
@@ -127,11 +130,11 @@ class Window:
         return self[:cut], self[cut:]
 
 
-def pack(chunks: Iterable[Scanned]) -> Iterator[Window]:
+def pack(chunks: Iterable[ScoredFrames]) -> Iterator[Window]:
     """Windows from the frames and probabilities that `VoiceActivity.scan` yields."""
     held, count = Window.empty(), 0
-    for scanned in chunks:
-        held, count = held.extended(scanned, count), count + len(scanned.frames)
+    for scored in chunks:
+        held, count = held.extended(scored, count), count + len(scored.frames)
         while len(held) > _MOST_FRAMES + _UNDECIDED_FRAMES:
             window, held = _first_window(held)
             yield window

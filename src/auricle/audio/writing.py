@@ -14,9 +14,9 @@ from auricle.audio.recording import Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.tagging import FlacTagger, WavTagger
 from auricle.audio.tags import Tags
+from auricle.base.arrays import Floats
+from auricle.base.files import atomic_file
 from auricle.errors import AudioError, OptionError, Warnings
-from auricle.files import atomic_file
-from auricle.numeric import Floats
 
 AUDIO_FORMATS = ("wav", "flac")
 _FLAC_CHANNELS, _FLAC_RATE = 8, 655_350

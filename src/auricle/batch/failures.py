@@ -6,9 +6,9 @@ import time
 from itertools import count
 from pathlib import Path
 
-from auricle import ownership
+from auricle.base import ownership
+from auricle.base.files import write_text
 from auricle.errors import warn
-from auricle.files import write_text
 
 # The list is written whole each time, so not after each of thousands of quick failures.
 _SECONDS_BETWEEN_WRITES = 1.0

@@ -9,14 +9,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from auricle import ownership
+from auricle.base import ownership
+from auricle.base.files import write_text
 from auricle.batch.failures import Failures, is_failures_file
 from auricle.batch.items import Item
 from auricle.batch.plans import is_done
 from auricle.batch.work import Work
 from auricle.batch.worker import Outcome, Worker
 from auricle.errors import FormatError, MissingExtraError, OptionError
-from auricle.files import write_text
 
 FORMAT_VERSION = 2
 """The settings of version 1 look the same, but the outputs beside them may have no records."""

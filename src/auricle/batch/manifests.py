@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from auricle import sheets
+from auricle.base import tables
+from auricle.base.text_files import read_text
 from auricle.errors import FormatError
 from auricle.options import Options
-from auricle.text_files import read_text
 
 _PATH = {"path": ("path", "file", "audio", "audio_filepath", "filename", "file_name")}
 _OPTIONS = {
@@ -38,7 +38,7 @@ def read_manifest(path: Path) -> dict[Path, dict[str, Any]]:
 
 
 def _file(folder: Path, cell: str) -> Path:
-    path = sheets.listed_path(folder, cell)
+    path = tables.listed_path(folder, cell)
     if not cell or b"\0" in os.fsencode(path):
         raise ValueError("it names no path")
     if ".." in path.parts and os.path.realpath(path) != os.path.realpath(os.path.normpath(path)):
@@ -50,7 +50,7 @@ def _keywords(row: dict[str, str]) -> dict[str, Any]:
     """Checked, and spelt in one way."""
     keywords: dict[str, Any] = {name: row[name] for name in _OPTIONS if row.get(name)}
     if "speakers" in keywords:
-        keywords["speakers"] = sheets.plain_number(keywords["speakers"]).lower()
+        keywords["speakers"] = tables.plain_number(keywords["speakers"]).lower()
     language = Options(**keywords).language
     return keywords | {"language": language} if "language" in keywords else keywords
 
@@ -61,11 +61,11 @@ def _rows(path: Path) -> _Rows:
     first = next(iter(lines.values()), "")
     if suffix == ".jsonl" or re.match(r'\[?\s*\{\s*"|\[$', first):
         return _json_rows(path, lines)
-    names = map(sheets.column_name, re.split('[",;]', first))
+    names = map(tables.column_name, re.split('[",;]', first))
     has_header = "." not in first and not set(names).isdisjoint(_PATH["path"])
     # Excel saves "Unicode Text", which is a table with tabs, as .txt.
     if suffix in (".csv", ".tsv") or has_header or any("\t" in x for x in lines.values()):
-        return sheets.parse_sheet(text, path, _PATH, _OPTIONS)
+        return tables.parse_table(text, path, _PATH, _OPTIONS)
     return {number: {"path": _unquoted(path.parent, line)} for number, line in lines.items()}
 
 
@@ -82,7 +82,7 @@ def _json_rows(path: Path, lines: dict[int, str]) -> _Rows:
         try:
             if line.startswith("[") or not isinstance(content := json.loads(line), dict):
                 raise ValueError("JSON lines have one object on each line, and no list around them")
-            values = {sheets.column_name(key): value for key, value in content.items()}
+            values = {tables.column_name(key): value for key, value in content.items()}
             rows[number] = {
                 column: next(filter(None, (_cell(values.get(x), x) for x in aliases)), "")
                 for column, aliases in _COLUMNS.items()
@@ -92,7 +92,7 @@ def _json_rows(path: Path, lines: dict[int, str]) -> _Rows:
         except (ValueError, RecursionError) as error:
             raise FormatError(f"{path}: row {number}: {error}") from error
         names |= dict.fromkeys(values)
-    sheets.check_unread_columns(path, list(names), _COLUMNS)
+    tables.check_unread_columns(path, list(names), _COLUMNS)
     return rows
 
 
@@ -102,4 +102,4 @@ def _cell(value: object, key: str) -> str:
         return "-".join(map(str, value))
     if isinstance(value, list | dict):
         raise ValueError(f"{key} must be one value")
-    return "" if value is None or str(value) in sheets.MISSING else str(value)
+    return "" if value is None or str(value) in tables.MISSING else str(value)

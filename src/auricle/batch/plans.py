@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from auricle import ownership
+from auricle.base import ownership
+from auricle.base.ownership import OccupiedError, Origin, State, Status
 from auricle.batch import unrecorded
 from auricle.batch.items import Item
 from auricle.batch.work import Work
 from auricle.errors import AuricleError, warn
 from auricle.formats import FORMATS
-from auricle.ownership import OccupiedError, Origin, State, Status
 
 
 @dataclass

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from auricle.audio.recording import open_recording
+from auricle.base.ownership import OccupiedError
+from auricle.base.text_files import read_text
 from auricle.errors import AudioError, AuricleWarning, FormatError
 from auricle.formats import render
-from auricle.ownership import OccupiedError
-from auricle.text_files import read_text
 from auricle.transcript import Transcript
 
 # A header counts a codec's padding, which is not decoded.

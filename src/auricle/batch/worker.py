@@ -6,13 +6,14 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-from auricle import formats, ownership
+from auricle import formats
+from auricle.base import ownership
+from auricle.base.files import staging, write_text
 from auricle.batch import plans, unrecorded
 from auricle.batch.items import Item
 from auricle.batch.work import Work
 from auricle.errors import AudioError, AuricleWarning, FormatError, ModelError, OptionError, warn
-from auricle.files import staging, write_text
-from auricle.pipeline import Pipeline
+from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Transcript
 
 # These would befall every other recording too.

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auricle.audio.spectra import SAMPLE_RATE, mel_filters
+from auricle.base.files import write_text
+from auricle.base.ownership import publishing
 from auricle.classification.features import BANDS, FFT, FLOOR, FRAME, GROUP, HOP, WINDOW
 from auricle.classification.pieces import PIECE_FRAMES
 from auricle.errors import ModelError
-from auricle.files import write_text
 from auricle.models.cards import GRAPH_FILE, Card, model_folder
-from auricle.models.stored import SCALES, VALUES, stored_weights
-from auricle.ownership import publishing
+from auricle.models.exported_weights import SCALES, VALUES, stored_weights
 
 PATCH_BANDS, PATCH_STRIDE = 6, 2
 PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1

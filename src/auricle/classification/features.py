@@ -6,7 +6,7 @@ The C export repeats these steps, and a test holds the two together.
 import numpy as np
 
 from auricle.audio.spectra import mel_filters
-from auricle.numeric import Floats, serial_blas
+from auricle.base.arrays import Floats, serial_blas
 
 BANDS, FRAME, HOP, FFT, GROUP = 26, 400, 160, 512, 4
 FLOOR = 1e-7

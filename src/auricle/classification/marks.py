@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 
 from auricle.audio.windows import Window
+from auricle.base.arrays import Floats
 from auricle.classification.network import ClassifierNetwork, Evidence, verdict
 from auricle.classification.summaries import frames_between
-from auricle.numeric import Floats
 from auricle.transcript import Segment
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auricle.base.arrays import Floats, log_softmax
 from auricle.classification.features import grouped
 from auricle.classification.pieces import power_weight
 from auricle.classification.summaries import summary
 from auricle.errors import ModelError
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card, model_folder
-from auricle.models.sessions import Session
-from auricle.numeric import Floats, log_softmax
+from auricle.runtime.sessions import Session
 from auricle.transcript import Classification
 
 HEAD, TINY = "head", "tiny"

@@ -8,8 +8,8 @@ from auricle.audio.activity import VoiceActivity
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.audio.windows import pack
+from auricle.base.arrays import Floats, equal_blocks
 from auricle.classification.features import FRAME, HOP, band_powers
-from auricle.numeric import Floats, equal_blocks
 
 PIECE_FRAMES = 400
 """A tiny model hears 4 s at a time, which bounds its working memory on a device."""

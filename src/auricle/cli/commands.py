@@ -12,7 +12,8 @@ from typing import Annotated
 
 import typer
 
-from auricle import __version__, heap
+from auricle import __version__
+from auricle.base import heap
 from auricle.cli import batch, compress, lab, labels, live, runtime, scores, serve, studies, voices
 from auricle.cli.console import describe, say
 from auricle.errors import AuricleError, AuricleWarning, OptionError
@@ -36,11 +37,11 @@ def _with_common_steps(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def checked(**arguments: object) -> None:
-        from auricle import unfinished
+        from auricle.pipeline import resume_folders
 
         if Path("-") in (arguments.get("output"), arguments.get("store")):
             raise OptionError("this command needs a folder, and - stands for standard output")
-        unfinished.expire()
+        resume_folders.expire()
         command(**arguments)
 
     return checked

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from auricle.clock import clock
-from auricle.text import one_line
+from auricle.base.clock import clock
+from auricle.base.text import one_line
 
 Move = Callable[[float, float | None], None]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from auricle import ownership
+from auricle.base import ownership
 from auricle.errors import MissingExtraError, OptionError
 
 RecipeName = Annotated[

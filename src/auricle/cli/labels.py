@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from auricle.base.text import one_line
 from auricle.cli.options import Files, Threads, TrackNumber
 from auricle.cli.outputs import for_each, source_of
 from auricle.errors import warn
-from auricle.text import one_line
 
 AsJson = Annotated[
     bool, Option("--json", help="A line of JSON for each file: file, label, probabilities, layers.")
@@ -45,7 +45,7 @@ def classify(
     threads: Threads = None,
 ) -> None:
     """Label each clip with a model of your own."""
-    from auricle.classifier import Classifier
+    from auricle.pipeline.classifier import Classifier
 
     classifier = Classifier(model, threads=threads)
 

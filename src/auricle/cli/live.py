@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from auricle.base.clock import clock
+from auricle.base.text import one_line
 from auricle.cli import options
 from auricle.cli.console import say
-from auricle.clock import clock
 from auricle.errors import AudioError, OptionError
 from auricle.options import DEFAULT_MODEL, Options
-from auricle.text import one_line
 from auricle.transcript import Segment
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def live(
         stack.enter_context(_closed_on(_STOP_SIGNALS, queue))
         if not source:  # Its samples come in while the model loads.
             stack.enter_context(_piped(queue))
-        from auricle.pipeline import Pipeline
+        from auricle.pipeline.pipeline import Pipeline
 
         listener = Pipeline(model, threads=threads).live(
             sample_rate=queue.rate,

@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from auricle.base.files import staging
+from auricle.base.ownership import OccupiedError, Origin, State, publish, status
 from auricle.cli.console import describe, say
 from auricle.cli.options import STDIN
 from auricle.errors import AudioError, AuricleError, OptionError, warn
-from auricle.files import staging
 from auricle.formats import FORMATS
-from auricle.ownership import OccupiedError, Origin, State, publish, status
 
 _NAMING_FORMATS = ("rttm", "html")
 """Their content holds the stem, so under another stem they are written anew."""

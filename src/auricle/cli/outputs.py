@@ -13,11 +13,11 @@ from typing import IO, cast
 import typer
 
 from auricle import formats
+from auricle.base.files import named, write_text
 from auricle.cli.console import say
 from auricle.cli.options import STDIN
 from auricle.cli.output_folder import OutputFolder, WriteError, stem_of
 from auricle.errors import AudioError, FormatError, OptionError
-from auricle.files import named, write_text
 from auricle.transcript import Transcript
 
 

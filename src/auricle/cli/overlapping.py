@@ -18,8 +18,8 @@ def overlapped(
     files: Sequence[str], hear: Callable[[str, Move], Transcript], threads: int | None, quiet: bool
 ) -> Iterator[Callable[[str], Transcript]]:
     """Yields what gives each file's transcript under a progress bar, if asked in their order."""
-    from auricle.models.lanes import relay
-    from auricle.models.sessions import thread_count
+    from auricle.runtime.sessions import thread_count
+    from auricle.runtime.workers import relay
 
     files, count, bars = list(dict.fromkeys(files)), thread_count(threads), dict[str, Move]()
     # A thread that waits on a pipe could not be interrupted.

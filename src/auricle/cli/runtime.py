@@ -45,7 +45,7 @@ from auricle.options import (
 from auricle.transcript import Transcript
 
 if TYPE_CHECKING:
-    from auricle.pipeline import Pipeline
+    from auricle.pipeline.pipeline import Pipeline
 
 
 def transcribe(
@@ -89,7 +89,7 @@ def transcribe(
         track=track,
     )
     Options(**keywords)  # Refuses a bad option before anything is loaded.
-    from auricle.pipeline import Pipeline
+    from auricle.pipeline.pipeline import Pipeline
 
     pipeline = Pipeline(
         model,
@@ -133,7 +133,7 @@ def diarize(
         track=track,
     )
     Options(**keywords)
-    from auricle.pipeline import Pipeline
+    from auricle.pipeline.pipeline import Pipeline
 
     pipeline = Pipeline(
         threads=threads, speaker_network=speaker_network, speaker_model=speaker_model
@@ -217,7 +217,7 @@ def download(
     precision: PrecisionName = "int8",
 ) -> None:
     """Fetch and convert models now, so that they work without a network."""
-    from auricle.pipeline import Pipeline
+    from auricle.pipeline.pipeline import Pipeline
 
     for model in models or [DEFAULT_MODEL]:
         Pipeline(model, precision=cast(Precision, precision)).prepare()

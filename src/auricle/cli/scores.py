@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from auricle.base.languages import language_code
+from auricle.base.text import one_line
 from auricle.errors import OptionError
-from auricle.languages import language_code
-from auricle.text import one_line
 
 if TYPE_CHECKING:
     from auricle.evaluation.references import Scores

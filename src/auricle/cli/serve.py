@@ -44,7 +44,7 @@ def serve(
 ) -> None:
     """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
     try:
-        from auricle.models.sessions import thread_count
+        from auricle.runtime.sessions import thread_count
         from auricle.server import running
         from auricle.server.access import Access
         from auricle.server.service import Limits, Service

@@ -63,7 +63,7 @@ def _is_importing(frame: FrameType | None) -> bool:
 
 def _end_now(number: int) -> None:
     # Only if it is loaded can there be partial files, and importing is not safe here.
-    if discard := getattr(sys.modules.get("auricle.files"), "discard_partials", None):
+    if discard := getattr(sys.modules.get("auricle.base.files"), "discard_partials", None):
         discard()
     if number != signal.SIGINT:
         signal.signal(number, signal.SIG_DFL)

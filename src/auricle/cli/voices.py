@@ -32,8 +32,8 @@ def add(
     threads: Threads = None,
 ) -> None:
     """Store a voice, with up to 30 s of its speech. Ask its owner first."""
-    from auricle.pipeline import Pipeline
-    from auricle.speakers.store import VoiceStore
+    from auricle.diarization.voices import VoiceStore
+    from auricle.pipeline.pipeline import Pipeline
 
     voices, name = VoiceStore(store), checked_name(name)
     pipeline = Pipeline(
@@ -47,7 +47,7 @@ def add(
 @app.command("list")
 def show(store: Store) -> None:
     """Print each voice's name, its seconds of speech and the model that made it."""
-    from auricle.speakers.store import VoiceStore
+    from auricle.diarization.voices import VoiceStore
 
     for voice in VoiceStore(store).voices():
         print(f"{voice.name}\t{voice.seconds:.1f} s\t{voice.model}")
@@ -56,7 +56,7 @@ def show(store: Store) -> None:
 @app.command()
 def remove(store: Store, name: Name) -> None:
     """Delete a voice and its speech."""
-    from auricle.speakers.store import VoiceStore
+    from auricle.diarization.voices import VoiceStore
 
     VoiceStore(store).remove(name)
     say(f"removed {name} from {store}")

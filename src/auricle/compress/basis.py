@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.models.tables.table import Table, blocks
-from auricle.numeric import Floats
 
 _LEAST_DAMPING = 0.01
 _COPYING, _MOST_ROWS = 2.5, 16_384

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from auricle.base.arrays import Floats, Ints
 from auricle.compress.basis import coordinates
 from auricle.compress.rounding import rounded
 from auricle.compress.tensor_train import tt_svd, tt_svd_within
@@ -13,7 +14,6 @@ from auricle.compress.tucker import hosvd
 from auricle.errors import OptionError
 from auricle.models.tables.codes import Code, Form, Integers, Plain, Train, Tucker
 from auricle.models.tables.table import BLOCK_ROWS, REMOVED, Stored, Table, blocks, form_of, joined
-from auricle.numeric import Floats, Ints
 
 
 def with_rows(table: Table, ids: Sequence[int], rows: ArrayLike, *, exact: bool = False) -> Table:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.models.tables.codes import Integers, pack
 from auricle.models.tables.table import Stored
-from auricle.numeric import Floats
 
 # The best step for normally distributed values, in standard deviations (Max, 1960).
 _STEPS = {2: 0.996, 4: 0.335}

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from auricle.audio.recording import open_recording
 from auricle.audio.spectra import WINDOW_SAMPLES
+from auricle.base.arrays import Floats, equal_blocks
+from auricle.base.text_files import read_text
 from auricle.compress import writing
 from auricle.compress.subject import Subject
 from auricle.compress.writing import Sample
 from auricle.errors import OptionError
-from auricle.numeric import Floats, equal_blocks
 from auricle.options import check_range
-from auricle.text_files import read_text
 
 DEFAULT_TOKENS, MOST_TOKENS = 4096, 65_536
 TEXT_SUFFIXES = (".txt", ".md", ".gz")

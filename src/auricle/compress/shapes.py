@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 Shape = tuple[int, ...]
 

@@ -13,7 +13,8 @@ import transformers
 from safetensors import SafetensorError
 from safetensors.torch import save_file
 
-from auricle import ownership
+from auricle.base import ownership
+from auricle.base.files import atomic_files, staged_files, staging
 from auricle.compress.modules import TableEmbedding
 from auricle.compress.subject import (
     Model,
@@ -25,7 +26,6 @@ from auricle.compress.subject import (
     tokenizer_in,
 )
 from auricle.errors import ModelError, OptionError
-from auricle.files import atomic_files, staged_files, staging
 from auricle.models.checkpoints import (
     COMPRESSED_WEIGHTS,
     COMPRESSION_CARD,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from auricle.base.arrays import Floats, Ints
 from auricle.compress.shapes import Shape, folded, grown
 from auricle.models.tables.codes import Plain, Train, row_bytes
 from auricle.models.tables.table import Stored
-from auricle.numeric import Floats, Ints
 
 
 def tt_svd(rows: Floats, code: Train) -> Stored:

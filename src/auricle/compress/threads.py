@@ -2,8 +2,8 @@
 
 import torch
 
-from auricle.models.sessions import usable_cores
 from auricle.options import MAX_THREADS, check_range
+from auricle.runtime.sessions import usable_cores
 
 
 def set_torch_threads(threads: int | None) -> None:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.compress.shapes import Shape, folded, grown
 from auricle.models.tables.codes import Tucker, row_bytes
 from auricle.models.tables.table import Stored
-from auricle.numeric import Floats
 
 
 def hosvd(rows: Floats, code: Tucker) -> Stored:

@@ -11,8 +11,8 @@ from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
 from transformers.modeling_outputs import BaseModelOutput
 
 from auricle.audio.spectra import WINDOW_SAMPLES, log_mel
+from auricle.base.arrays import Floats
 from auricle.compress.subject import Subject, quiet
-from auricle.numeric import Floats
 
 _BATCH = 48
 _NOISE_FRAMES = 25

@@ -9,10 +9,10 @@ import numpy as np
 
 from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.writing import sample_kind, write_audio
+from auricle.base.arrays import Floats
 from auricle.denoising.network import GainNetwork
 from auricle.denoising.stream import NoiseFilter
 from auricle.errors import OptionError
-from auricle.numeric import Floats
 
 # 20 dB less energy. Speech that is buried so deep cannot be brought out.
 _NEXT_TO_NOTHING = 0.01

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 Spectra = NDArray[np.complex64]
 """(channels, frames, bins)"""

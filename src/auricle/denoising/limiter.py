@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 _CEILING = 0.99
 _LONGEST_RAMP_SECONDS = 0.006

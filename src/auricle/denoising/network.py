@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.errors import ModelError
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
-from auricle.models.sessions import Session
-from auricle.numeric import Floats
 from auricle.options import MAX_THREADS, check_range
+from auricle.runtime.sessions import Session
 
 BINS = 257
 """0 to 8 kHz, in frames of 32 ms that start 16 ms apart."""

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from auricle.audio.blocks import MAX_CHANNELS, RATES
 from auricle.audio.recording import as_floats, check_finite, checked_array
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.denoising.frames import Frames, Spectra
 from auricle.denoising.limiter import Limiter
 from auricle.denoising.network import BINS, GainNetwork
 from auricle.errors import AudioError, OptionError
-from auricle.numeric import Floats
 from auricle.options import check_range, check_strength
 
 # The band above 8 kHz follows 4.5 to 7.5 kHz; nearer to 8, many recordings hold nothing.

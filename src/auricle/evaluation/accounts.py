@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from auricle.base.text import joined
 from auricle.errors import OptionError
 from auricle.evaluation.normalising import Rules
 from auricle.evaluation.pairing import files_below, matched, report, spelling
 from auricle.evaluation.regions import without
 from auricle.formats import rttm, rttm_reader, stm, txt_reader
 from auricle.formats.lines import Span
-from auricle.text import joined
 from auricle.transcript import Segment, Transcript, Turn
 
 # Of two files that hold the same thing, the later kind counts.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from auricle.base.arrays import Ints
 from auricle.errors import MissingExtraError
-from auricle.numeric import Ints
 
 try:
     from rapidfuzz.distance import Editops, Levenshtein

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from auricle.base.arrays import Floats, Ints
 from auricle.errors import OptionError
-from auricle.numeric import Floats, Ints
 
 METRICS = ("ua", "wa", "wf1", "mf1")
 # How far rounded probabilities may add up to more than 1. Less is fine: classes may be left out.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 _FRAME, _HOP, _FFT, _ORDER = 480, 120, 1024, 16
 _TINY = np.finfo(np.float64).eps

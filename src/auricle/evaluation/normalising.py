@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast, get_args
 
+from auricle.base.languages import language_code
+from auricle.base.text import is_unspaced
 from auricle.errors import MissingExtraError, OptionError
 from auricle.evaluation.alignment import Omissible, Token
-from auricle.languages import language_code
-from auricle.text import is_unspaced
 
 try:
     import py3langid

@@ -7,9 +7,9 @@ from dataclasses import asdict
 import numpy as np
 
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.errors import AudioError, MissingExtraError, OptionError
 from auricle.evaluation.composite import composite
-from auricle.numeric import Floats
 
 METRICS = ("pesq", "estoi", "csig", "cbak", "covl", "si_sdr")
 NEED_PESQ = frozenset({"pesq", "csig", "cbak", "covl"})

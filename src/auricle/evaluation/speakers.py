@@ -8,10 +8,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.errors import MissingExtraError, OptionError
 from auricle.evaluation.regions import merged
 from auricle.formats.lines import Span
-from auricle.numeric import Floats
 from auricle.transcript import Turn
 
 try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auricle.numeric import Bools, Floats, Ints, unit
+from auricle.base.arrays import Bools, Floats, Ints, unit
 
 
 def verification_error(vectors: Floats, voices: Ints, sessions: Ints) -> float:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from auricle.base.files import write_text
 from auricle.errors import OptionError
-from auricle.files import write_text
 from auricle.formats import html, rttm, srt, tsv, txt, vtt
 from auricle.transcript import Transcript
 

@@ -8,10 +8,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from auricle.base.text import (
+    Break,
+    breaks_after,
+    is_right_to_left,
+    is_unspaced,
+    one_line,
+    split_words,
+)
 from auricle.formats.direction import MOST_MARKS
-from auricle.text import Break, breaks_after, is_right_to_left, is_unspaced, one_line, split_words
 from auricle.transcript import Segment, Transcript, Word
-from auricle.word_times import spread, whole_words
+from auricle.transcript.word_times import spread, whole_words
 
 LINE_WIDTH = 42
 # What it costs to end a line or a cue after a word, by what else ends there.

@@ -1,6 +1,6 @@
 """Unicode's invisible marks that make a line of plain text read in the right direction."""
 
-from auricle.text import first_direction
+from auricle.base.text import first_direction
 
 _LEFT_MARK, _RIGHT_MARK, _EMBED, _POP = "\u200e", "\u200f", "\u202b", "\u202c"
 MOST_MARKS = 4

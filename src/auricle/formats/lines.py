@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from auricle.text import without_direction_marks
-from auricle.text_files import read_text
+from auricle.base.text import without_direction_marks
+from auricle.base.text_files import read_text
 
 Span = tuple[float, float]
 """A start and an end, in seconds."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auricle.text import one_line
+from auricle.base.text import one_line
 from auricle.transcript import Transcript, Turn
 
 

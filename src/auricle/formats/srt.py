@@ -2,7 +2,7 @@
 
 import re
 
-from auricle.clock import clock
+from auricle.base.clock import clock
 from auricle.formats.cues import cues
 from auricle.transcript import Transcript
 

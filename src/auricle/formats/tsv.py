@@ -3,7 +3,7 @@
 import csv
 import io
 
-from auricle.text import one_line
+from auricle.base.text import one_line
 from auricle.transcript import Transcript
 
 

@@ -1,8 +1,8 @@
 """Plain text for reading: a line for each turn, with its time, speaker and emotion."""
 
-from auricle.clock import clock
+from auricle.base.clock import clock
+from auricle.base.text import is_right_to_left, joined, one_line
 from auricle.formats.direction import directed
-from auricle.text import is_right_to_left, joined, one_line
 from auricle.transcript import Segment, Transcript
 
 _PARAGRAPH_PAUSE, _PARAGRAPH_SECONDS = 3.0, 45.0

@@ -2,9 +2,9 @@
 
 from html import escape
 
-from auricle.clock import clock
+from auricle.base.clock import clock
+from auricle.base.text import one_line
 from auricle.formats.cues import cues
-from auricle.text import one_line
 from auricle.transcript import Transcript
 
 

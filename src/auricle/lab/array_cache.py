@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from auricle.files import atomic_file
+from auricle.base.files import atomic_file
 
 Arrays = dict[str, Any]
 

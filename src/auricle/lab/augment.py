@@ -11,8 +11,8 @@ from scipy import fft
 from auricle.audio.levels import loudness
 from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.lab.corpora.bank import Clip
-from auricle.numeric import Floats
 
 _ROOM_SAMPLES = int(0.6 * SAMPLE_RATE)
 _DIRECT_SAMPLES = 40

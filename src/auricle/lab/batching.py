@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from auricle.numeric import Floats
+from auricle.base.arrays import Floats
 
 
 def padded(clips: Sequence[Floats]) -> tuple[Tensor, Tensor]:

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
+from auricle.base.files import atomic_file
+from auricle.base.ownership import publishing
 from auricle.errors import ModelError
-from auricle.files import atomic_file
 from auricle.lab.fingerprints import Fingerprints, check_same
-from auricle.ownership import publishing
 
 FORMAT_VERSION = 2
 """Version 1 has no `data`, the fingerprints of what the run trains on."""

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from auricle.audio.activity import FRAME, FRAME_SECONDS
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats, runs
 from auricle.lab import augment
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material
-from auricle.numeric import Floats, runs
 from auricle.transcript import Turn
 
 _LONGEST_PAUSE_IN_TURN = 0.5

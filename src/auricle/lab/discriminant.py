@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from auricle.numeric import Floats, Ints
+from auricle.base.arrays import Floats, Ints
 
 _RIDGE = 1e-3
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
+from auricle.base.arrays import Floats, Ints
+from auricle.base.files import atomic_file
 from auricle.errors import ModelError
-from auricle.files import atomic_file
-from auricle.models.sessions import Session
-from auricle.models.stored import SCALES, VALUES, stored_weights
-from auricle.numeric import Floats, Ints
+from auricle.models.exported_weights import SCALES, VALUES, stored_weights
+from auricle.runtime.sessions import Session
 
 _TOLERANCE = 1e-3
 

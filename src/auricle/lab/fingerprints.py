@@ -8,9 +8,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from auricle.base.ownership import file_digest
 from auricle.errors import OptionError
 from auricle.lab.corpora.labelled import Item
-from auricle.ownership import file_digest
 
 Fingerprints = Mapping[str, str | None]
 """A digest for each source of data, by a name that messages use. None if it was not given."""

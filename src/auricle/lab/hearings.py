@@ -17,8 +17,10 @@ from numpy.random import Generator
 from rich.console import Console
 from rich.progress import track
 
+from auricle.asr.whisper.model import Whisper
 from auricle.audio.activity import DETECTOR_VERSION, FRAME, VoiceActivity
 from auricle.audio.windows import pack
+from auricle.base.arrays import Floats, Ints
 from auricle.classification.pieces import encoder_pieces
 from auricle.classification.summaries import MARGIN_SECONDS, frames_between, summary
 from auricle.lab.array_cache import Arrays, cached_arrays
@@ -26,8 +28,6 @@ from auricle.lab.conversations import Style, Voice, simulate
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material
 from auricle.models.cache import private_folder
-from auricle.numeric import Floats, Ints
-from auricle.recognition.whisper import Whisper
 
 _GROUP, _SHORT_GROUPS = 64, 0.005
 _FEWEST_FRAMES = 3

@@ -11,12 +11,12 @@ from torch.utils.data import Dataset
 
 from auricle.audio.levels import loudness
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.lab.augment import KNOTS, Path, draw_room, gain
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.material import Material
 from auricle.lab.corpora.pool import Pool
 from auricle.lab.vocal_effort import overdriven, raised, whispered, without_background
-from auricle.numeric import Floats
 
 # Steps of a twentieth keep the lengths of the transforms smooth.
 _SPEECH_SPEEDS = (0.8, 0.9, 0.9, 1.0, 1.0, 1.0, 1.0, 1.05, 1.1, 1.2)

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
+from auricle.base.text_files import read_text
 from auricle.errors import FormatError, OptionError
-from auricle.text_files import read_text
 
 T = TypeVar("T")
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE, log_mel
+from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.evaluation.words import word_errors
 from auricle.lab import augment
@@ -21,7 +22,6 @@ from auricle.lab.batching import padded
 from auricle.lab.corpora.labelled.items import Item, clips_of
 from auricle.nn.hybrid import HybridRecogniser
 from auricle.nn.joint_search import greedy_ctc, joint_search
-from auricle.numeric import Floats
 
 BANDS = 80
 MAX_SECONDS = 120

@@ -13,7 +13,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from auricle import ownership
+from auricle.base import ownership
 from auricle.compress.threads import set_torch_threads
 from auricle.errors import OptionError, warn
 from auricle.lab import fingerprints

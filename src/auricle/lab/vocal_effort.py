@@ -7,8 +7,8 @@ from scipy import fft
 from scipy.signal import ShortTimeFFT, get_window
 
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
 from auricle.lab.augment import DIRECT
-from auricle.numeric import Floats
 
 _TRANSFORM = ShortTimeFFT(get_window("hann", 512), 128, SAMPLE_RATE)
 _HERTZ = _TRANSFORM.f

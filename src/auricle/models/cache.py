@@ -12,8 +12,8 @@ from pathlib import Path
 import xxhash
 from filelock import FileLock
 
+from auricle.base.files import PRIVATE_FILE, PRIVATE_FOLDER
 from auricle.errors import ModelError, warn
-from auricle.files import PRIVATE_FILE, PRIVATE_FOLDER
 
 _CHECKSUM = "checksum"
 # AURICLE_CACHE may name a folder that holds other things too, so ours are told by their names.

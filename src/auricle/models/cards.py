@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, get_origin
 
+from auricle.base.files import write_text
 from auricle.errors import ModelError
-from auricle.files import write_text
-from auricle.models.documents import read_object
+from auricle.models.json_files import read_object
 
 FORMAT_VERSION = 1
 GRAPH_FILE, CARD_FILE = "model.onnx", "card.json"

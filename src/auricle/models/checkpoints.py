@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from auricle.base.arrays import Floats
 from auricle.errors import ModelError, warn
 from auricle.models import hub
-from auricle.models.documents import read_object
-from auricle.numeric import Floats
+from auricle.models.json_files import read_object
 
 _SIZES = ("tiny", "base", "small", "medium")
 SHORT_NAMES = {

@@ -9,7 +9,7 @@ from itertools import count, product
 from string import ascii_uppercase
 from typing import Any
 
-from auricle.languages import LANGUAGES
+from auricle.base.languages import LANGUAGES
 from auricle.transcript import Segment, Transcript
 
 Json = dict[str, Any]

@@ -12,13 +12,13 @@ from starlette.responses import FileResponse, JSONResponse, Response
 
 from auricle import formats
 from auricle.audio.writing import AUDIO_FORMATS
+from auricle.base.text import joined
 from auricle.options import Task as WhisperTask
 from auricle.server import answers
 from auricle.server.events import Emit, streamed
 from auricle.server.forms import Form, check_model
 from auricle.server.refusals import Refusal
 from auricle.server.service import Service, Task
-from auricle.text import joined
 from auricle.transcript import Segment, Transcript
 
 router = APIRouter(prefix="/v1/audio")

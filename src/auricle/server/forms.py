@@ -11,11 +11,11 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
 from auricle.audio.recording import open_recording
-from auricle.files import named
+from auricle.base.files import named
+from auricle.base.text import one_line
 from auricle.options import Keywords, Options, Task, checked_name
 from auricle.server.refusals import Refusal
 from auricle.server.service import Service
-from auricle.text import one_line
 
 OPENAI_MODELS = (
     "whisper-1",

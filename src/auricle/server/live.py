@@ -14,7 +14,7 @@ from starlette.websockets import WebSocketDisconnect
 
 from auricle.audio.pcm import PcmQueue
 from auricle.errors import OptionError
-from auricle.live import Live
+from auricle.live.transcriber import Live
 from auricle.server.answers import Json, warnings_field
 from auricle.server.refusals import Refusal
 from auricle.server.service import Service

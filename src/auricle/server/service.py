@@ -16,7 +16,7 @@ from auricle.audio.blocks import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
 from auricle.options import Precision
-from auricle.pipeline import Pipeline
+from auricle.pipeline.pipeline import Pipeline
 from auricle.server.access import Access
 from auricle.server.refusals import Refusal
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from auricle.base.arrays import Floats, Ints
 from auricle.compress.basis import Axes, Calibration
 from auricle.compress.encoding import checked_matrix, placed
 from auricle.errors import OptionError
 from auricle.models.tables.codes import Form
 from auricle.models.tables.table import Table
-from auricle.numeric import Floats, Ints
 
 _SAMPLE_ROWS = 512
 

@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.models.tables.codes import Form, Integers, row_bytes
-from auricle.numeric import Floats
 
 # The share of a normally distributed coordinate's variance that is left as error.
 _LEFT = {8: 6e-5, 4: 0.0125, 2: 0.135}

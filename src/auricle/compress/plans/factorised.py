@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from auricle.base.arrays import Floats
 from auricle.compress import tensor_train, tucker
 from auricle.compress.basis import coordinates
 from auricle.compress.encoding import encode
@@ -13,7 +14,6 @@ from auricle.compress.shapes import Shape, shapes
 from auricle.errors import OptionError
 from auricle.models.tables.codes import Code, Form, Plain, Train, Tucker, row_bytes
 from auricle.models.tables.table import Rule, Table
-from auricle.numeric import Floats
 
 _SEARCH_ROWS = 48
 _VALUE_BYTES = 4

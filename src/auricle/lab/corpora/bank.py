@@ -19,9 +19,9 @@ from auricle.audio.activity import (
     speech_frames,
 )
 from auricle.audio.recording import read_audio
+from auricle.base.arrays import Bools, Floats, Ints
 from auricle.errors import AuricleWarning
 from auricle.models.cache import cached_folder
-from auricle.numeric import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ def _decode(paths: Sequence[Path], folder: Path, mark_speech: bool) -> None:
             samples.write((audio * 32767 / max(np.abs(audio).max(), 1e-9)).astype(np.int16).data)
             lengths.append(len(audio) // FRAME)
             if activity:
-                chances = np.concatenate([chunk.chances for chunk in activity.scan([audio])])
-                speech.write(speech_frames(chances).data)
+                speech_probs = np.concatenate(
+                    [chunk.speech_probs for chunk in activity.scan([audio])]
+                )
+                speech.write(speech_frames(speech_probs).data)
     np.save(folder / "ends.npy", np.cumsum(lengths))

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from auricle.base.tables import listed_path, read_table
+from auricle.base.text_files import read_text
 from auricle.errors import OptionError, warn
 from auricle.lab.corpora.bank import Clip, load_clips
 from auricle.lab.corpora.labelled.items import Item
-from auricle.sheets import listed_path, read_sheet
-from auricle.text_files import read_text
 
 _PARTS = {"dev": "valid", "test": "test"}
 
@@ -62,6 +62,6 @@ def _texts(folder: Path) -> dict[str, str]:
             name, _, text = line.partition(" ")
             texts[name] = text
     if (manifest := folder / "manifest.tsv").exists():
-        for row in read_sheet(manifest, {"path": ("path",), "text": ("text",)}).values():
+        for row in read_table(manifest, {"path": ("path",), "text": ("text",)}).values():
             texts[listed_path(folder, row["path"]).stem] = row["text"]
     return texts

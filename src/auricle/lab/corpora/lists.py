@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auricle.audio.folders import AUDIO_SUFFIXES, is_recording
+from auricle.base.tables import read_table
 from auricle.errors import FormatError, OptionError
-from auricle.sheets import read_sheet
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Entry:
 
 def read_list(path: Path) -> list[Entry]:
     """Read a table, gzipped or not, with the columns corpus, id and speaker."""
-    rows = read_sheet(path, {"corpus": ("corpus",), "id": ("id",)}, {"speaker": ("speaker",)})
+    rows = read_table(path, {"corpus": ("corpus",), "id": ("id",)}, {"speaker": ("speaker",)})
     for number, row in rows.items():
         if not row["id"]:
             raise FormatError(f"{path}: row {number}: has no id")

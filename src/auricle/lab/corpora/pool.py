@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from auricle.base.arrays import Floats
 from auricle.lab.corpora.bank import Clip
-from auricle.numeric import Floats
 
 
 class Pool:

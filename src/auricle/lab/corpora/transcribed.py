@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from auricle.base.text_files import read_text
 from auricle.errors import FormatError, OptionError
 from auricle.lab.corpora import librispeech
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item, Parts
 from auricle.lab.corpora.labelled.own import PATH, from_table
-from auricle.text_files import read_text
 
 _SET_ASIDE_EVERY = 10
 

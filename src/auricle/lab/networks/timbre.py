@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from auricle.speakers.embedders import BANDS
+from auricle.diarization.embedders import BANDS
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from auricle.files import atomic_file
+from auricle.base.arrays import Floats
+from auricle.base.files import atomic_file
 from auricle.lab.studies.paired import Contrast
-from auricle.numeric import Floats
 
 _MARKERS = "osD^v"
 _MOST_WRITTEN = 900

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from auricle import ownership
+from auricle.base import ownership
+from auricle.base.files import staged_files, staging
 from auricle.errors import warn
-from auricle.files import staged_files, staging
 from auricle.lab.studies.results import REPORT_FILE, Results
 
 

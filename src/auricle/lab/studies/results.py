@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
+from auricle.base.files import atomic_file
 from auricle.errors import FormatError, OptionError, warn
-from auricle.files import atomic_file
 from auricle.lab.fingerprints import Fingerprints, check_same
 from auricle.models.cache import private_folder
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from auricle.files import write_text
+from auricle.base.files import write_text
 from auricle.lab.studies.paired import Contrast
 from auricle.lab.studies.results import REPORT_FILE
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from auricle.base.ownership import publishing
+from auricle.base.text import one_line
 from auricle.evaluation.classes import ClassScores
 from auricle.lab.studies import plots
-from auricle.ownership import publishing
-from auricle.text import one_line
 
 FILES = _CONFUSION, _CURVES = "confusion.png", "curves.png"
 _MOST_PRINTED = 20

@@ -11,6 +11,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from auricle.base.arrays import Floats
 from auricle.errors import AudioError, MissingExtraError, OptionError
 from auricle.evaluation.quality import scores
 from auricle.lab.corpora.material import Material, Sources, folder_material, load_material
@@ -22,7 +23,6 @@ from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.nn import hrf
 from auricle.nn.enhancement import HOP, istft, power, stft
-from auricle.numeric import Floats
 
 _SHORTEST_FRAMES = 32
 _COMPRESSION = 0.3

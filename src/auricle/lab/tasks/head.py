@@ -26,7 +26,7 @@ from auricle.lab.tasks.classifying import (
 from auricle.lab.tasks.head_data import TALK, Examples, HeadData, Passes
 from auricle.lab.tasks.head_draws import HeadDraws, Talk
 from auricle.models.cards import Card
-from auricle.models.sessions import default_threads
+from auricle.runtime.sessions import default_threads
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import NonNegativeInt
 
+from auricle.base.arrays import Floats, Ints
 from auricle.errors import OptionError
 from auricle.lab.corpora.bank import Clip
 from auricle.lab.corpora.labelled import Item, Parts, clips_of
 from auricle.lab.corpora.material import Material
 from auricle.lab.hearings import AS_RECORDED, Augmentation, Heard, Hearings
 from auricle.lab.talk import distant, faint, talk_stretches
-from auricle.numeric import Floats, Ints
 
 TALK = -1
 """Stands for the class and the speaker of ordinary talk."""

@@ -13,16 +13,16 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from auricle.asr.whisper.model import Whisper
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE, WINDOW_SAMPLES
+from auricle.base.arrays import Floats, Ints
+from auricle.diarization.slow_head import VOICE_FRAME_SECONDS
 from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.augment import gain
 from auricle.lab.conversations import Style, Voice, simulate
 from auricle.lab.corpora.material import Material
 from auricle.models.cache import private_folder
-from auricle.numeric import Floats, Ints
-from auricle.recognition.whisper import Whisper
-from auricle.speakers.network import VOICE_FRAME_SECONDS
 
 NOBODY = -1
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
+from auricle.asr.whisper.model import Whisper
 from auricle.evaluation.verification import equal_error_rate, verification_error
 from auricle.lab.corpora.material import Sources, load_material
 from auricle.lab.discriminant import Discriminant
@@ -20,7 +21,6 @@ from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
 from auricle.lab.tasks.voice_memory import VoiceMemory
 from auricle.nn.activity import permutation_free_loss
 from auricle.nn.disentangle import slowness_penalty
-from auricle.recognition.whisper import Whisper
 
 Batch = tuple[Tensor, Tensor, Tensor]
 

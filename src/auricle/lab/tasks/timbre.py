@@ -11,6 +11,8 @@ from torch.utils.data import Dataset
 
 from auricle.audio.activity import FRAME
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.arrays import Floats
+from auricle.diarization.embedders import timbre_features
 from auricle.evaluation.verification import verification_error
 from auricle.lab import augment
 from auricle.lab.conversations import Style, recorded
@@ -21,8 +23,6 @@ from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
 from auricle.lab.tasks.voice_memory import VoiceMemory
-from auricle.numeric import Floats
-from auricle.speakers.embedders import timbre_features
 
 Batch = tuple[Tensor, Tensor]
 

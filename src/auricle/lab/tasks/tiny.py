@@ -16,6 +16,7 @@ from scipy.signal import lfilter
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from auricle.base.arrays import Floats
 from auricle.classification.c_export import footprint
 from auricle.classification.features import BANDS, band_powers, grouped, log_bands
 from auricle.classification.pieces import PIECE_FRAMES, power_pieces, power_weight
@@ -32,7 +33,6 @@ from auricle.lab.tasks.classifying import (
     balanced_shares,
 )
 from auricle.nn import hrf
-from auricle.numeric import Floats
 
 _KNOTS, _LOUD_SHARE = 6, 0.03
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from auricle.base.tables import plain_number, read_table
 from auricle.errors import FormatError
 from auricle.lab.corpora.labelled.items import Item
-from auricle.sheets import plain_number, read_sheet
 
 _LISTS = {
     "train": "train_split_Depression_AVEC2017.csv",
@@ -29,7 +29,7 @@ _ONLY_MARKERS = re.compile(r"(\s|<[^<>]*>|\[[^\[\]]*\])*")
 def items(root: Path) -> list[Item]:
     found = []
     for part, name in _LISTS.items():
-        for number, row in read_sheet(root / name, _PEOPLE).items():
+        for number, row in read_table(root / name, _PEOPLE).items():
             try:
                 person, score = (int(plain_number(row[name])) for name in _PEOPLE)
             except ValueError as error:
@@ -44,7 +44,7 @@ def items(root: Path) -> list[Item]:
 
 def _spans(transcript: Path, person: int) -> Iterator[tuple[float, float]]:
     shift, (away, back) = _AUDIO_LATER_BY.get(person, 0), _INTERRUPTED.get(person, (0, 0))
-    for number, row in read_sheet(transcript, _TURNS, quoted=False).items():
+    for number, row in read_table(transcript, _TURNS, quoted=False).items():
         if row["speaker"].lower() == "participant" and not _ONLY_MARKERS.fullmatch(row["value"]):
             try:
                 start, end = (

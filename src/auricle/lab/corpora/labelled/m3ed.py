@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from auricle.base.text_files import read_text
 from auricle.errors import FormatError, warn
 from auricle.lab.corpora.labelled.items import Item
-from auricle.text_files import read_text
 
 _LISTS = {"train": "train", "valid": "val", "test": "test"}
 # A header and 0.1 s. The corpus has clips that are shorter, and some that are empty.

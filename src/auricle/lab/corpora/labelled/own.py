@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from auricle.base.tables import Columns, listed_path, plain_number, read_table
 from auricle.errors import FormatError, OptionError, warn
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item
-from auricle.sheets import Columns, listed_path, plain_number, read_sheet
 
 PATH = ("path", "file", "filename", "file_name")
 _NEEDED = {"path": PATH, "label": ("label", "class")}
@@ -58,7 +58,7 @@ def _from_folders(root: Path) -> list[Item]:
 
 def from_table(table: Path, needed: Columns) -> list[Item]:
     """`needed` names the columns of the path, which is relative to the table, and the label."""
-    rows = read_sheet(table, needed, _OPTIONAL)
+    rows = read_table(table, needed, _OPTIONAL)
     has_parts, found = any(row["part"] for row in rows.values()), []
     first_rows: dict[Path, int] = {}
     for number, row in rows.items():

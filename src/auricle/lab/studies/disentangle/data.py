@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.lab import augment, fingerprints
 from auricle.lab.corpora.bank import Clip, load_clips
@@ -16,7 +17,6 @@ from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.recognising import Spelling, Utterances
 from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
 from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
-from auricle.numeric import Floats
 
 TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from auricle.audio.activity import FRAME
+from auricle.base.arrays import Bools, Floats
 from auricle.errors import OptionError
 from auricle.lab import augment
 from auricle.lab.corpora.bank import Clip, load_clips
@@ -20,7 +21,6 @@ from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item, clips_of
 from auricle.lab.recognising import features_of
 from auricle.nn.hybrid import SUBSAMPLING
-from auricle.numeric import Bools, Floats
 
 _STEP = 160 * SUBSAMPLING
 # LibriMix's ranges, of the RMS here where it takes LUFS.

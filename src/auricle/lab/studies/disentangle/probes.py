@@ -11,6 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.manifold import TSNE
 from torch import Tensor
 
+from auricle.base.arrays import Bools, Floats, Ints, unit
 from auricle.lab.batching import padded
 from auricle.lab.recognising import Utterances, aligned_tokens
 from auricle.lab.studies.disentangle.data import ThroughChannels
@@ -18,7 +19,6 @@ from auricle.lab.studies.disentangle.plan import SMOOTHED_FRAMES
 from auricle.lab.studies.results import Figures
 from auricle.nn.disentangle import DisentangledLayer, head_statistics
 from auricle.nn.hybrid import BLANK, HybridRecogniser
-from auricle.numeric import Bools, Floats, Ints, unit
 
 _AT_ONCE = 8
 _MOST_POINTS = 160

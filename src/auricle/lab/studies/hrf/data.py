@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from auricle.base.arrays import Floats
 from auricle.classification.features import band_powers, log_bands, with_deltas
 from auricle.errors import OptionError
 from auricle.evaluation.classes import class_scores, vote
 from auricle.lab.batching import padded
 from auricle.lab.corpora.labelled import Item, Parts, clips_of
-from auricle.numeric import Floats
 
 _SCORED_AT_ONCE = 64
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from auricle.base.tables import read_table
+from auricle.base.text_files import read_text
 from auricle.errors import FormatError, OptionError
 from auricle.lab.studies.tensor_train.plan import TASK_PARTS, TASKS
-from auricle.sheets import read_sheet
-from auricle.text_files import read_text
 
 TEXT_FILES = ("wikitext2-test.txt", "wiki.test.raw")
 SENTIMENT_FILE = "sst2-dev.tsv"
@@ -50,7 +50,7 @@ def read(folder: Path, hellaswag: Path | None = None) -> Data:
 
 
 def _sentences(path: Path) -> list[Question]:
-    rows = read_sheet(path, {"sentence": ["sentence"], "label": ["label"]}, quoted=False)
+    rows = read_table(path, {"sentence": ["sentence"], "label": ["label"]}, quoted=False)
     if wrong := [number for number, row in rows.items() if row["label"] not in ("0", "1")]:
         raise FormatError(f"{path}: row {wrong[0]}: the label must be 0 or 1")
     return [Question(row["sentence"], SENTIMENTS, int(row["label"])) for row in rows.values()]

@@ -9,8 +9,8 @@ from typing import TypedDict
 
 import numpy as np
 
+from auricle.base.tables import read_table
 from auricle.errors import FormatError
-from auricle.sheets import read_sheet
 
 IDLE = "idle"
 COUNTER = Path("/sys/class/powercap/intel-rapl:0")
@@ -38,7 +38,7 @@ def turn(arm: str, turns: list[Turn]) -> Iterator[None]:
 def meter(log: Path) -> Callable[[Turn], float]:
     """What gives a turn's joules, by straight lines between the readings in `log`."""
     readings = []
-    for number, row in read_sheet(log, _COLUMNS).items():
+    for number, row in read_table(log, _COLUMNS).items():
         try:
             readings.append((_milliseconds(row["time"]), float(row["watts"].replace(",", "."))))
             if not np.isfinite(readings[-1]).all():

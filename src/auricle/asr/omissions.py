@@ -1,0 +1,46 @@
+"""Speech that the guards could get no words for, so that the user can be told where to listen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auricle.audio.activity import FRAME_SECONDS
+from auricle.audio.windows import Window
+from auricle.base.arrays import runs
+from auricle.base.clock import clock
+from auricle.transcript import Word
+
+# Word times are a little off, and fillers are not written. Neither leaves a gap this long.
+_SHORTEST_SECONDS = 2.0
+_CLEAR_SPEECH = 0.8
+_MOST_NAMED = 10
+
+
+class Omissions:
+    """The stretches of one recording in which the voice detector found speech, and no word lies."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._starts: list[float] = []
+
+    def add(self, window: Window, words: Sequence[Word], *, verbatim: bool) -> None:
+        """Look for gaps in a window's words. Unless they are `verbatim`, their times are rough."""
+        if words and not verbatim:
+            return
+        bare = np.ones(len(window), bool)
+        for word in words:
+            bare[window.frames_before(word.start) : window.frames_before(word.end) + 1] = False
+        for start, end in runs(bare):
+            clear = start + np.flatnonzero(window.speech_probs[start:end] > _CLEAR_SPEECH)
+            if (seconds := len(clear) * FRAME_SECONDS) >= _SHORTEST_SECONDS:
+                self._seconds += seconds
+                self._starts.append(window[clear].start)
+
+    def message(self) -> str | None:
+        """A warning that names the places, or None if there are none."""
+        if not self._starts:
+            return None
+        places = ", ".join(map(clock, sorted(self._starts)[:_MOST_NAMED]))
+        if (others := len(self._starts) - _MOST_NAMED) > 0:
+            places += f" and {others} more"
+        return f"{self._seconds:.0f} s of what sounds like speech got no words, at {places}"

@@ -1,0 +1,1 @@
+"""OpenAI's Whisper, converted from its safetensors and run without PyTorch."""

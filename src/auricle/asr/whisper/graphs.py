@@ -1,0 +1,220 @@
+"""Whisper as three ONNX graphs, built straight from a checkpoint's tensors.
+
+front   mel -> the first layer's output, and the early features that the speaker network reads
+back    the remaining encoder layers
+step    new tokens, the cache and the encoder's states -> logits, and where the alignment heads look
+
+front and back take any whole number of 80 ms, up to 30 s. At that rate front also gives the
+convolutions' output, and back that of every layer.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto
+
+from auricle.asr.whisper import cross_attention
+from auricle.asr.whisper.config import ENCODER_FRAMES, WhisperConfig
+from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES
+from auricle.base.arrays import Floats
+from auricle.base.files import atomic_file, write_text
+from auricle.models.checkpoints import Checkpoint
+from auricle.models.tables.folder import check_weights, output_table, read_tables
+from auricle.runtime.graph import CONTRIB, Graph, ints
+from auricle.runtime.linear import Kernel, linear
+from auricle.runtime.table_logits import table_logits
+
+_COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
+
+
+class _Builder:
+    """Whisper's building blocks, named as Transformers names their weights."""
+
+    def __init__(self, graph: Graph, source: Checkpoint, config: WhisperConfig, int8: bool) -> None:
+        self.graph, self.config, self._source, self.int8 = graph, config, source, int8
+        self.tables = read_tables(source)
+        self._prefix = "" if "encoder.conv1.weight" in source.names() else "model."
+
+    def tensor(self, name: str) -> Floats:
+        return self._source.tensor(self._prefix + name)
+
+    def embedded(self) -> str:
+        """The new tokens' rows. Those of a compressed table are looked up outside the graph."""
+        if self.tables:
+            return self.graph.input("embedded", ["rows", "new", self.config.width])
+        tokens = self.graph.input("tokens", ["rows", "new"], np.int64)
+        # OpenAI's weights have no more than 16 bits.
+        table = self.tensor("decoder.embed_tokens.weight").astype("f2" if self.int8 else "f4")
+        return self.graph.op("Cast", self.graph.op("Gather", table, tokens), to=TensorProto.FLOAT)
+
+    def logits(self, x: str, kernel: Kernel) -> str:
+        if (table := output_table(self.tables)) is not None:
+            return table_logits(self.graph, x, table, kernel if self.int8 else Kernel.FLOAT)
+        if "proj_out.weight" in self._source.names():
+            return self.product(x, self._source.tensor("proj_out.weight"), None, kernel)
+        return self.product(x, self.tensor("decoder.embed_tokens.weight"), None, kernel)
+
+    def product(self, x: str, weight: Floats, bias: Floats | None, kernel: Kernel) -> str:
+        return linear(self.graph, x, weight, bias, kernel if self.int8 else Kernel.FLOAT)
+
+    def dense(self, x: str, name: str, kernel: Kernel, scale: float = 1.0) -> str:
+        bias = None if name.endswith("k_proj") else self.tensor(f"{name}.bias") * scale
+        return self.product(x, self.tensor(f"{name}.weight") * scale, bias, kernel)
+
+    def norm(self, x: str, name: str) -> str:
+        weight, bias = self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
+        return self.graph.op("LayerNormalization", x, weight, bias, epsilon=1e-5)
+
+    def gelu(self, x: str) -> str:
+        return self.graph.op("Gelu", x, domain=CONTRIB)
+
+    def feed_forward(self, x: str, layer: str, first: Kernel, second: Kernel) -> str:
+        inner = self.dense(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1", first)
+        return self.graph.op("Add", x, self.dense(self.gelu(inner), f"{layer}.fc2", second))
+
+    def encoder_layer(self, x: str, index: int) -> str:
+        layer, kernel = f"encoder.layers.{index}", Kernel.TENSOR
+        normed = self.norm(x, f"{layer}.self_attn_layer_norm")
+        qkv = [self.dense(normed, f"{layer}.self_attn.{part}_proj", kernel) for part in "qkv"]
+        heads = self.config.encoder_heads
+        mixed = self.graph.op("MultiHeadAttention", *qkv, domain=CONTRIB, num_heads=heads)
+        x = self.graph.op("Add", x, self.dense(mixed, f"{layer}.self_attn.out_proj", kernel))
+        # Past the first layer a few huge activations reach fc2, and would drown all the others.
+        return self.feed_forward(x, layer, kernel, Kernel.BLOCK if index else kernel)
+
+    def positions(self, like: str, pooled: int = 1) -> str:
+        """The encoder's table for the frames of `like`, each the mean of `pooled` rows."""
+        table = self.tensor("encoder.embed_positions.weight")
+        table = table.reshape(-1, pooled, self.config.width).mean(axis=1)
+        return self.graph.op("Slice", table, ints(0), self.graph.op("Shape", like, start=1, end=2))
+
+    def coarse(self, x: str) -> str:
+        """The mean of each 80 ms."""
+        groups = self.graph.op("Reshape", x, ints(1, -1, _COARSE_FRAMES, self.config.width))
+        return self.graph.op("ReduceMean", groups, ints(2), keepdims=0)
+
+    def unplaced(self, layers: list[str]) -> str:
+        """(layers, frames of 80 ms, width), without the positions that were added to the input."""
+        joined = self.graph.op("Concat", *map(self.coarse, layers), axis=0)
+        return self.graph.op("Sub", joined, self.positions(joined, _COARSE_FRAMES))
+
+
+def _front(build: _Builder) -> None:
+    graph, width = build.graph, build.config.width
+    x = graph.input("mel", [1, build.config.mel_bands, "frames"])
+    for name, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
+        weight, bias = build.tensor(f"{name}.weight"), build.tensor(f"{name}.bias")
+        x = build.gelu(graph.op("Conv", x, weight, bias, pads=[1, 1], strides=[stride]))
+    convolved = graph.op("Transpose", x, perm=[0, 2, 1])
+    placed = graph.op("Add", convolved, build.positions(convolved))
+    hidden = build.encoder_layer(placed, 0)
+    graph.output("hidden", hidden)
+    # What the convolutions give and what the layer adds, without the positions, at 40 ms.
+    early = graph.op("Concat", convolved, graph.op("Sub", hidden, placed), axis=2)
+    pairs = graph.op("Reshape", early, ints(-1, 2, 2 * width))
+    graph.output("early", graph.op("ReduceMean", pairs, ints(1), keepdims=0))
+    graph.output("layers", build.coarse(convolved))
+
+
+def _back(build: _Builder) -> None:
+    layers = [build.graph.input("hidden", [1, "frames", build.config.width])]
+    for index in range(1, build.config.encoder_layers):
+        layers.append(build.encoder_layer(layers[-1], index))
+    build.graph.output("states", build.norm(layers[-1], "encoder.layer_norm"))
+    build.graph.output("layers", build.unplaced(layers))
+
+
+def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:
+    """The layer's output and its weights, without ever making the frames' keys and values.
+
+    As q·(Ks) is (Kᵀq)·s, and a weighted sum of Vs is V times that of s, every head of every layer
+    can read the states themselves. They fit the processor's cache, where keys and values, which
+    are twice as large for each layer, would come from memory at every token.
+    """
+    graph, width, heads = build.graph, build.config.width, build.config.decoder_heads
+
+    def by_head(joined: str, matrices: Floats) -> str:
+        parts = graph.ops("Split", heads, joined, axis=2, num_outputs=heads)
+        pairs = zip(parts, matrices, strict=True)
+        return graph.op("Concat", *(build.product(*p, None, Kernel.BLOCK) for p in pairs), axis=2)
+
+    keys, values = (build.tensor(f"{name}.{x}_proj.weight").reshape(heads, -1, width) for x in "kv")
+    query = build.dense(x, f"{name}.q_proj", Kernel.BLOCK, (width // heads) ** -0.5)
+    wide = by_head(query, keys.transpose(0, 2, 1))
+    by_window = graph.op("Concat", graph.op("Shape", "states", end=1), ints(-1, width), axis=0)
+    read, weights = cross_attention.attend(graph, graph.op("Reshape", wide, by_window), build.int8)
+    read = graph.op("Reshape", read, graph.op("Shape", wide))
+    # The weights sum to one, so the values' bias passes through.
+    mixed = graph.op("Add", by_head(read, values), build.tensor(f"{name}.v_proj.bias"))
+    return build.dense(mixed, f"{name}.out_proj", Kernel.BLOCK), weights
+
+
+def _step(build: _Builder) -> None:
+    """Rows are grouped by window, so that the beams of a window share its states."""
+    graph, config, kernel = build.graph, build.config, Kernel.BLOCK
+    width, heads = config.width, config.decoder_heads
+    size = width // heads
+    positions = graph.input("positions", ["new"], np.int64)
+    x = graph.op(
+        "Add",
+        build.embedded(),
+        graph.op("Gather", build.tensor("decoder.embed_positions.weight"), positions),
+    )
+    cross_attention.add_inputs(graph, width, build.int8)
+    watched, caches = [], {}
+    for index in range(config.decoder_layers):
+        layer = f"decoder.layers.{index}"
+        past = [graph.input(f"past_{part}{index}", ["rows", heads, "old", size]) for part in "kv"]
+        normed = build.norm(x, f"{layer}.self_attn_layer_norm")
+        qkv = [build.dense(normed, f"{layer}.self_attn.{part}_proj", kernel) for part in "qkv"]
+        mixed, caches[f"present_k{index}"], caches[f"present_v{index}"] = graph.ops(
+            "MultiHeadAttention", 3, *qkv, "", "", "", *past,
+            domain=CONTRIB, num_heads=heads, unidirectional=1,
+        )  # fmt: skip
+        x = graph.op("Add", x, build.dense(mixed, f"{layer}.self_attn.out_proj", kernel))
+
+        normed = build.norm(x, f"{layer}.encoder_attn_layer_norm")
+        mixed, weights = _cross_attention(build, normed, f"{layer}.encoder_attn")
+        if chosen := [head for home, head in config.alignment_heads if home == index]:
+            by_row = graph.op("Reshape", weights, ints(-1, heads, ENCODER_FRAMES))
+            watched.append(graph.op("Gather", by_row, ints(*chosen), axis=1))
+        x = graph.op("Add", x, mixed)
+        x = build.feed_forward(x, layer, kernel, kernel)
+
+    last = build.norm(graph.op("Gather", x, np.array(-1), axis=1), "decoder.layer_norm")
+    graph.output("logits", build.logits(last, kernel))
+    graph.output("attention", graph.op("Concat", *watched, axis=1))
+    for name, value in caches.items():
+        graph.output(name, value)
+
+
+_GRAPHS: dict[str, Callable[[_Builder], None]] = {
+    "front": _front,
+    "back": _back,
+    "step": _step,
+}
+
+
+def write_graphs(source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path) -> None:
+    """Write each graph with its weights beside it, and a card that names the encoder."""
+    if source.compressed:
+        check_weights(source)
+    for name, add_nodes in _GRAPHS.items():
+        with atomic_file(folder / f"{name}.data") as weights:
+            graph = Graph(weights, f"{name}.data")
+            add_nodes(_Builder(graph, source, config, int8))
+        with atomic_file(folder / f"{name}.onnx") as file:
+            file.write(graph.serialise())
+    write_text(folder / "card.json", json.dumps({"encoder": _encoder_hash(source)}))
+
+
+def _encoder_hash(source: Checkpoint) -> str:
+    """SHA-256 of the encoder's weights as float32, the same however they are stored."""
+    digest = hashlib.sha256()
+    for name in source.names():
+        if name.removeprefix("model.").startswith("encoder."):
+            digest.update(source.tensor(name).data)
+    return digest.hexdigest()

@@ -1,0 +1,39 @@
+"""The encoder's states in the form that the `step` graph reads at every token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auricle.base.arrays import Floats
+from auricle.runtime.saturation import signed_products_saturate
+
+Arrays = dict[str, NDArray[Any]]
+TILE = 64
+"""In 8 bits the turned states lie in tiles of so many frames, which are read without jumps."""
+
+
+def step_inputs(windows: Sequence[Floats], int8: bool) -> Arrays:
+    """By name, with a row for each of the (1, frames, width) `windows`."""
+    parts = [(_as_bytes if int8 else _as_floats)(states) for states in windows]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _as_floats(states: Floats) -> Arrays:
+    return {"states": states, "turned_states": states.transpose(0, 2, 1).copy()}
+
+
+def _as_bytes(states: Floats) -> Arrays:
+    """Each channel has its own centre and scale, as a few are far larger than the rest."""
+    low, high = states.min(axis=1, keepdims=True), states.max(axis=1, keepdims=True)
+    centres, scales = (high + low) / 2, np.maximum(high - low, 1e-12) / 254
+    scaled = states - centres
+    scaled /= scales
+    scaled += 128.5
+    with np.errstate(invalid="ignore"):  # Damaged weights give NaN, which the scales pass on.
+        values = scaled.astype(np.uint8)
+    stored = values if signed_products_saturate() else (values ^ 128).view(np.int8)
+    padded = np.pad(stored, ((0, 0), (0, -stored.shape[1] % TILE), (0, 0)))
+    turned = padded.reshape(1, -1, TILE, stored.shape[2]).transpose(0, 1, 3, 2).copy()
+    return {"states": stored, "turned_states": turned, "centres": centres, "scales": scales}

@@ -1,0 +1,59 @@
+"""Once the speakers are known: who has each 80 ms, and who else speaks in it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from auricle.base.arrays import Floats, Ints, runs, serial_blas, smooth, unit
+from auricle.diarization.spans import OVERLAP_ABOVE, Span
+from auricle.diarization.turns import NOBODY
+from auricle.diarization.viterbi import best_path
+
+_SPANS_AT_ONCE = 200
+# A step's score for a speaker is its own cosine to theirs, and this many times its span's.
+_SPAN_WEIGHT = 2.0
+_CHANGE_COST, _CHANGE_COST_IN_PAUSE = 2.0, 0.2
+_OVERLAP_STEPS = 7
+# The second voice is mostly someone who has the floor just before or after.
+_DISTANCE_COST, _FAR_SECONDS = 0.25, 30.0
+
+
+def resegment(spans: Sequence[Span], labels: Sequence[int]) -> tuple[Ints, Ints]:
+    """The first and the second speaker of each step, given each span's. Everyone keeps a step."""
+    voices = np.zeros((max(labels) + 1, len(spans[0].vector)))
+    centres = np.zeros((len(voices), spans[0].steps.shape[1]))
+    for span, label in zip(spans, labels, strict=True):
+        voices[label] += span.seconds * span.vector
+        centres[label] += span.seconds * unit(span.steps.mean(axis=0))
+    with serial_blas():
+        parts = [
+            _resegmented(spans[first : first + _SPANS_AT_ONCE], unit(voices), unit(centres))
+            for first in range(0, len(spans), _SPANS_AT_ONCE)
+        ]
+    first, second = np.concatenate(parts, axis=1)
+    before = np.repeat(labels, [len(span.times) for span in spans])
+    while len(lost := np.setdiff1d(before, first)):
+        first = np.where(np.isin(before, lost), before, first)
+    return first, np.where(first == second, NOBODY, second)
+
+
+def _resegmented(spans: Sequence[Span], voices: Floats, centres: Floats) -> Ints:
+    times = np.concatenate([span.times for span in spans])
+    scores = np.concatenate(
+        [
+            unit(span.steps.astype(np.float32)) @ centres.T + _SPAN_WEIGHT * voices @ span.vector
+            for span in spans
+        ]
+    )
+    paused = times[1:, 0] - times[:-1, 1] > 0.01
+    first = best_path(scores, np.where(paused, _CHANGE_COST_IN_PAUSE, _CHANGE_COST))
+    second = np.full(len(first), NOBODY)
+    overlap = smooth(np.concatenate([span.overlap for span in spans]), _OVERLAP_STEPS)
+    for start, end in runs(overlap > OVERLAP_ABOVE) if len(voices) > 1 else ():
+        away = np.maximum(times[:, 0] - times[end - 1, 1], times[start, 0] - times[:, 1])
+        nearest = np.full(len(voices), _FAR_SECONDS)
+        np.minimum.at(nearest, first, away.clip(0))
+        costs = _DISTANCE_COST * np.log(nearest + 0.3) - scores[start:end].mean(axis=0)
+        best, runner_up = np.argsort(costs)[:2]
+        second[start:end] = np.where(first[start:end] == best, runner_up, best)
+    return np.stack([first, second])

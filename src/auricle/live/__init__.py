@@ -1,0 +1,1 @@
+"""Transcribing a stream while it goes on."""

@@ -1,0 +1,1 @@
+"""Wiring the stages together: windows, workers and resuming."""

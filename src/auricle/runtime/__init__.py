@@ -1,0 +1,1 @@
+"""Building ONNX graphs and running them: kernels, sessions and worker threads."""

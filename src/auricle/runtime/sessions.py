@@ -1,0 +1,111 @@
+"""Opening ONNX Runtime sessions."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import onnxruntime
+from numpy.typing import NDArray
+
+from auricle.errors import ModelError
+from auricle.models.cache import cached_folder
+from auricle.options import MAX_THREADS, check_range
+from auricle.runtime import workers
+
+# Past this many threads the small products of a decoder step only get slower.
+_MOST_DEFAULT_THREADS = 8
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, by its affinity and its container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+def default_threads() -> int:
+    return min(usable_cores(), _MOST_DEFAULT_THREADS)
+
+
+def thread_count(asked: int | None) -> int:
+    """The number asked for, checked, or else the default."""
+    return check_range("threads", default_threads() if asked is None else asked, MAX_THREADS)
+
+
+class Session:
+    """A graph, from a file or from its bytes, ready to run on the CPU.
+
+    In a lane it runs on that thread alone. ONNX Runtime fixes the threads when it opens a graph,
+    so one that is used both in and outside lanes is opened twice.
+    """
+
+    def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
+        self._graph, self._threads = graph, threads
+        self._opened: dict[int, Any] = {}
+        self._opening = threading.Lock()
+        self._session = self._for_this_thread()
+
+    @classmethod
+    def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
+        """A small graph that is built once, as importing `onnx` takes longer than a short clip."""
+
+        def fill(folder: Path) -> None:
+            (folder / f"{name}.onnx").write_bytes(build())
+
+        try:
+            graph = (cached_folder(f"graph-{name}", fill) / f"{name}.onnx").read_bytes()
+        except ModelError:  # The cache cannot be written.
+            graph = build()
+        return cls(graph)
+
+    @property
+    def input_shapes(self) -> dict[str, list[int | str]]:
+        """A free axis has a name in place of a size."""
+        return {entry.name: entry.shape for entry in self._session.get_inputs()}
+
+    @property
+    def output_shapes(self) -> list[list[int | str]]:
+        return [entry.shape for entry in self._session.get_outputs()]
+
+    def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        workers.stop_if_abandoned()
+        outputs: list[NDArray[Any]] = self._for_this_thread().run(None, inputs)
+        return outputs
+
+    def _for_this_thread(self) -> Any:
+        threads = workers.threads_here(self._threads)
+        with self._opening:
+            if threads not in self._opened:
+                self._opened[threads] = _open(self._graph, threads)
+        return self._opened[threads]
+
+
+@cache
+def _share_working_memory() -> None:
+    """One arena for all our sessions, which take turns. Each would else keep its own peak."""
+    kind, place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    with suppress(RuntimeError):  # The host program has registered one, which does as well.
+        onnxruntime.create_and_register_allocator(
+            onnxruntime.OrtMemoryInfo("Cpu", kind, 0, place), onnxruntime.OrtArenaCfg({})
+        )
+
+
+def _open(graph: Path | bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    # Sessions take turns; one that spun on after its turn would slow the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Shapes change at every decoder step, so a memory plan for each shape only piles up.
+    options.enable_mem_pattern = False
+    _share_working_memory()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    try:
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        name = graph if isinstance(graph, Path) else "graph"
+        raise ModelError(f"{name}: cannot be opened: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,54 @@
+"""A compressed table as the output layer of a graph."""
+
+import numpy as np
+
+from auricle.models.tables.codes import Integers, floats, pack, unpack
+from auricle.models.tables.table import REMOVED, Stored, Table, stretches
+from auricle.runtime.graph import Graph, ints
+from auricle.runtime.linear import Kernel, block_product, linear
+
+_BLOCK = 32
+
+
+def table_logits(graph: Graph, hidden: str, table: Table, kernel: Kernel) -> str:
+    """`Table.logits`. Whole numbers stay as small as they are stored, 2 bits apart, which take 4.
+
+    Other codes are multiplied out, as decoding them at every step would be many times slower.
+    """
+    x = hidden if table.basis is None else graph.op("MatMul", hidden, floats(table.basis).T)
+    x = x if table.scales is None else graph.op("Mul", x, table.scales)
+    found = []
+    for tier in table.tiers:
+        terms = []
+        for part, at in stretches(tier):
+            own = graph.op("Slice", x, ints(at.start), ints(at.stop), ints(1))
+            terms.append(_product(graph, own, part.stored(), kernel))
+        found.append(graph.op("Sum", *terms) if len(terms) > 1 else terms[0])
+    logits = graph.op("Concat", *found, axis=1) if len(found) > 1 else found[0]
+    if table.places is not None:
+        shape = graph.op("Concat", graph.op("Shape", logits, end=1), ints(len(table)), axis=0)
+        # Gather would copy the logits one by one, and take as long as the products.
+        places = graph.op("Expand", table.places, shape)
+        logits = graph.op("GatherElements", logits, places, axis=1)
+        if (gone := table.places == REMOVED).any():
+            logits = graph.op("Add", logits, np.where(gone, -np.inf, 0).astype(np.float32))
+    if table.mean is not None:
+        logits = graph.op("Add", logits, graph.op("MatMul", hidden, table.mean[:, None]))
+    return logits
+
+
+def _product(graph: Graph, x: str, part: Stored, kernel: Kernel) -> str:
+    code = part.code
+    if (
+        kernel is Kernel.FLOAT
+        or not isinstance(code, Integers)
+        or (code.groups > 1 and code.width // code.groups % _BLOCK)
+    ):
+        return linear(graph, x, part.values(), None, kernel)
+    codes, scales, bits = unpack(part.arrays["codes"], code.bits), part.arrays["scales"], code.bits
+    if bits == 2:
+        codes, scales, bits = 2 * codes + 5, floats(scales) / 2, 4
+    codes = np.pad(codes[:, : code.width], ((0, 0), (0, -code.width % _BLOCK)))
+    values = pack(codes.reshape(part.count, -1, _BLOCK), bits)
+    scales = floats(scales).repeat(values.shape[1] // code.groups, axis=1)
+    return block_product(graph, x, code.width, values, scales, bits)
