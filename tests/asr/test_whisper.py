@@ -144,7 +144,7 @@ def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
     folder, _ = random_whisper()
     found = []
     for saturates in (linear.signed_products_saturate(), True):
-        for module in (linear, whisper_module, attending, states_module):
+        for module in (linear, whisper_module, cross_attention, states_module):
             monkeypatch.setattr(module, "signed_products_saturate", lambda s=saturates: s)
         found.append(stepwise(Whisper(folder), a[0], [*OPENING, 11, 222])[1])
     np.testing.assert_allclose(*found, atol=1e-4)

@@ -24,7 +24,7 @@ SAMPLES = Path(__file__).with_name("samples")
 
 def test_each_version_of_each_format_has_a_sample():
     homes = {"batch": job, "card": cards, "checkpoint": checkpoints, "compressed": folder}
-    homes |= {"study": results, "transcript": auricle.transcript, "voice": store}
+    homes |= {"study": results, "transcript": auricle.transcript, "voice": voices}
     homes |= {"record": ownership}
     wanted = {f"{x}-{n + 1}" for x, home in homes.items() for n in range(home.FORMAT_VERSION)}
     assert {path.name for path in SAMPLES.iterdir()} == wanted
