@@ -13,12 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from auricle.classification.marks import SegmentMarks
 from measuring import AUDIO
 
 from auricle import Classification, Classifier, Pipeline
 from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.classification.marks import SegmentMarks
 from auricle.evaluation.classes import calibration_error, class_scores
 from auricle.lab.corpora.labelled import Item, load
 from auricle.pipeline import pipeline as wiring

@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack, overload
 from auricle.audio.recording import Source
 from auricle.classification.network import EMOTION, TINY_EMOTION
 from auricle.denoising.denoiser import Audio, Denoiser
-from auricle.options import DEFAULT_MODEL, Keywords, SpeakerKeywords
+from auricle.options import DEFAULT_MODEL, DiarizeOptions, TranscribeOptions
 from auricle.pipeline.classifier import Classifier
 from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Classification, Transcript, Turn
@@ -17,14 +17,14 @@ def transcribe(
     *,
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     threads: int | None = None,
-    **keywords: Unpack[Keywords],
+    **keywords: Unpack[TranscribeOptions],
 ) -> Transcript:
     """Who said what, and when, in a file, a binary file object or an array."""
     return Pipeline(model, threads=threads).transcribe(source, **keywords)
 
 
 def diarize(
-    source: Source, *, threads: int | None = None, **keywords: Unpack[SpeakerKeywords]
+    source: Source, *, threads: int | None = None, **keywords: Unpack[DiarizeOptions]
 ) -> list[Turn]:
     """Who speaks when, without the words."""
     return Pipeline(threads=threads).diarize(source, **keywords)

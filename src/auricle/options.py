@@ -1,11 +1,16 @@
-"""What can be asked of one recording, checked before any work is done."""
+"""Every option, declared once: its type, default, limits and help.
+
+The API takes these as keywords. The commands make their flags from them, the server its form
+fields, and a batch its manifest's columns.
+"""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from numbers import Real
-from typing import Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict, cast, get_args, get_type_hints
 
 from auricle.base.languages import language_code
 from auricle.errors import OptionError
@@ -14,59 +19,65 @@ DEFAULT_MODEL = "base"
 MAX_SPEAKERS = 100
 MAX_VOICES = 200
 MAX_NAME = 100
-MAX_BEAMS = 16
 MAX_THREADS = 256
 RECOGNITION_STRENGTH = 0.85
-"""How much of the denoised audio recognition hears; benchmarks/denoise_words.py tunes it."""
+"""The share of denoised audio in what is recognised; benchmarks/denoise_words.py tunes it."""
 
 Task = Literal["transcribe", "translate"]
 Precision = Literal["int8", "float32"]
 Speakers = str | int | tuple[int, int]
-""""auto", "off", a count, or a range as "2-4" or (2, 4)."""
+"""The word "auto" or "off", a count, or a range as "2-4" or (2, 4)."""
+PathLike = str | os.PathLike[str]
 
 
-class SpeakerKeywords(TypedDict, total=False):
-    """The keywords of `diarize`."""
+@dataclass(frozen=True)
+class Option:
+    """The declaration of one option. It annotates a key of the `TypedDict`s below."""
 
-    speakers: Speakers
-    voices: Mapping[str, Any] | None
-    """For each name, a source with that person alone, a list of them, or a `Voice`."""
-    voice_store: str | os.PathLike[str] | None
-    channels_as_speakers: bool
-    sample_rate: int | None
-    track: int | None
+    default: Any
+    help: str
+    metavar: str | None = None
+    """What stands for the value in the help. None for a switch."""
+    whole: bool = False
+    """Whether text is read as a whole number."""
+    most: int | None = None
+    """The largest value of a whole number that must be at least 1."""
+    choices: tuple[str, ...] = ()
+    normalise: Callable[[Any], Any] | None = None
+    """Returns a value in its one spelling, or raises `OptionError`."""
+    in_requests: bool = False
+    """Whether a client of the server may set it. Nothing that names a path may be."""
+    columns: tuple[str, ...] = ()
+    """The names of a manifest's column that sets it for one recording."""
 
+    @property
+    def text_type(self) -> type:
+        """What a flag or a form field holds: `bool`, `int` or `str`."""
+        if self.metavar is None:
+            return bool
+        return int if self.whole or self.most else str
 
-class Keywords(SpeakerKeywords, total=False):
-    """The keywords of `transcribe` and `stream`."""
-
-    language: str | None
-    task: Task | None
-    prompt: str | None
-    beam_size: int
-    denoise: bool | float
-    emotion: bool
-
-
-class LiveKeywords(TypedDict, total=False):
-    """The keywords of `live`."""
-
-    sample_rate: int | None
-    language: str | None
-    prompt: str | None
-    speakers: Speakers
-    voices: Mapping[str, Any] | None
-    voice_store: str | os.PathLike[str] | None
+    def checked(self, name: str, value: Any) -> Any:
+        """The value in its one spelling. Raises `OptionError` if it is past the limits."""
+        if value is None and self.default is None:
+            return None
+        if self.most:
+            check_range(name.replace("_", " "), value, self.most)
+        if self.choices and value not in self.choices:
+            raise OptionError(f"{name} must be {' or '.join(self.choices)}, not {value!r}")
+        return self.normalise(value) if self.normalise else value
 
 
 @dataclass(frozen=True)
 class SpeakerCount:
+    """The fewest and the most speakers that a recording may be given."""
+
     least: int = 1
     most: int = MAX_SPEAKERS
 
     @classmethod
     def parse(cls, value: Speakers) -> Self | None:
-        """None stands for "off"."""
+        """Read the option `speakers`. None stands for "off"."""
         text = "-".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
         text = text.strip().lower()
         if text in ("auto", "off"):
@@ -81,54 +92,8 @@ class SpeakerCount:
         )
 
 
-@dataclass(frozen=True)
-class Options:
-    language: str | None = None
-    task: Task | None = None
-    """None leaves it to the model, most of which transcribe."""
-    prompt: str | None = None
-    beam_size: int = 1
-    speakers: Speakers = "auto"
-    denoise: bool | float = False
-    sample_rate: int | None = None
-    track: int | None = None
-    emotion: bool = False
-    voices: Mapping[str, Any] | None = None
-    voice_store: str | os.PathLike[str] | None = None
-    channels_as_speakers: bool = False
-
-    def __post_init__(self) -> None:
-        if self.task not in (None, "transcribe", "translate"):
-            raise OptionError(f"task must be transcribe or translate, not {self.task!r}")
-        check_range("beam size", self.beam_size, MAX_BEAMS)
-        self._check_speakers()
-        check_strength(self.denoise)
-        if self.language is not None:
-            detect = self.language.strip().lower() in ("", "auto")
-            object.__setattr__(self, "language", None if detect else language_code(self.language))
-
-    def _check_speakers(self) -> None:
-        count, voices = SpeakerCount.parse(self.speakers), self.voices or {}
-        if not isinstance(voices, Mapping) or len(voices) > MAX_VOICES:
-            raise OptionError(f"voices must map at most {MAX_VOICES} names to recordings")
-        for name in voices:
-            checked_name(name)
-        if count is None and (voices or self.voice_store or self.channels_as_speakers):
-            raise OptionError("voices and channels as speakers need speakers, which are off")
-        if self.channels_as_speakers and count != SpeakerCount():
-            raise OptionError("the channels give the number of speakers, so leave that at auto")
-
-    @property
-    def speaker_count(self) -> SpeakerCount | None:
-        return SpeakerCount.parse(self.speakers)
-
-    @property
-    def denoising_strength(self) -> float:
-        return RECOGNITION_STRENGTH if self.denoise is True else float(self.denoise)
-
-
 def checked_name(name: str) -> str:
-    """A person's name, without the space around it."""
+    """A person's name without the space around it. Raises `OptionError` if it cannot be one."""
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME or not name.isprintable():
         raise OptionError(f"a name must be 1 to {MAX_NAME} printable characters, not {name!r:.120}")
     if re.fullmatch(r"SPEAKER[_ ][0-9]+", name.strip()):
@@ -137,12 +102,194 @@ def checked_name(name: str) -> str:
 
 
 def check_strength(value: float) -> float:
+    """Return a strength of denoising, which must be from 0 to 1."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise OptionError(f"the strength of denoising must be from 0 to 1, not {value!r}")
     return float(value)
 
 
 def check_range(name: str, value: int, most: int) -> int:
+    """Return `value`, which must be a whole number from 1 to `most`."""
     if not isinstance(value, int) or not 1 <= value <= most:
         raise OptionError(f"{name} must be a whole number from 1 to {most}, not {value!r}")
     return value
+
+
+def _language(name: str) -> str | None:
+    return None if name.strip().lower() in ("", "auto") else language_code(name)
+
+
+def _denoise(value: bool | float) -> bool | float:
+    check_strength(value)
+    return value
+
+
+def _voices(voices: Mapping[str, Any]) -> Mapping[str, Any]:
+    if voices and (not isinstance(voices, Mapping) or len(voices) > MAX_VOICES):
+        raise OptionError(f"voices must map at most {MAX_VOICES} names to recordings")
+    for name in voices:
+        checked_name(name)
+    return voices
+
+
+class RuntimeOptions(TypedDict, total=False):
+    """The keywords of `Pipeline`: how it runs its models, and which it takes for speakers."""
+
+    precision: Annotated[
+        Precision,
+        Option("int8", "The arithmetic of the model.", "int8|float32", choices=get_args(Precision)),
+    ]
+    batch_size: Annotated[
+        int | None, Option(None, "Windows that a core decodes together.", "N", most=64)
+    ]
+    speaker_model: Annotated[
+        PathLike | None,
+        Option(
+            None,
+            "An ONNX speaker embedder in WeSpeaker's convention, or a timbre network of your own.",
+            "FILE|DIR",
+        ),
+    ]
+    speaker_network: Annotated[
+        PathLike | None, Option(None, "A speaker network that `auricle train` made.", "DIR")
+    ]
+    threads: Annotated[
+        int | None, Option(None, "CPU threads.  [default: all, up to 8]", "N", most=MAX_THREADS)
+    ]
+
+
+class ModelOptions(RuntimeOptions, total=False):
+    """The same with the recogniser, which `Pipeline` takes first."""
+
+    model: Annotated[
+        PathLike,
+        Option(DEFAULT_MODEL, "A Whisper size (tiny, base, small, ...), hub id or folder.", "NAME"),
+    ]
+
+
+class _WordOptions(TypedDict, total=False):
+    language: Annotated[
+        str | None,
+        Option(
+            None,
+            "Such as en, en-US or English.  [default: detect]",
+            "CODE",
+            normalise=_language,
+            in_requests=True,
+            columns=("language", "lang"),
+        ),
+    ]
+    prompt: Annotated[
+        str | None,
+        Option(
+            None,
+            "Names and jargon, spelled as you want them.",
+            "TEXT",
+            in_requests=True,
+            columns=("prompt",),
+        ),
+    ]
+
+
+class _SpeakerOptions(TypedDict, total=False):
+    speakers: Annotated[
+        Speakers,
+        Option(
+            "auto",
+            "How many people speak.",
+            "auto|off|N|MIN-MAX",
+            in_requests=True,
+            columns=("speakers", "num_speakers"),
+        ),
+    ]
+    voices: Annotated[
+        Mapping[str, Any] | None,
+        Option(
+            None, "Name whoever speaks in FILE. May be repeated.", "NAME=FILE", normalise=_voices
+        ),
+    ]
+    """For each name, a source with that person alone, a list of them, or a `Voice`."""
+    voice_store: Annotated[
+        PathLike | None, Option(None, "Name the people that `auricle voices add` stored.", "DIR")
+    ]
+    sample_rate: Annotated[
+        int | None, Option(None, "The rate of an array.  [default: 16000]", "HZ", whole=True)
+    ]
+
+
+class LiveOptions(_WordOptions, _SpeakerOptions, total=False):
+    """The keywords of `Pipeline.live`."""
+
+
+class DiarizeOptions(_SpeakerOptions, total=False):
+    """The keywords of `diarize`."""
+
+    channels_as_speakers: Annotated[
+        bool, Option(False, "Each channel is one person, as in a call.")
+    ]
+    track: Annotated[
+        int | None,
+        Option(
+            None,
+            "The audio track, from 1.  [default: the file's own]",
+            "N",
+            whole=True,
+            in_requests=True,
+        ),
+    ]
+
+
+class TranscribeOptions(_WordOptions, DiarizeOptions, total=False):
+    """The keywords of `transcribe` and `stream`."""
+
+    denoise: Annotated[
+        bool | float,
+        Option(
+            False,
+            "Take out part of the noise first. It helps a little at most.",
+            normalise=_denoise,
+            in_requests=True,
+        ),
+    ]
+    emotion: Annotated[
+        bool,
+        Option(
+            False, "Mark how each segment sounds; see `auricle emotion --help`.", in_requests=True
+        ),
+    ]
+    task: Annotated[
+        Task | None,
+        Option(None, "translate writes English.", "transcribe|translate", choices=get_args(Task)),
+    ]
+    """None leaves it to the model, most of which transcribe."""
+    beam_size: Annotated[int, Option(1, "1 is greedy search.", "N", most=16)]
+
+
+@cache
+def declarations(group: type) -> dict[str, Option]:
+    """The options of one of the `TypedDict`s above, by name."""
+    hints = get_type_hints(group, include_extras=True)
+    return {name: hint.__metadata__[0] for name, hint in hints.items()}
+
+
+def resolve(given: Mapping[str, Any]) -> TranscribeOptions:
+    """All options of a recording: those `given`, checked, and the defaults of the others."""
+    options = cast(TranscribeOptions, _resolved(TranscribeOptions, given))
+    count, by_channel = SpeakerCount.parse(options["speakers"]), options["channels_as_speakers"]
+    if count is None and (options["voices"] or options["voice_store"] or by_channel):
+        raise OptionError("voices and channels as speakers need speakers, which are off")
+    if by_channel and count != SpeakerCount():
+        raise OptionError("the channels give the number of speakers, so leave that at auto")
+    return options
+
+
+def resolve_model(given: Mapping[str, Any]) -> ModelOptions:
+    """All options of a pipeline: those `given`, checked, and the defaults of the others."""
+    return cast(ModelOptions, _resolved(ModelOptions, given))
+
+
+def _resolved(group: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    declared = declarations(group)
+    if unknown := given.keys() - declared.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    return {name: x.checked(name, given.get(name, x.default)) for name, x in declared.items()}

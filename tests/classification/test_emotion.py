@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from auricle.classification.marks import SegmentMarks, segment_evidence
 
 import auricle
 from auricle import Classifier, Pipeline, Segment, Transcript, Word
 from auricle.asr.whisper.model import Whisper
 from auricle.audio.windows import Window
-from auricle.classification.marks import SegmentMarks, segment_evidence
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.summaries import frames_between
 from auricle.errors import ModelError

@@ -12,6 +12,7 @@ from auricle import compress
 from auricle.base import ownership
 from auricle.batch import job
 from auricle.batch.work import Work
+from auricle.diarization import voices
 from auricle.errors import OptionError
 from auricle.lab import checkpoints
 from auricle.lab.studies import results

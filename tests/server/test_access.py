@@ -1,11 +1,11 @@
 import socket
 
 import pytest
+from auricle.server.refusals import Refusal
 from starlette.requests import HTTPConnection
 
 from auricle.errors import AuricleError, OptionError
 from auricle.server.access import Access
-from auricle.server.refusals import Refusal
 from auricle.server.running import bound
 
 PROXIED = {"hosts": ["Speech.example.test"]}

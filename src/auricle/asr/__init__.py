@@ -1,1 +1,1 @@
-"""Whisper: graphs from safetensors, search and word times."""
+"""Speech recognition: the protocol, the registry, the guards, and a folder for each model."""

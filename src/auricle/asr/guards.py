@@ -1,4 +1,4 @@
-"""One decoding of a window: its words, and the guards' verdict on them."""
+"""The guards: finding loops, skipped speech and invented text in a decoded window."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, replace
@@ -7,111 +7,95 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from auricle.asr.whisper.alignment import Alignment, align
-from auricle.asr.whisper.search import Hypothesis, cycle_length
-from auricle.asr.whisper.tokenizer import Vocabulary
+from auricle.asr.protocol import DecodingResult
 from auricle.audio.activity import FRAME_SECONDS, speech_frames
 from auricle.audio.windows import Window
 from auricle.transcript import Word
 
-# Whisper's own thresholds for text that was invented over silence.
-_NO_SPEECH, _DOUBTFUL = 0.6, -1.0
+# OpenAI's thresholds for text that was invented over silence.
+NO_SPEECH_THRESHOLD, LOGPROB_THRESHOLD = 0.6, -1.0
 # Mean log-probabilities, and the no-speech probability under which such words are surely speech.
 # Screamed sentences reach 0.17 at -0.4; barks, sneezes and crying seldom get under 0.25.
 _SURELY_SPEECH = ((-1.0, -0.5), (0.18, 0.25))
-_LONGEST_UNHEARD_SECONDS = 2.0
-# The decoder turns to a word's punctuation before the word has died away.
-_TAIL_SECONDS = 0.15
-# Seconds of speech, and the belief that so much needs.
-_BELIEF_NEEDED = ((2.0, 8.0), (0.45, 0.25))
+# No token lasts this long, so speech of this length between two tokens was skipped.
+_SKIPPED_SECONDS = 2.0
+# A stretch's score is the detector's mean probability plus these times the decoder's two figures.
+_LOGPROB_WEIGHT, _NO_SPEECH_WEIGHT = 0.15, -0.4
+# Seconds of speech, and the score that so much needs. Losing a long stretch is the worse error.
+_SCORE_THRESHOLDS = ((2.0, 8.0), (0.45, 0.25))
 
 
 class Fault(Enum):
+    """Why a window should be decoded again."""
+
     UNFINISHED = auto()
-    """It looped or reached the token limit."""
+    """The decoder looped or reached its token limit."""
     SKIPPED = auto()
     """A stretch of speech got no words."""
-    DOUBTFUL = auto()
-    """The decoder found its own text unlikely."""
+    LOW_CONFIDENCE = auto()
+    """The decoder found its own text unlikely, or none of the text was kept."""
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CheckedResult:
+    """The words of a window that passed the guards, in the recording's time, and its fault."""
+
     words: list[Word]
     fault: Fault | None = None
     gap: tuple[float, float] | None = None
-    """When in the window speech was skipped."""
+    """Where speech was skipped, in seconds of the window."""
 
 
-def judge(
-    window: Window, found: Hypothesis, no_speech: float, vocabulary: Vocabulary, *, verbatim: bool
-) -> Attempt:
-    """Time the words and look for faults. Only `verbatim` text can be held against the speech."""
-    doubtful = found.confidence < _DOUBTFUL
-    if no_speech > _NO_SPEECH and (doubtful or found.stop == "loop"):
-        return Attempt([], Fault.DOUBTFUL)
-    found = _without_repeats(found)
-    alignment = align(found.attention, window.seconds)
-    words = _believed(_timed_words(window, found, alignment, vocabulary), window, no_speech)
-    if not words:
-        return Attempt([], Fault.DOUBTFUL)
-    if found.stop != "end":
-        return Attempt(words, Fault.UNFINISHED)
-    gaps = pairwise([0.0, *alignment.peaks, window.seconds])
-    gap = max(gaps, key=lambda gap: window.speech_seconds(*gap))
-    if verbatim and window.speech_seconds(*gap) > _LONGEST_UNHEARD_SECONDS:
-        return Attempt(words, Fault.SKIPPED, gap)
-    return Attempt(words, Fault.DOUBTFUL if doubtful else None)
+def check(result: DecodingResult, *, verbatim: bool) -> CheckedResult:
+    """Drop invented words and look for a fault. Only `verbatim` text can show skipped speech."""
+    window, unlikely = result.window, result.avg_logprob < LOGPROB_THRESHOLD
+    if result.no_speech_prob > NO_SPEECH_THRESHOLD and (unlikely or result.stop == "loop"):
+        return CheckedResult([], Fault.LOW_CONFIDENCE)
+    if not (words := _spoken_words(result)):
+        return CheckedResult([], Fault.LOW_CONFIDENCE)
+    if result.stop != "end":
+        return CheckedResult(words, Fault.UNFINISHED)
+    gap = max(_gaps(result), key=lambda gap: window.speech_seconds(*gap))
+    if verbatim and window.speech_seconds(*gap) > _SKIPPED_SECONDS:
+        return CheckedResult(words, Fault.SKIPPED, gap)
+    return CheckedResult(words, Fault.LOW_CONFIDENCE if unlikely else None)
 
 
-def _believed(words: list[Word], window: Window, no_speech: float) -> list[Word]:
-    """Drop the words of each stretch that is probably not speech."""
-    kept: list[Word] = []
-    stretches = window.stretches()
+def _gaps(result: DecodingResult) -> list[tuple[float, float]]:
+    """The times of the window between its tokens, or failing those between its words."""
+    if result.token_times is not None:
+        return list(pairwise([0.0, *result.token_times, result.window.seconds]))
+    ends = [0.0, *(word.end for word in result.words)]
+    starts = [*(word.start for word in result.words), result.window.seconds]
+    return list(zip(ends, starts, strict=True))
+
+
+def _spoken_words(result: DecodingResult) -> list[Word]:
+    """The words in the recording's time, without those of a stretch that is probably not speech."""
+    words, kept = list[Word](), list[Word]()
+    for word in result.words:
+        start, end = result.window.to_recording_time(word.start, word.end)
+        words.append(replace(word, start=start, end=end))
+    stretches = result.window.stretches()
     starts = [stretch.start for stretch in stretches[1:]]
     for index, group in groupby(words, key=lambda word: bisect_right(starts, word.start)):
         inside = list(group)
-        if _is_speech(stretches[index], inside, no_speech):
+        if _is_speech(stretches[index], inside, result.no_speech_prob):
             kept += inside
     return kept
 
 
-def _is_speech(stretch: Window, words: list[Word], no_speech: float) -> bool:
+def _is_speech(stretch: Window, words: list[Word], no_speech_prob: float) -> bool:
     """Whether the decoder is sure of the words, or else it and the detector believe them enough.
 
-    Barks, coughs and music get past the detector, and get words from the decoder. Its second look
-    does not count here, as that lets still more of them through. A long stretch needs less belief,
-    as losing real speech is the worse error.
+    Barks, coughs and music get past the detector, and get words from the decoder. The detector's
+    second look does not count here, as that lets still more of them through.
     """
-    confidence = np.log([word.probability + 1e-3 for word in words]).mean()
-    if no_speech < np.interp(confidence, *_SURELY_SPEECH) and confidence > _DOUBTFUL:
+    logprob = np.log([word.probability + 1e-3 for word in words]).mean()
+    if no_speech_prob < np.interp(logprob, *_SURELY_SPEECH) and logprob > LOGPROB_THRESHOLD:
         return bool(stretch.speech.any())
     if not (speech := speech_frames(stretch.raw_speech_probs)).any():
         return False
-    belief = stretch.raw_speech_probs[speech].mean() + 0.15 * confidence - 0.4 * no_speech
-    return bool(belief >= np.interp(speech.sum() * FRAME_SECONDS, *_BELIEF_NEEDED))
-
-
-def _without_repeats(found: Hypothesis) -> Hypothesis:
-    """Cut a loop back to its first round."""
-    if found.stop != "loop":
-        return found
-    period, length = cycle_length(found.tokens), len(found.tokens)
-    while length > period and found.tokens[length - 1] == found.tokens[length - 1 - period]:
-        length -= 1
-    return replace(found, tokens=found.tokens[:length], attention=found.attention[: length + 1])
-
-
-def _timed_words(
-    window: Window, found: Hypothesis, alignment: Alignment, vocabulary: Vocabulary
-) -> list[Word]:
-    words: list[Word] = []
-    spelled, times = vocabulary.words(found.tokens), alignment.starts
-    starts = [*(times[tokens.start] for _, tokens in spelled), window.seconds]
-    for (text, tokens), (start, following) in zip(spelled, pairwise(starts), strict=True):
-        start, end = window.to_recording_time(
-            start, min(times[tokens.stop] + _TAIL_SECONDS, following)
-        )
-        probability = np.exp(found.scores[tokens.start : tokens.stop]).mean()
-        words.append(Word(text, start, end, round(float(probability), 3)))
-    return words
+    score = stretch.raw_speech_probs[speech].mean()
+    score = score + _LOGPROB_WEIGHT * logprob + _NO_SPEECH_WEIGHT * no_speech_prob
+    return bool(score >= np.interp(speech.sum() * FRAME_SECONDS, *_SCORE_THRESHOLDS))

@@ -1,4 +1,4 @@
-"""Whisper's log-mel front end."""
+"""Log-mel spectrograms, in frames of 25 ms that start 10 ms apart."""
 
 from functools import cache
 
@@ -7,9 +7,6 @@ import numpy as np
 from auricle.base.arrays import Floats, serial_blas
 
 SAMPLE_RATE = 16_000
-WINDOW_SAMPLES = 30 * SAMPLE_RATE
-LAYER_FRAME_SAMPLES = 1280
-"""The 80 ms over which the encoder's layers are averaged for a head."""
 _FFT, _HOP = 400, 160
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
 
@@ -26,8 +23,8 @@ def mel_filters(bands: int, size: int = _FFT) -> Floats:
     return np.asarray(np.maximum(triangles, 0) * 2 / (high - low), np.float32)
 
 
-def log_mel(samples: Floats, bands: int, length: int = WINDOW_SAMPLES) -> Floats:
-    """The encoder's input, (bands, frames of 10 ms), for samples filled up to `length`."""
+def log_mel(samples: Floats, bands: int, length: int) -> Floats:
+    """(bands, frames) for samples padded to `length`: 80 dB of log power, in units of 40 dB."""
     padded = np.pad(samples.astype(np.float32), (0, length - len(samples)))
     padded = np.pad(padded, _FFT // 2, mode="reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, _FFT)[::_HOP][:-1]

@@ -1,4 +1,4 @@
-"""Speech packed into windows of at most 30 s, cut at pauses, with long pauses shortened."""
+"""Speech packed into windows of a limited length, cut at pauses, with long pauses shortened."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ import numpy as np
 
 from auricle.audio.activity import FRAME, FRAME_SECONDS, ScoredFrames, speech_frames
 from auricle.audio.levels import at_standard_level
-from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.base.arrays import Bools, Floats, Ints, smooth
 
-_MOST_FRAMES = WINDOW_SAMPLES // FRAME
 # This much is kept on each side of speech, as the detector misses soft starts and ends.
 _MARGIN_FRAMES = 12
 # The newest frames are kept until what follows them is known.
@@ -89,8 +87,10 @@ class Window:
         """What the encoder hears."""
         return at_standard_level(self.frames.reshape(-1))
 
-    def speech_seconds(self, start: float = 0.0, end: float = 30.0) -> float:
-        inside = self.speech[round(start / FRAME_SECONDS) : round(end / FRAME_SECONDS)]
+    def speech_seconds(self, start: float = 0.0, end: float | None = None) -> float:
+        """The seconds of speech between two times of the window; by default in all of it."""
+        last = None if end is None else round(end / FRAME_SECONDS)
+        inside = self.speech[round(start / FRAME_SECONDS) : last]
         return float(inside.sum()) * FRAME_SECONDS
 
     def stretches(self) -> list["Window"]:
@@ -130,23 +130,24 @@ class Window:
         return self[:cut], self[cut:]
 
 
-def pack(chunks: Iterable[ScoredFrames]) -> Iterator[Window]:
-    """Windows from the frames and probabilities that `VoiceActivity.scan` yields."""
+def pack(chunks: Iterable[ScoredFrames], seconds: float) -> Iterator[Window]:
+    """Windows of at most `seconds`, from what `VoiceActivity.scan` yields."""
+    most = int(seconds / FRAME_SECONDS)
     held, count = Window.empty(), 0
     for scored in chunks:
         held, count = held.extended(scored, count), count + len(scored.frames)
-        while len(held) > _MOST_FRAMES + _UNDECIDED_FRAMES:
-            window, held = _first_window(held)
+        while len(held) > most + _UNDECIDED_FRAMES:
+            window, held = _first_window(held, most)
             yield window
     while held.speech.any():
-        window, held = _first_window(held.trimmed())
+        window, held = _first_window(held.trimmed(), most)
         yield window
 
 
-def _first_window(held: Window) -> tuple[Window, Window]:
-    if len(held) <= _MOST_FRAMES:
+def _first_window(held: Window, most: int) -> tuple[Window, Window]:
+    if len(held) <= most:
         return held, held[:0]
-    longest = _MOST_FRAMES * FRAME_SECONDS
+    longest = most * FRAME_SECONDS
     return held.split(longest, (longest / 2, longest))
 
 

@@ -36,15 +36,14 @@ class _Actor:
 
 def run(items: Sequence[Item], work: Work, address: str, workers: int | None) -> Iterator[Outcome]:
     """Each worker has one thread, unless `work` says otherwise: that does the most for a core."""
-    work = replace(work, output=work.output.absolute(), threads=work.threads or 1)
+    threads = work.models.get("threads") or 1
+    work = replace(work, output=work.output.absolute(), models={**work.models, "threads": threads})
     # The models lie in the real home folder, and a local Ray starts in another.
     home = dict.fromkeys(_HOME_NAMES if address == LOCAL else (), str(Path.home()))
     with _connected(address) as ray:
         Worker(work)  # A wrong model fails here, once, and the workers find theirs converted.
-        if (room := int(ray.cluster_resources().get("CPU", 0) // (work.threads or 1))) < (
-            workers or 1
-        ):
-            raise OptionError(f"Ray has CPUs for only {room} workers of {work.threads} threads")
+        if (room := int(ray.cluster_resources().get("CPU", 0) // threads)) < (workers or 1):
+            raise OptionError(f"Ray has CPUs for only {room} workers of {threads} threads")
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = False
         rows = [{"item": pickle.dumps(item)} for item in items]
@@ -52,7 +51,7 @@ def run(items: Sequence[Item], work: Work, address: str, workers: int | None) ->
             _Actor,
             fn_constructor_args=(work, home),
             compute=ray.data.ActorPoolStrategy(size=min(workers or room, len(rows))),
-            num_cpus=work.threads,
+            num_cpus=threads,
         )
         try:
             for batch in results.iter_batches(batch_size=None, prefetch_batches=0):

@@ -90,7 +90,7 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 def _agree_on_settings(work: Work) -> int:
     """All runs in a folder have the same settings. Returns the version in which they are stored."""
-    asked = {"model": work.model, "precision": work.precision, **work.keywords}
+    asked = {**work.model_settings, **work.keywords}
     settings, path = json.loads(json.dumps(asked, default=str)), work.output / _SETTINGS_FILE
     unused = all(x.name.startswith(".") or is_failures_file(x) for x in work.output.iterdir())
     if path.exists():

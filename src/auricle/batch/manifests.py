@@ -9,14 +9,10 @@ from typing import Any
 from auricle.base import tables
 from auricle.base.text_files import read_text
 from auricle.errors import FormatError
-from auricle.options import Options
+from auricle.options import TranscribeOptions, declarations, resolve
 
 _PATH = {"path": ("path", "file", "audio", "audio_filepath", "filename", "file_name")}
-_OPTIONS = {
-    "language": ("language", "lang"),
-    "speakers": ("speakers", "num_speakers"),
-    "prompt": ("prompt",),
-}
+_OPTIONS = {name: x.columns for name, x in declarations(TranscribeOptions).items() if x.columns}
 _COLUMNS = {**_PATH, **_OPTIONS}
 
 _Rows = dict[int, dict[str, str]]
@@ -51,8 +47,8 @@ def _keywords(row: dict[str, str]) -> dict[str, Any]:
     keywords: dict[str, Any] = {name: row[name] for name in _OPTIONS if row.get(name)}
     if "speakers" in keywords:
         keywords["speakers"] = tables.plain_number(keywords["speakers"]).lower()
-    language = Options(**keywords).language
-    return keywords | {"language": language} if "language" in keywords else keywords
+    checked: dict[str, Any] = dict(resolve(keywords))
+    return {name: checked[name] for name in keywords}
 
 
 def _rows(path: Path) -> _Rows:

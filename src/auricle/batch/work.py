@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from auricle.batch.items import Item
-from auricle.options import DEFAULT_MODEL, Keywords, Options, Precision
+from auricle.options import ModelOptions, TranscribeOptions, resolve, resolve_model
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,8 @@ class Work:
 
     output: Path
     formats: tuple[str, ...] = ("json",)
-    model: str = DEFAULT_MODEL
-    precision: Precision = "int8"
-    keywords: Keywords = field(default_factory=Keywords)
-    threads: int | None = None
+    models: ModelOptions = field(default_factory=ModelOptions)
+    keywords: TranscribeOptions = field(default_factory=TranscribeOptions)
     begun_without_records: bool = False
     """Whether an Auricle that kept no records of its outputs began the job's folder."""
 
@@ -31,9 +30,14 @@ class Work:
 
     def options_for(self, item: Item) -> dict[str, Any]:
         """All that shapes its transcript. Defaults are left out, so a new option redoes nothing."""
-        asked, usual = asdict(Options(**self.keywords_for(item))), asdict(Options())
-        changed = {name: value for name, value in asked.items() if value != usual[name]}
-        return {"model": self.model, "precision": self.precision, **changed}
+        return self.model_settings | _changed(resolve(self.keywords_for(item)), resolve({}))
+
+    @property
+    def model_settings(self) -> dict[str, Any]:
+        """The options of the pipeline that shape a transcript, which the threads do not."""
+        asked = resolve_model({**self.models, "threads": None})
+        always = {"model": asked["model"], "precision": asked["precision"]}
+        return always | _changed(asked, resolve_model({}))
 
     def tally(self, item: Item) -> Path:
         """A file that exists while the item is worked on, with a byte for each start."""
@@ -42,3 +46,7 @@ class Work:
     def deaths(self, item: Item) -> int:
         """How often a process has ended in the middle of it."""
         return self.tally(item).stat().st_size if self.tally(item).exists() else 0
+
+
+def _changed(asked: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in asked.items() if value != defaults[name]}

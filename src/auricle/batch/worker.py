@@ -32,9 +32,7 @@ class Worker:
 
     def __init__(self, work: Work, most_deaths: int | None = None) -> None:
         self._work, self._most_deaths = work, most_deaths
-        self._pipeline = Pipeline(
-            work.model, precision=work.precision, threads=work.threads, resume=True
-        )
+        self._pipeline = Pipeline(resume=True, **work.models)
         self._pipeline.prepare(**work.keywords)
 
     def __call__(self, item: Item) -> Outcome:

@@ -1,4 +1,4 @@
-"""A trained classifier, as the runtime runs it: a head over Whisper's layers, or a tiny model."""
+"""A trained classifier as the runtime runs it: a head over an encoder, or a tiny model."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -19,8 +19,8 @@ HEAD, TINY = "head", "tiny"
 EMOTION, TINY_EMOTION = SHIPPED / "emotion", SHIPPED / "tiny-emotion"
 
 
-class Evidence(NamedTuple):
-    """What a model makes of one stretch. Stretches are joined by a weighted mean."""
+class Logits(NamedTuple):
+    """A model's logits for one stretch. Stretches are joined by a weighted mean."""
 
     shares: Floats
     """(parts, classes), which sum to the logits. A head has a part for each layer."""
@@ -28,6 +28,8 @@ class Evidence(NamedTuple):
 
 
 class ClassifierNetwork:
+    """The graph and the card in a model's folder, or those of the shipped model of that name."""
+
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self.folder = model_folder(model)
         self.card = Card.load(self.folder, HEAD, TINY)
@@ -38,25 +40,25 @@ class ClassifierNetwork:
         if self._session.output_shapes[0][-1] != len({x for x in names if isinstance(x, str)}):
             raise ModelError(f"{self.folder}: its card does not name the classes of its graph")
 
-    def of_layers(self, layers: Floats) -> Evidence:
-        """A head's answer to the (layers, frames, width) of a stretch."""
-        return Evidence(self._session.run(summaries=summary(layers)[None])[0][0], layers.shape[1])
+    def of_layers(self, layers: Floats) -> Logits:
+        """A head's logits for the (layers, frames, width) of a stretch."""
+        return Logits(self._session.run(summaries=summary(layers)[None])[0][0], layers.shape[1])
 
-    def of_powers(self, powers: Floats) -> Evidence:
-        """A tiny model's answer to the band powers of a stretch."""
-        return Evidence(self._session.run(input=grouped(powers)[None])[0], power_weight(powers))
+    def of_powers(self, powers: Floats) -> Logits:
+        """A tiny model's logits for the band powers of a stretch."""
+        return Logits(self._session.run(input=grouped(powers)[None])[0], power_weight(powers))
 
 
-def verdict(evidence: Iterable[Evidence], classes: Sequence[str]) -> Classification | None:
-    """None if nothing was heard."""
-    if not (heard := [item for item in evidence if item.weight > 0]):
+def pooled(logits: Iterable[Logits], classes: Sequence[str]) -> Classification | None:
+    """The class by the weighted mean of the logits. None if none of them has any weight."""
+    if not (counted := [item for item in logits if item.weight > 0]):
         return None
-    shares = np.average([item.shares for item in heard], 0, [item.weight for item in heard])
+    shares = np.average([item.shares for item in counted], 0, [item.weight for item in counted])
     shares -= shares.mean(axis=1, keepdims=True)  # Probabilities ignore what all classes get.
-    chances = np.exp(log_softmax(shares.sum(axis=0)))
-    best = int(chances.argmax())
+    probs = np.exp(log_softmax(shares.sum(axis=0)))
+    best = int(probs.argmax())
     return Classification(
         classes[best],
-        {name: round(float(chance), 6) for name, chance in zip(classes, chances, strict=True)},
+        {name: round(float(prob), 6) for name, prob in zip(classes, probs, strict=True)},
         tuple(round(float(share), 4) for share in shares[:, best]) if len(shares) > 1 else (),
     )

@@ -6,20 +6,22 @@ import numpy as np
 
 from auricle.audio.activity import VoiceActivity
 from auricle.audio.levels import at_standard_level
-from auricle.audio.spectra import WINDOW_SAMPLES
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import pack
 from auricle.base.arrays import Floats, equal_blocks
 from auricle.classification.features import FRAME, HOP, band_powers
 
 PIECE_FRAMES = 400
-"""A tiny model hears 4 s at a time, which bounds its working memory on a device."""
+"""A tiny model takes 4 s at a time, which bounds its working memory on a device."""
 
 
-def encoder_pieces(blocks: Iterable[Floats], activity: VoiceActivity | None) -> Iterator[Floats]:
-    """Samples for the encoder: the speech that `activity` finds, or without it, everything."""
+def encoder_pieces(
+    blocks: Iterable[Floats], activity: VoiceActivity | None, seconds: float
+) -> Iterator[Floats]:
+    """Pieces of at most `seconds`: the speech that `activity` finds, or without it, everything."""
     if activity:
-        return (window.samples() for window in pack(activity.scan(blocks)))
-    return map(at_standard_level, _cut(blocks, WINDOW_SAMPLES, 0))
+        return (window.samples() for window in pack(activity.scan(blocks), seconds))
+    return map(at_standard_level, _cut(blocks, round(seconds * SAMPLE_RATE), 0))
 
 
 def power_pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
@@ -28,7 +30,7 @@ def power_pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
 
 
 def power_weight(powers: Floats) -> float:
-    """What a piece counts for. Quiet ones count less, as the model hears each at full level."""
+    """What a piece counts for. Quiet ones count less, as the model takes each at full level."""
     return float(np.sqrt(powers.sum(axis=1)).sum())
 
 

@@ -3,11 +3,9 @@
 import numpy as np
 
 from auricle.audio.activity import FRAME_SECONDS
-from auricle.audio.spectra import LAYER_FRAME_SAMPLES, SAMPLE_RATE
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
 
-LAYER_FRAME_SECONDS = LAYER_FRAME_SAMPLES / SAMPLE_RATE
 MARGIN_SECONDS = 0.25
 """Word times are a little off, and a head gains from the breath before and after."""
 
@@ -18,10 +16,10 @@ def summary(layers: Floats) -> Floats:
 
 
 def frames_between(
-    window: Window, start: float, end: float, margin: float = MARGIN_SECONDS
+    window: Window, start: float, end: float, frame_seconds: float, margin: float = MARGIN_SECONDS
 ) -> slice:
     """The frames of a window's layers that lie between two times of the recording, if any do."""
     times = window.indices * FRAME_SECONDS
     first, last = np.searchsorted(times, [start - margin, end + margin]) * FRAME_SECONDS
-    stop = np.ceil(last / LAYER_FRAME_SECONDS - 1e-6) if last > first else 0
-    return slice(int(first / LAYER_FRAME_SECONDS), int(stop))
+    stop = np.ceil(last / frame_seconds - 1e-6) if last > first else 0
+    return slice(int(first / frame_seconds), int(stop))

@@ -14,8 +14,22 @@ import typer
 
 from auricle import __version__
 from auricle.base import heap
-from auricle.cli import batch, compress, lab, labels, live, runtime, scores, serve, studies, voices
+from auricle.cli import (
+    batch,
+    classify,
+    compress,
+    convert,
+    denoise,
+    evaluate,
+    lab,
+    live,
+    serve,
+    studies,
+    transcribe,
+    voices,
+)
 from auricle.cli.console import describe, say
+from auricle.cli.options import with_declared_flags
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
 app = typer.Typer(
@@ -26,14 +40,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: list[Callable[..., None]] = [
-    *(runtime.transcribe, runtime.diarize, runtime.denoise, labels.emotion, labels.classify),
-    *(runtime.convert, runtime.download, scores.evaluate, lab.train, lab.export),
+    *(
+        transcribe.transcribe,
+        transcribe.diarize,
+        denoise.denoise,
+        classify.emotion,
+        classify.classify,
+    ),
+    *(convert.convert, transcribe.download, evaluate.evaluate, lab.train, lab.export),
     *(compress.compress, serve.serve, live.live),
 ]
 
 
 def _with_common_steps(command: Callable[..., None]) -> Callable[..., None]:
-    """Every command refuses `-` as a folder, unless it can print, and expires old journals."""
+    """Every command refuses `-` as a folder, unless it can print, and expires what old runs left."""
 
     @functools.wraps(command)
     def checked(**arguments: object) -> None:
@@ -54,7 +74,7 @@ app.add_typer(voices.app, name="voices")
 app.add_typer(studies.app, name="study")
 for group in (app, voices.app, studies.app):
     for entry in group.registered_commands:
-        entry.callback = entry.callback and _with_common_steps(entry.callback)
+        entry.callback = entry.callback and _with_common_steps(with_declared_flags(entry.callback))
 
 
 def _show_version(asked: bool) -> None:

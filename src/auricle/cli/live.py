@@ -14,10 +14,10 @@ from typer import Option
 
 from auricle.base.clock import clock
 from auricle.base.text import one_line
-from auricle.cli import options
 from auricle.cli.console import say
+from auricle.cli.options import Only
 from auricle.errors import AudioError, OptionError
-from auricle.options import DEFAULT_MODEL, Options
+from auricle.options import LiveOptions, ModelOptions, resolve
 from auricle.transcript import Segment
 
 if TYPE_CHECKING:
@@ -42,16 +42,12 @@ def live(
     channels: Annotated[int, Option(metavar="N", help="They are mixed down.")] = 1,
     encoding: Annotated[str, Option(metavar="s16le|f32le", help="Of a sample.")] = "s16le",
     as_json: Annotated[bool, Option("--json", help="A line of JSON for each phrase.")] = False,
-    model: options.Model = DEFAULT_MODEL,
-    language: options.Language = None,
-    speakers: options.Speakers = "auto",
-    voice: options.NamedVoices = None,
-    voice_store: options.StoreFolder = None,
-    prompt: options.Prompt = None,
-    threads: options.Threads = None,
+    *,
+    options: LiveOptions,
+    models: Annotated[ModelOptions, Only("model", "threads")],
 ) -> None:
     """Print words and speakers as they are said, from raw samples or a microphone."""
-    Options(language=language, speakers=speakers, voices=(voices := options.voice_files(voice)))
+    resolve(options)
     if not (microphone or device) and (sys.stdin is None or sys.stdin.isatty()):
         raise OptionError("pipe raw samples to standard input, or give --microphone")
     from auricle.audio.microphone import Microphone
@@ -69,19 +65,13 @@ def live(
             stack.enter_context(_piped(queue))
         from auricle.pipeline.pipeline import Pipeline
 
-        listener = Pipeline(model, threads=threads).live(
-            sample_rate=queue.rate,
-            language=language,
-            speakers=speakers,
-            voices=voices,
-            voice_store=voice_store,
-            prompt=prompt,
-        )
+        options["sample_rate"] = queue.rate
+        transcriber = Pipeline(**models).live(**options)
         stack.enter_context(_closed_on([signal.SIGINT], queue))
         if source:
             stack.enter_context(source.listening())
             say("listening; Ctrl-C ends")
-        for segment in listener.follow(source or queue):
+        for segment in transcriber.follow(source or queue):
             line = json.dumps(asdict(segment), ensure_ascii=False) + "\n"
             print(line if as_json else _as_text(segment, last), end="", flush=True)
             last = segment

@@ -1,19 +1,18 @@
 """`auricle serve`. It needs the `server` extra."""
 
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Option
 
-from auricle.cli import options
 from auricle.cli.console import say
+from auricle.cli.options import Without
 from auricle.errors import MissingExtraError
-from auricle.options import DEFAULT_MODEL, Precision
+from auricle.options import ModelOptions
 
 
 def serve(
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65_535, help="0 takes a free one.")] = 8000,
-    model: options.Model = DEFAULT_MODEL,
     api_key: Annotated[
         str | None,
         Option(
@@ -39,8 +38,8 @@ def serve(
         int | None,
         Option(metavar="N", min=1, max=64, help="Requests at once. [default: one for each thread]"),
     ] = None,
-    precision: options.PrecisionName = "int8",
-    threads: options.Threads = None,
+    *,
+    models: Annotated[ModelOptions, Without("batch_size", "speaker_model", "speaker_network")],
 ) -> None:
     """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
     try:
@@ -51,10 +50,8 @@ def serve(
     except ModuleNotFoundError as error:
         raise MissingExtraError("server", error.name) from error
 
-    workers = workers or thread_count(threads)
+    workers = workers or thread_count(models["threads"])
     limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
     access = Access(api_key, allow_host or (), allow_keyless)
     with running.bound(host, port, access) as listener:
-        running.run(
-            Service(model, cast(Precision, precision), threads, limits, access), listener, say
-        )
+        running.run(Service(models, limits, access), listener, say)

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from auricle.cli.console import say
-from auricle.cli.options import SpeakerModel, SpeakerNetwork, Threads
+from auricle.cli.options import SpeakerModels
 from auricle.cli.outputs import source_of
 from auricle.options import checked_name
 
@@ -27,18 +27,15 @@ def add(
         list[str], Argument(metavar="FILE", help="That person alone, for 10 s or more in all.")
     ],
     replace: Annotated[bool, Option("--replace", help="Replace a voice of that name.")] = False,
-    speaker_model: SpeakerModel = None,
-    speaker_network: SpeakerNetwork = None,
-    threads: Threads = None,
+    *,
+    models: SpeakerModels,
 ) -> None:
     """Store a voice, with up to 30 s of its speech. Ask its owner first."""
     from auricle.diarization.voices import VoiceStore
     from auricle.pipeline.pipeline import Pipeline
 
     voices, name = VoiceStore(store), checked_name(name)
-    pipeline = Pipeline(
-        threads=threads, speaker_network=speaker_network, speaker_model=speaker_model
-    )
+    pipeline = Pipeline(**models)
     voice = pipeline.enrol(name, *map(source_of, files))
     voices.add(voice, replace=replace)
     say(f"stored {name} in {store}, with {voice.seconds:.0f} s of speech")

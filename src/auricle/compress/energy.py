@@ -63,7 +63,8 @@ def whole_query(
     table: Counts, output: Counts, weights: int, prompt: int, generated: int, access: float
 ) -> float:
     """Each pass reads the other `weights` and the `output` layer: the prompt's, and one for each
-    further token. A token costs two operations a weight."""
+    further token. A token costs two operations a weight.
+    """
     tokens = prompt + generated - 1
     passes = generated * (access * (weights + output.words) + output.logit_operations)
     return look_up(table, tokens, access) + 2 * weights * tokens + passes

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from auricle.asr.whisper.config import WINDOW_SAMPLES
 from auricle.audio.recording import open_recording
-from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.base.arrays import Floats, equal_blocks
 from auricle.base.text_files import read_text
 from auricle.compress import writing
@@ -46,7 +46,8 @@ def gather(
     calibrating: bool = True,
 ) -> Samples:
     """About `tokens` for calibration and a quarter as many to check. Where the `files` hold too
-    few, the model writes the rest."""
+    few, the model writes the rest.
+    """
     check_range("calibration tokens", tokens, MOST_TOKENS)
     length = min(_LENGTH, subject.positions, max(tokens // _CHECK_SHARE, _LEAST_USER_TOKENS))
     count, generator = -(-tokens // length), torch.Generator().manual_seed(0)

@@ -13,6 +13,7 @@ import transformers
 from safetensors import SafetensorError
 from safetensors.torch import save_file
 
+from auricle.asr.registry import find_model
 from auricle.base import ownership
 from auricle.base.files import atomic_files, staged_files, staging
 from auricle.compress.modules import TableEmbedding
@@ -30,7 +31,6 @@ from auricle.models.checkpoints import (
     COMPRESSED_WEIGHTS,
     COMPRESSION_CARD,
     Checkpoint,
-    find_checkpoint,
 )
 from auricle.models.tables import folder as layout
 
@@ -151,7 +151,7 @@ def check_destination(folder: Path) -> None:
 def _compressed(folder: str | os.PathLike[str]) -> Checkpoint:
     """A folder named `small` is that folder here, and not Whisper's short name."""
     source = Path(folder) if Path(folder).is_dir() else folder
-    if not (checkpoint := find_checkpoint(source)).compressed:
+    if not (checkpoint := find_model(source)).compressed:
         raise ModelError(f"{folder}: not a compressed model: it has no {COMPRESSION_CARD}")
     return checkpoint
 

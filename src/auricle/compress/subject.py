@@ -10,14 +10,13 @@ from typing import Any, Literal, Self
 import torch
 import transformers
 
+from auricle.asr.registry import find_model, short_names
 from auricle.compress.modules import TableEmbedding, TableOutput
 from auricle.errors import AuricleError, ModelError, OptionError
 from auricle.models.checkpoints import (
-    SHORT_NAMES,
     TOKENIZER_FILES,
     Checkpoint,
     IncompleteRepositoryError,
-    find_checkpoint,
 )
 from auricle.models.tables.folder import Role, Tables, input_table
 
@@ -61,7 +60,7 @@ class Subject:
         """In float32, from a folder, a hub id or the short name of a Whisper."""
         name = _with_owner(name)
         try:
-            checkpoint = find_checkpoint(name, "try again with a connection")
+            checkpoint = find_model(name, "try again with a connection")
         except IncompleteRepositoryError:
             # The hub keeps a conversion of most such models, and Transformers knows where.
             with opening(name):
@@ -191,7 +190,7 @@ def quiet() -> Iterator[None]:
 
 
 def _with_owner(name: str | os.PathLike[str]) -> str | os.PathLike[str]:
-    if not isinstance(name, str) or "/" in name or name in SHORT_NAMES or Path(name).is_dir():
+    if not isinstance(name, str) or "/" in name or name in short_names() or Path(name).is_dir():
         return name
     return next((f"{who}/{name}" for start, who in _OWNERS.items() if name.startswith(start)), name)
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
 from transformers.modeling_outputs import BaseModelOutput
 
-from auricle.audio.spectra import WINDOW_SAMPLES, log_mel
+from auricle.asr.whisper.config import WINDOW_SAMPLES
+from auricle.audio.spectra import log_mel
 from auricle.base.arrays import Floats
 from auricle.compress.subject import Subject, quiet
 
@@ -146,7 +147,7 @@ def continued(
 
 
 def _encoded(subject: Subject, samples: Floats) -> Tensor:
-    mel = torch.from_numpy(log_mel(samples, subject.model.config.num_mel_bins))
+    mel = torch.from_numpy(log_mel(samples, subject.model.config.num_mel_bins, WINDOW_SAMPLES))
     with torch.no_grad():
         states: Tensor = subject.model.get_encoder()(mel[None].float())[0]
     return states

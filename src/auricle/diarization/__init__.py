@@ -1,1 +1,1 @@
-"""From voice vectors to turns."""
+"""Who speaks when: segmentation, embedding, clustering, speakers for words, and stored voices."""

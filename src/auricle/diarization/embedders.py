@@ -1,7 +1,8 @@
-"""From the speech of one voice to a vector: by the timbre network, or by an outside model."""
+"""Speaker embedders: our timbre network, or any ONNX model in WeSpeaker's convention."""
 
-import hashlib
-from functools import cache
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,12 @@ import numpy as np
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE, log_mel
 from auricle.base.arrays import Floats, serial_blas, unit
+from auricle.diarization.calibration import Calibration, read_calibration
 from auricle.errors import ModelError
-from auricle.models.cards import GRAPH_FILE, Card, model_folder
+from auricle.models.cards import GRAPH_FILE, Card, graph_fingerprint, model_folder
+from auricle.options import PathLike
 from auricle.runtime.sessions import Session
+from auricle.runtime.workers import Job
 
 BANDS = 80
 TIMBRE = "timbre"
@@ -20,49 +24,61 @@ _FEWEST_SAMPLES = SAMPLE_RATE // 2
 _FRAME, _HOP, _FFT = 400, 160, 512
 
 
-class Embedder:
-    """`model` is a timbre network's folder, or an ONNX file in WeSpeaker's convention."""
+class OnnxEmbedder:
+    """A `SpeakerEmbedder` whose graph takes (1, frames, bands) and gives the embedding last.
 
-    def __init__(self, model: Path | None = None, threads: int = 1) -> None:
-        self._path = model_folder(model or TIMBRE)
-        self.outside = not self._path.is_dir()
-        if not self.outside:
-            Card.load(self._path, TIMBRE)
-            self._path /= GRAPH_FILE
-        elif not self._path.is_file():
-            raise ModelError(f"{self._path}: no such file")
-        self._session = Session(self._path, threads)
+    With a `card` it is a timbre network. Without, it gets Kaldi's filter banks and the shipped
+    model's thresholds, and describes a voice alone.
+    """
+
+    def __init__(self, graph: Path, card: Card | None, threads: int = 1) -> None:
+        self._path, self._is_timbre = graph, card is not None
+        self.calibration = read_calibration(Calibration, TIMBRE, card)
+        if card is None:
+            self.calibration = replace(self.calibration, embedder_share=1.0)
+        self._session = Session(graph, threads)
         (self._input, shape), *others = self._session.input_shapes.items()
         if others or len(shape) != 3 or isinstance(shape[1], int):
             raise ModelError(
-                f"{self._path}: a speaker model takes one input, (batch, any frames, bands)"
+                f"{graph}: a speaker model takes one input, (batch, any frames, bands)"
             )
         self._bands = shape[2] if isinstance(shape[2], int) else BANDS
-        self(np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32))
+        self.embed(np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32), Job(threads))
 
-    def __call__(self, samples: Floats) -> Floats:
-        """Of length one."""
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the graph, and which features it gets."""
+        return f"{TIMBRE if self._is_timbre else 'outside'} {graph_fingerprint(self._path)}"
+
+    def embed(self, samples: Floats, job: Job) -> Floats:
+        """An embedding of length one. Raises `ModelError` if the graph gives anything else."""
         samples = np.resize(samples, max(len(samples), _FEWEST_SAMPLES))
-        features = filterbanks(samples, self._bands) if self.outside else timbre_features(samples)
+        features = (
+            timbre_features(samples) if self._is_timbre else filterbanks(samples, self._bands)
+        )
         try:
-            vector = self._session.run(**{self._input: features[None]})[-1]
+            vector = self._session.run(job, **{self._input: features[None]})[-1]
+        except CancelledError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise ModelError(f"{self._path}: failed: {str(error).splitlines()[0]}") from error
         if vector.size != vector.shape[-1] or vector.size < 2 or not np.isfinite(vector).all():
             raise ModelError(f"{self._path}: its output is not one vector of finite numbers")
         return unit(vector.reshape(-1).astype(np.float32))
 
-    def fingerprint(self) -> str:
-        return fingerprint(self._path)
 
-
-def fingerprint(graph: Path) -> str:
-    with graph.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+def open_embedder(model: PathLike | None = None, threads: int = 1) -> OnnxEmbedder:
+    """Open a timbre network's folder, an ONNX file, or by default the shipped network."""
+    path = model_folder(model or TIMBRE)
+    if path.is_dir():
+        return OnnxEmbedder(path / GRAPH_FILE, Card.load(path, TIMBRE), threads)
+    if not path.is_file():
+        raise ModelError(f"{path}: no such file")
+    return OnnxEmbedder(path, None, threads)
 
 
 def timbre_features(samples: Floats) -> Floats:
-    """(frames, 80): Whisper's, at the standard level."""
+    """The timbre network's input: (frames of 10 ms, 80) log-mel bands at the standard level."""
     return log_mel(at_standard_level(samples), BANDS, len(samples)).T
 
 

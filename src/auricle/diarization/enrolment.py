@@ -1,6 +1,6 @@
 """From recordings of a person who is to be named, to their `Voice`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,51 +8,58 @@ from numpy.typing import NDArray
 
 from auricle.audio.activity import FRAME, FRAME_SECONDS, VoiceActivity
 from auricle.audio.recording import Source, open_recording
-from auricle.audio.spectra import WINDOW_SAMPLES
 from auricle.audio.windows import Window, pack
 from auricle.base.arrays import Floats
-from auricle.diarization.spans import Span, voice_of
+from auricle.diarization.protocols import Diarizer
+from auricle.diarization.spans import mean_embedding
 from auricle.diarization.voices import Voice, VoiceStore
 from auricle.errors import AudioError, warn
-from auricle.options import Options, checked_name
+from auricle.options import DiarizeOptions, checked_name
+from auricle.runtime.workers import Job
 
-_MOST_FRAMES = WINDOW_SAMPLES // FRAME
+# More speech adds little to an embedding, and a stored voice keeps all that was used.
+_MOST_SECONDS = 30.0
+_MOST_FRAMES = int(_MOST_SECONDS / FRAME_SECONDS)
 _FEWEST_SECONDS, _ADVISED_SECONDS = 1.0, 4.0
 
 
 @dataclass(frozen=True)
 class Enroller:
+    """Makes voices with the embeddings of one diarizer."""
+
     activity: VoiceActivity
-    spans: Callable[[Window], list[Span]]
-    model: str
-    """The name of the networks behind `spans`."""
+    diarizer: Diarizer
+    job: Job
 
     def enrol(self, name: str, sources: Iterable[Source], sample_rate: int | None) -> Voice:
+        """The voice of the one person who speaks in `sources`, from up to 30 s of their speech."""
         name, parts = checked_name(name), []
         for source in sources:
             with open_recording(source, sample_rate=sample_rate) as recording:
-                parts.append(_first_speech(pack(self.activity.scan(recording))))
+                parts.append(_first_speech(pack(self.activity.scan(recording), _MOST_SECONDS)))
         return self._voice(name, _kept_speech(name, parts))
 
-    def known(self, options: Options) -> list[Voice]:
+    def known_voices(self, options: DiarizeOptions) -> list[Voice]:
         """The voices to name, all by this model. One that is given outright wins."""
-        stored = VoiceStore(options.voice_store).voices() if options.voice_store else []
+        stored = VoiceStore(folder).voices() if (folder := options["voice_store"]) else []
         known = {voice.name: voice for voice in stored}
-        for name, given in (options.voices or {}).items():
+        for name, given in (options["voices"] or {}).items():
             if not isinstance(given, Voice):
                 sources = given if isinstance(given, list | tuple) else [given]
-                given = self.enrol(name, sources, options.sample_rate)
+                given = self.enrol(name, sources, options["sample_rate"])
             known[checked_name(name)] = given
         return [
             replace(voice, name=name)
-            if voice.model == self.model
+            if voice.model == self.diarizer.fingerprint
             else self._voice(name, voice.speech)
             for name, voice in known.items()
         ]
 
     def _voice(self, name: str, speech: NDArray[np.int16]) -> Voice:
-        vector = voice_of(self.spans(_as_window(name, speech)))
-        return Voice(name, self.model, vector.astype(np.float32), speech)
+        window, most = _as_window(name, speech), int(self.diarizer.window_seconds / FRAME_SECONDS)
+        parts = (window[start : start + most] for start in range(0, len(window), most))
+        vector = mean_embedding([x for part in parts for x in self.diarizer.spans(part, self.job)])
+        return Voice(name, self.diarizer.fingerprint, vector.astype(np.float32), speech)
 
 
 def _first_speech(windows: Iterable[Window]) -> Floats:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from auricle.base.arrays import Floats, unit
-from auricle.diarization.attribution import NAMED_ABOVE, stranger
+from auricle.diarization.attribution import numbered_name
+from auricle.diarization.protocols import Diarizer
 from auricle.diarization.spans import Span
 from auricle.diarization.turns import to_turns
 from auricle.diarization.voices import Voice
@@ -13,16 +14,25 @@ from auricle.diarization.word_speakers import word_speakers
 from auricle.options import SpeakerCount
 from auricle.transcript import Word
 
-NEW_BELOW, NEW_SECONDS = 0.6, 1.2
-"""A span starts a speaker if it is this unlike all others, and long enough to tell."""
-_HALF_SURE_SECONDS, _FIRST_SECONDS = 0.5, 0.3
+# A shorter span says too little of its voice to start a speaker.
+_NEW_SPEAKER_SECONDS = 1.2
+# So much speech has a cosine of about a half with its speaker's true embedding.
+_HALF_SURE_SECONDS = 0.5
+# What a new speaker counts as having said before their first span is added.
+_FIRST_SECONDS = 0.3
 
 
-class OnlineSpeakers:
-    """Each speaker is the mean of the spans that went to them and were like them."""
+class OnlineDiarizer:
+    """Gives the spans of a live stream their speakers, one by one and for good.
 
-    def __init__(self, count: SpeakerCount, known: Sequence[Voice] = ()) -> None:
-        self._most, self._unheard = count.most, list(known)
+    Each speaker is the mean of the spans that went to them and were like them.
+    """
+
+    def __init__(
+        self, diarizer: Diarizer, count: SpeakerCount, known: Sequence[Voice] = ()
+    ) -> None:
+        self.diarizer = diarizer
+        self._most, self._absent = count.most, list(known)
         self._sums: list[Floats] = []
         self._seconds: list[float] = []
         self._names: list[str] = []
@@ -30,7 +40,10 @@ class OnlineSpeakers:
         self._learned_until = 0.0
 
     def name(self, words: Sequence[Word], spans: Sequence[Span]) -> list[str | None]:
-        """`spans` may reach before and after the words, and may have been seen in part before."""
+        """The speaker of each word.
+
+        `spans` may reach before and after the words, and may have been seen in part before.
+        """
         start, end = words[0].start, words[-1].end
         if not (spans := [span for span in spans if span.overlaps(start, end)]):
             return [self._names[self._latest] if self._names else None] * len(words)
@@ -38,13 +51,19 @@ class OnlineSpeakers:
         return [self._names[int(label)] for label in word_speakers(words, to_turns(spans, labels))]
 
     def assign(self, span: Span) -> int:
+        """The number of the span's speaker, who may be new."""
+        calibration = self.diarizer.calibration
         cosines = unit(np.array(self._sums)) @ span.vector if self._sums else np.zeros(0)
-        voice = max(self._unheard, key=lambda x: float(x.vector @ span.vector), default=None)
-        if voice is not None and voice.vector @ span.vector <= cosines.max(initial=NAMED_ABOVE):
+        voice = max(self._absent, key=lambda x: float(x.vector @ span.vector), default=None)
+        if voice is not None and voice.vector @ span.vector <= cosines.max(
+            initial=calibration.name_threshold
+        ):
             voice = None
         likeness = cosines / _sureness(np.array(self._seconds))
-        alike = likeness.max(initial=-1) >= NEW_BELOW * _sureness(np.array(span.seconds))
-        new = voice is not None or (not alike and span.seconds >= NEW_SECONDS)
+        alike = likeness.max(initial=-1) >= calibration.new_speaker_threshold * _sureness(
+            np.array(span.seconds)
+        )
+        new = voice is not None or (not alike and span.seconds >= _NEW_SPEAKER_SECONDS)
         if not self._sums or (new and len(self._sums) < self._most):
             self._latest, alike = self._add(span, voice), True
         else:
@@ -57,11 +76,11 @@ class OnlineSpeakers:
         return self._latest
 
     def _add(self, span: Span, voice: Voice | None) -> int:
-        self._names.append(stranger(self._strangers) if voice is None else voice.name)
+        self._names.append(numbered_name(self._strangers) if voice is None else voice.name)
         self._sums.append(0.1 * span.vector if voice is None else voice.seconds * voice.vector)
         self._seconds.append(_FIRST_SECONDS if voice is None else voice.seconds)
         self._strangers += voice is None
-        self._unheard = [other for other in self._unheard if other is not voice]
+        self._absent = [other for other in self._absent if other is not voice]
         return len(self._sums) - 1
 
 

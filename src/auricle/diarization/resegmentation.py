@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from auricle.base.arrays import Floats, Ints, runs, serial_blas, smooth, unit
-from auricle.diarization.spans import OVERLAP_ABOVE, Span
+from auricle.diarization.spans import Span
 from auricle.diarization.turns import NOBODY
 from auricle.diarization.viterbi import best_path
 
+# This bounds the memory of the search.
 _SPANS_AT_ONCE = 200
 # A step's score for a speaker is its own cosine to theirs, and this many times its span's.
 _SPAN_WEIGHT = 2.0
+# What a change of speaker takes off the score. People mostly take over in a pause.
 _CHANGE_COST, _CHANGE_COST_IN_PAUSE = 2.0, 0.2
+# The overlap probability is averaged over about half a second.
 _OVERLAP_STEPS = 7
 # The second voice is mostly someone who has the floor just before or after.
 _DISTANCE_COST, _FAR_SECONDS = 0.25, 30.0
@@ -49,7 +52,7 @@ def _resegmented(spans: Sequence[Span], voices: Floats, centres: Floats) -> Ints
     first = best_path(scores, np.where(paused, _CHANGE_COST_IN_PAUSE, _CHANGE_COST))
     second = np.full(len(first), NOBODY)
     overlap = smooth(np.concatenate([span.overlap for span in spans]), _OVERLAP_STEPS)
-    for start, end in runs(overlap > OVERLAP_ABOVE) if len(voices) > 1 else ():
+    for start, end in runs(overlap > spans[0].overlap_threshold) if len(voices) > 1 else ():
         away = np.maximum(times[:, 0] - times[end - 1, 1], times[start, 0] - times[:, 1])
         nearest = np.full(len(voices), _FAR_SECONDS)
         np.minimum.at(nearest, first, away.clip(0))

@@ -36,17 +36,20 @@ class Voice:
 
     @property
     def seconds(self) -> float:
+        """The length of `speech`."""
         return len(self.speech) / SAMPLE_RATE
 
 
 class VoiceStore:
+    """A folder of voices, private to the user. The first `add` makes it."""
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         if self.folder.is_file():
             raise OptionError(f"{folder}: a voice store is a folder, and this is a file")
 
     def voices(self) -> list[Voice]:
-        """In the order of their names."""
+        """All stored voices, in the order of their names."""
         if not self.folder.is_dir():
             raise OptionError(f"{self.folder}: no such voice store; `auricle voices add` makes one")
         if len(paths := self._paths()) > MAX_VOICES:
@@ -54,6 +57,7 @@ class VoiceStore:
         return sorted(map(_read, paths), key=lambda voice: voice.name)
 
     def add(self, voice: Voice, *, replace: bool = False) -> None:
+        """Store a voice. One of the same name is an error, unless it is to be replaced."""
         path = self._path(voice.name)
         if path.exists() and not replace:
             raise OptionError(f"{self.folder}: already holds {voice.name}; --replace replaces it")

@@ -13,6 +13,10 @@ from auricle.transcript import Turn, Word
 
 # A change of speaker inside a phrase must explain this many more seconds than staying would.
 _CHANGE_COST = 0.3
+# The cost falls to nothing over a pause of this length.
+_PAUSE_SECONDS = 0.5
+# For the turn that a word is nearest to, so that one outside all turns has a speaker too.
+_NEAREST_BONUS = 0.02
 _SHARE_OF_COST = {Break.NONE: 1.0, Break.WORD: 1.0, Break.CLAUSE: 0.5, Break.SENTENCE: 0.0}
 
 
@@ -33,13 +37,15 @@ def word_speakers(
         near = turns[max(first - 1, 0) : last + 1]
         overlaps = [min(word.end, turn.end) - max(word.start, turn.start) for turn in near]
         for turn, overlap in zip(near, overlaps, strict=True):
-            row[names[turn.speaker]] += max(overlap, 0) + 0.02 * (overlap == max(overlaps))
+            row[names[turn.speaker]] += max(overlap, 0) + _NEAREST_BONUS * (
+                overlap == max(overlaps)
+            )
     return [list(names)[index] for index in best_path(shares, _change_costs(words, language))]
 
 
 def _change_costs(words: Sequence[Word], language: str | None) -> Floats:
     costs, breaks = [], breaks_after([word.word for word in words], language)
     for (word, following), ending in zip(pairwise(words), breaks, strict=False):
-        closeness = max(1 - (following.start - word.end) / 0.5, 0)
+        closeness = max(1 - (following.start - word.end) / _PAUSE_SECONDS, 0)
         costs.append(_CHANGE_COST * _SHARE_OF_COST[ending] * closeness)
     return np.array(costs)

@@ -1,71 +1,75 @@
 """Words and speakers while the speech is still going on. What is given out is never taken back."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from auricle.asr.omissions import Omissions
-from auricle.asr.transcriber import Encoded, Recogniser
+from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner
 from auricle.audio.recording import as_mono
 from auricle.audio.resampling import Resampler
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
-from auricle.diarization.online import OnlineSpeakers
-from auricle.diarization.spans import Span
+from auricle.diarization.online import OnlineDiarizer
+from auricle.runtime.workers import Job
 from auricle.transcript import Segment, Word
 from auricle.transcript.segmenting import segments
 
 # A word is settled once this much has followed it, or a pause.
 _LOOK_AHEAD_SECONDS, _PAUSE_SECONDS = 0.8, 0.55
-# Each look costs a whole pass of the encoder.
+# Each step costs a whole pass of the encoder.
 _STEP_SECONDS = 1.0
 # Speech that gives no settled word for so long is tried alone, and then taken as it comes.
 _STUCK_SECONDS, _MOST_UNSETTLED_SECONDS = 5.0, 10.0
+# Settled speech beyond this is dropped from the window.
 _MOST_CONTEXT_SECONDS = 9.0
+# The detector takes 128 ms at a time, however the samples arrive.
 _SCAN_FRAMES = 4
-# With the context and what is unsettled, this must fit into 30 s.
+# With the context and what is unsettled, this comes to less than 30 s.
 _MOST_AT_ONCE = 256 * FRAME
+# The language is detected again at each step until a window has this much speech.
 _SURE_LANGUAGE_SECONDS = 4.0
 
 
-class Live:
+class LiveTranscriber:
     """One stream of audio; `Pipeline.live` makes it.
 
-    The window holds the speech since the last pause. The words that are settled in it are put into
-    the decoder's mouth, so it goes on from them with all of their sound as context.
+    The window holds the speech since the last pause. The words that are settled in it are the
+    decoder's prefix, so it goes on from them with all of their sound as context.
     """
 
     def __init__(
         self,
         sample_rate: int,
         scanner: Scanner,
-        hear: Callable[[Window], tuple[Encoded, list[Span]]],
-        recogniser: Recogniser,
-        speakers: OnlineSpeakers | None,
+        transcriber: Transcriber,
+        speakers: OnlineDiarizer | None,
+        job: Job,
     ) -> None:
         self._resampler, self._scanner = Resampler(sample_rate, SAMPLE_RATE), scanner
-        self._hear, self._recogniser, self._speakers = hear, recogniser, speakers
-        self._rate, self._detecting = sample_rate, recogniser.language is None
+        self._transcriber, self._speakers, self._job = transcriber, speakers, job
+        self._rate, self._detecting = sample_rate, transcriber.needs_language
         self._unscanned: Floats = np.zeros(0, np.float32)
-        self._window, self._frames, self._looked_at = Window.empty(), 0, 0.0
-        self._said: list[Word] = []
+        self._window, self._frames, self._stepped_at = Window.empty(), 0, 0.0
+        self._settled: list[Word] = []
 
     @property
     def language(self) -> str | None:
-        return self._recogniser.language
+        """The code of the spoken language, or None while it is unknown."""
+        return self._transcriber.language
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """What was dropped or guessed so far."""
-        return self._recogniser.warnings.messages
+        return self._transcriber.warnings.messages
 
     def feed(self, samples: Floats) -> list[Segment]:
         """Take the next samples, and return what they settle, in the stream's own time.
 
-        Give it all that has arrived: a slow machine then looks less often, and keeps up.
+        Give it all that has arrived: a slow machine then decodes less often, and keeps up.
         """
         mono = as_mono(samples, self._rate)
         held = np.concatenate([self._unscanned, *self._resampler.push(mono)])
@@ -73,7 +77,7 @@ class Live:
         self._unscanned, found = held[usable:], []
         for start in range(0, usable, _MOST_AT_ONCE):
             self._take(held[start : min(start + _MOST_AT_ONCE, usable)])
-            found += self._look(ended=False)
+            found += self._step(ended=False)
         return found
 
     def flush(self) -> list[Segment]:
@@ -82,7 +86,7 @@ class Live:
         if whole:
             self._take(self._unscanned[:whole])
             self._unscanned = self._unscanned[whole:]
-        return self._look(ended=True)
+        return self._step(ended=True)
 
     def follow(self, blocks: Iterable[Floats | None]) -> Iterator[Segment]:
         """Feed each block, and flush at each None and at the end."""
@@ -95,16 +99,16 @@ class Live:
         self._window = self._window.extended(scored, self._frames)
         self._frames += len(scored.frames)
 
-    def _look(self, *, ended: bool) -> list[Segment]:
+    def _step(self, *, ended: bool) -> list[Segment]:
         now, first = self._frames * FRAME_SECONDS, self._first_unsettled()
         if not len(spoken := np.flatnonzero(self._window.speech)):
             return []
         paused = ended or now - self._window[: spoken[-1] + 1].end >= _PAUSE_SECONDS
         waiting = self._window[first:].seconds
-        due = min(now - self._looked_at, waiting - _LOOK_AHEAD_SECONDS) >= _STEP_SECONDS
+        due = min(now - self._stepped_at, waiting - _LOOK_AHEAD_SECONDS) >= _STEP_SECONDS
         if not (paused or due):
             return []
-        self._looked_at = now
+        self._stepped_at = now
         if paused:
             found = self._settle(self._window.trimmed(), np.inf) if spoken[-1] >= first else []
             self._finish(len(self._window))
@@ -121,45 +125,52 @@ class Live:
         return found
 
     def _settle(self, window: Window, until: float) -> list[Segment]:
-        encoded, spans = self._hear(window)
-        doubts = self._recogniser.detect_language([encoded]) if self._detecting else ()
-        words = self._recogniser.go_on(encoded, self._said, last=until == np.inf)
+        encoded = self._transcriber.recogniser.encode(window, self._job)
+        shared = [encoded.output] if encoded.output else []
+        spans = self._speakers.diarizer.spans(window, self._job, shared) if self._speakers else []
+        encoded = encoded.without_output()
+        del shared
+        warnings = self._transcriber.detect_language([encoded]) if self._detecting else ()
+        words = self._transcriber.transcribe_after(encoded, self._settled, final=until == np.inf)
         if until < np.inf:  # The last word may be cut off, however early it seems to end.
             words = [word for word in words[:-1] if word.end <= until]
         if not words:
             return []
         self._detecting &= window.speech_seconds() < _SURE_LANGUAGE_SECONDS
-        for doubt in () if self._detecting else doubts:
-            self._recogniser.warnings.add(doubt)
-        self._said += words
+        for message in () if self._detecting else warnings:
+            self._transcriber.warnings.add(message)
+        self._settled += words
         if self._speakers is not None:
             names = self._speakers.name(words, spans)
             words = [replace(word, speaker=x) for word, x in zip(words, names, strict=True)]
-        return segments(words, [word.speaker for word in words], self._recogniser.written_language)
+        return segments(words, [word.speaker for word in words], self._transcriber.written_language)
 
     def _first_unsettled(self) -> int:
-        return self._window.frames_before(self._said[-1].end) if self._said else 0
+        return self._window.frames_before(self._settled[-1].end) if self._settled else 0
 
     def _finish(self, frame: int) -> None:
         """Give up the window before `frame`, with a warning if speech in it got no words."""
         omissions = Omissions()
-        omissions.add(self._window[:frame], self._said, verbatim=True)
+        omissions.add(self._window[:frame], self._settled, verbatim=True)
         if message := omissions.message():
-            self._recogniser.warnings.add(message)
+            self._transcriber.warnings.add(message)
         self._restart(frame)
 
     def _restart(self, frame: int) -> None:
-        self._window, self._said = self._window[frame:], []
+        self._window, self._settled = self._window[frame:], []
 
     def _shorten(self) -> None:
         """Forget the older settled words, from the widest gap among them."""
         if self._window[: self._first_unsettled()].seconds <= _MOST_CONTEXT_SECONDS:
             return
-        said = self._said
-        late = [n for n in range(1, len(said)) if 2 < said[-1].end - said[n].start < 7]
+        settled = self._settled
+        late = [n for n in range(1, len(settled)) if 2 < settled[-1].end - settled[n].start < 7]
         if not late:
             self._restart(self._first_unsettled())
             return
-        cut = max(late, key=lambda n: said[n].start - said[n - 1].end)
-        middle = (said[cut - 1].end + said[cut].start) / 2
-        self._window, self._said = self._window[self._window.frames_before(middle) :], said[cut:]
+        cut = max(late, key=lambda n: settled[n].start - settled[n - 1].end)
+        middle = (settled[cut - 1].end + settled[cut].start) / 2
+        self._window, self._settled = (
+            self._window[self._window.frames_before(middle) :],
+            settled[cut:],
+        )

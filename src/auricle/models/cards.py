@@ -1,5 +1,6 @@
 """A trained model on disk: model.onnx, and card.json to say what it is."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass, field, fields
@@ -10,26 +11,32 @@ from auricle.base.files import write_text
 from auricle.errors import ModelError
 from auricle.models.json_files import read_object
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no `calibration`."""
 GRAPH_FILE, CARD_FILE = "model.onnx", "card.json"
 SHIPPED = Path(__file__).parent / "weights"
 
 
 @dataclass(frozen=True)
 class Card:
+    """What a model is for, what it was trained on, how good it is and where it fails."""
+
     task: str
     config: dict[str, Any]
     """The recipe's settings."""
     encoder: dict[str, str]
-    """For a head on Whisper: the `model` that it was trained on and the `hash` of its encoder."""
+    """If it reads an encoder: the `model` that it was trained on, and that encoder's `hash`."""
     data: list[dict[str, str]]
     """Each corpus with its home, licence and credit."""
     figures: dict[str, float]
     limits: list[str]
     classes: list[str] = field(default_factory=list)
     """A classifier's labels, in the order of its outputs."""
+    calibration: dict[str, Any] = field(default_factory=dict)
+    """Thresholds that were fitted for this model after its training."""
 
     def save(self, folder: Path) -> None:
+        """Write card.json into `folder`."""
         content = {"format_version": FORMAT_VERSION, **asdict(self)}
         write_text(folder / CARD_FILE, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
@@ -39,7 +46,7 @@ class Card:
         path = folder / CARD_FILE
         content = read_object(path)
         try:
-            if (version := content.pop("format_version")) != FORMAT_VERSION:
+            if (version := content.pop("format_version")) not in range(1, FORMAT_VERSION + 1):
                 raise ModelError(f"{path}: format version {version} needs a newer Auricle")
             card = cls(**content)
             card._check()
@@ -61,3 +68,9 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
     """A model's folder, or else the shipped model of that name."""
     own, shipped = Path(model), SHIPPED / model
     return shipped if not (own / CARD_FILE).is_file() and (shipped / CARD_FILE).is_file() else own
+
+
+def graph_fingerprint(graph: Path) -> str:
+    """Twelve digits of the file's SHA-256, which stored voices keep to know their model."""
+    with graph.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,17 +18,6 @@ from auricle.errors import ModelError, warn
 from auricle.models import hub
 from auricle.models.json_files import read_object
 
-_SIZES = ("tiny", "base", "small", "medium")
-SHORT_NAMES = {
-    **{name: f"openai/whisper-{name}" for size in _SIZES for name in (size, f"{size}.en")},
-    **{name: f"openai/whisper-{name}" for name in ("large-v2", "large-v3", "large-v3-turbo")},
-    "large": "openai/whisper-large-v3",
-    "turbo": "openai/whisper-large-v3-turbo",
-    **{
-        name: f"distil-whisper/{name}"
-        for name in ("distil-small.en", "distil-medium.en", "distil-large-v2", "distil-large-v3")
-    },
-}
 _INDEX = "model.safetensors.index.json"
 GENERATION_CONFIG = "generation_config.json"
 COMPRESSION_CARD = "compression.json"
@@ -141,17 +130,19 @@ def _identity(file: Path) -> tuple[object, ...]:
     return file.resolve(), status.st_size, status.st_mtime_ns, pieces
 
 
-def find_checkpoint(model: str | os.PathLike[str], advice: str | None = None) -> Checkpoint:
+def find_checkpoint(
+    model: str | os.PathLike[str], short_names: Mapping[str, str], advice: str | None = None
+) -> Checkpoint:
     """Resolve a short name, a folder or a hub id, downloading only what is not on disk.
 
-    `advice` says what to do if the download fails.
+    `short_names` maps names to hub ids. `advice` says what to do if the download fails.
     """
-    name = SHORT_NAMES.get(model, model) if isinstance(model, str) else os.fspath(model)
+    name = short_names.get(model, model) if isinstance(model, str) else os.fspath(model)
     if Path(name).expanduser().is_dir():
         return Checkpoint(Path(name).expanduser())
     if not isinstance(model, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         raise ModelError(
-            f"model {name}: not a folder, a hub id (owner/name) or one of {', '.join(SHORT_NAMES)}"
+            f"model {name}: not a folder, a hub id (owner/name) or one of {', '.join(short_names)}"
         )
     advice = advice or f"with a connection run: auricle download {model}"
     return _cached(name) or _download(name, advice)
@@ -163,10 +154,10 @@ def _cached(repository: str) -> Checkpoint | None:
         return None
     if (checkpoint.folder / GENERATION_CONFIG).exists():
         return checkpoint
-    # Most text models have none. A Whisper nearly always has, and decodes differently without.
+    # Most text models have none. An encoder-decoder nearly always has, and needs it.
     exists = hub.has_file(repository, GENERATION_CONFIG)
-    whisper = checkpoint.json("config.json").get("model_type") == "whisper"
-    return None if exists or (exists is None and whisper) else checkpoint
+    needed = checkpoint.json("config.json").get("is_encoder_decoder")
+    return None if exists or (exists is None and needed) else checkpoint
 
 
 def _snapshot(repository: str) -> Checkpoint | None:

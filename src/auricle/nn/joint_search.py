@@ -39,7 +39,8 @@ class CtcPrefixes:
 
     def chances(self, tokens: Tensor) -> Tensor:
         """The log-probability that the utterance starts with a text and each of its (texts, n)
-        tokens. For the blank, that the utterance is that text and no more."""
+        tokens. For the blank, that the utterance is that text and no more.
+        """
         begun = (self._ready(tokens) + self.scores.T[tokens]).logsumexp(-1)
         whole = torch.logaddexp(self.on_token[:, -1], self.on_blank[:, -1])
         return torch.where(tokens == BLANK, whole[:, None], begun)

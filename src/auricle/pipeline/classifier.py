@@ -1,46 +1,50 @@
-"""Labelling whole clips, with a head over Whisper's encoder or with a tiny model."""
+"""Labelling whole clips, with a head over an encoder's layers or with a tiny model."""
 
 import os
 from collections.abc import Iterable
 
-from auricle.asr.transcriber import Recogniser
-from auricle.asr.whisper.model import Whisper, trained_encoder
-from auricle.asr.whisper.tokenizer import Vocabulary
+from auricle.asr.protocol import Recogniser
+from auricle.asr.registry import open_trained_on
+from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import VoiceActivity
 from auricle.audio.presence import SpeechPresence
 from auricle.audio.recording import Source, open_recording
 from auricle.audio.windows import Window, pack
 from auricle.base.arrays import Floats
-from auricle.classification.network import EMOTION, HEAD, ClassifierNetwork, verdict
+from auricle.classification.network import EMOTION, HEAD, ClassifierNetwork, Logits, pooled
 from auricle.classification.pieces import encoder_pieces, power_pieces
 from auricle.errors import ModelError
-from auricle.options import Options
+from auricle.options import resolve
+from auricle.runtime.encoders import Encoder
 from auricle.runtime.sessions import thread_count
+from auricle.runtime.workers import Job
 from auricle.transcript import Classification
 
 
 class Classifier:
-    """`model` is a folder that `auricle train` made, "emotion" or "tiny-emotion"."""
+    """Labels clips. `model` is a folder that `auricle train` made, "emotion" or "tiny-emotion"."""
 
     def __init__(
         self, model: str | os.PathLike[str] = EMOTION, *, threads: int | None = None
     ) -> None:
-        threads = thread_count(threads)
+        self._job = Job(thread_count(threads))
         self._network = ClassifierNetwork(model)
-        self._whisper: Whisper | None = None
+        self._recogniser: Recogniser | None = None
         card = self._network.card
         try:
             speech_only = card.config.get("settings", {}).get("speech_only")
             if card.task == HEAD:
-                self._whisper = trained_encoder(card.encoder, str(self._network.folder), threads)
+                self._recogniser = open_trained_on(card.encoder, str(self._network.folder))
         except (KeyError, TypeError, AttributeError) as error:
             raise ModelError(
                 f"{self._network.folder}: its card is not that of a {card.task}"
             ) from error
+        self._encoder = self._recogniser.encoder if self._recogniser else None
         self._activity = VoiceActivity() if speech_only else None
 
     @property
     def classes(self) -> list[str]:
+        """The labels that the model can give."""
         return list(self._network.card.classes)
 
     def classify(
@@ -52,31 +56,31 @@ class Classifier:
                 return self._of_sound(recording)
             presence = SpeechPresence(self._activity)
             blocks = presence.watch(recording)
-            if self._whisper is None:
+            if self._encoder is None:
                 found = self._of_sound(blocks)
                 return found if presence.likely else None
-            return self._of_speech(pack(self._activity.scan(blocks)), presence, self._whisper)
+            logits, fullest = [], Window.empty()
+            for window in pack(self._activity.scan(blocks), self._encoder.window_seconds):
+                logits.append(self._head_logits(self._encoder, window.samples()))
+                fullest = max(fullest, window, key=lambda x: x.speech_probs.sum())
+        # Where the voice detector is not certain of speech, the recogniser must find words.
+        if logits and not (presence.certain or self._has_words(fullest)):
+            return None
+        return pooled(logits, self.classes)
 
     def _of_sound(self, blocks: Iterable[Floats]) -> Classification | None:
-        network, whisper = self._network, self._whisper
-        if whisper is None:
-            return verdict(map(network.of_powers, power_pieces(blocks)), self.classes)
-        pieces = (x for x in encoder_pieces(blocks, None) if x.any())
-        return verdict((network.of_layers(whisper.layers(x)) for x in pieces), self.classes)
+        if (encoder := self._encoder) is None:
+            return pooled(map(self._network.of_powers, power_pieces(blocks)), self.classes)
+        pieces = (x for x in encoder_pieces(blocks, None, encoder.window_seconds) if x.any())
+        return pooled((self._head_logits(encoder, x) for x in pieces), self.classes)
 
-    def _of_speech(
-        self, windows: Iterable[Window], presence: SpeechPresence, whisper: Whisper
-    ) -> Classification | None:
-        """Where the voice detector is not certain of speech, Whisper must find words."""
-        evidence, fullest = [], Window.empty()
-        for window in windows:
-            evidence.append(self._network.of_layers(whisper.layers(window.samples())))
-            fullest = max(fullest, window, key=lambda x: x.speech_probs.sum())
-        if evidence and not presence.certain:
-            recogniser = Recogniser(whisper, Vocabulary(whisper.checkpoint), Options())
-            sample = [recogniser.encode(fullest)]
-            if recogniser.language is None:
-                recogniser.detect_language(sample)
-            if not recogniser.recognise(sample)[0]:
-                return None
-        return verdict(evidence, self.classes)
+    def _head_logits(self, encoder: Encoder, samples: Floats) -> Logits:
+        return self._network.of_layers(encoder.run(samples, self._job, padded=False).layers)
+
+    def _has_words(self, window: Window) -> bool:
+        assert self._recogniser is not None
+        transcriber = Transcriber(self._recogniser, resolve({}), self._job)
+        sample = [transcriber.encode(window)]
+        if transcriber.needs_language:
+            transcriber.detect_language(sample)
+        return bool(transcriber.transcribe(sample)[0])

@@ -1,230 +1,248 @@
-"""What a caller can ask of a recording, and the way from its windows to its transcript."""
+"""`Pipeline`: it opens the models, and hands them to the stages that a recording needs."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager, closing
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Unpack
 
-from auricle.asr.omissions import Omissions
-from auricle.asr.transcriber import Encoded, Recogniser
-from auricle.audio.activity import DETECTOR_VERSION
+from auricle.asr.protocol import Recogniser
+from auricle.asr.registry import open_encoder, open_recogniser
+from auricle.asr.transcriber import Transcriber
+from auricle.audio.activity import DETECTOR_VERSION, VoiceActivity
 from auricle.audio.recording import Progress, Recording, Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.audio.windows import Window
-from auricle.classification.marks import SegmentMarks
-from auricle.diarization.attribution import Notes
-from auricle.diarization.online import OnlineSpeakers
+from auricle.classification.network import EMOTION, ClassifierNetwork
+from auricle.classification.segments import SegmentClassifier
+from auricle.denoising.network import GainNetwork
+from auricle.diarization.attribution import SpeakerAttribution
+from auricle.diarization.diarizer import ClusteringDiarizer
+from auricle.diarization.embedders import open_embedder
+from auricle.diarization.enrolment import Enroller
+from auricle.diarization.online import OnlineDiarizer
+from auricle.diarization.protocols import Diarizer
+from auricle.diarization.slow_head import SlowHeadSegmenter, SpeakerNetwork
 from auricle.diarization.spans import Span
 from auricle.diarization.voices import Voice
 from auricle.errors import OptionError
-from auricle.live.transcriber import Live
+from auricle.live.transcriber import LiveTranscriber
 from auricle.options import (
     DEFAULT_MODEL,
-    Keywords,
-    LiveKeywords,
-    Options,
-    Precision,
-    SpeakerKeywords,
-    check_range,
+    RECOGNITION_STRENGTH,
+    DiarizeOptions,
+    LiveOptions,
+    PathLike,
+    RuntimeOptions,
+    SpeakerCount,
+    TranscribeOptions,
+    declarations,
+    resolve,
+    resolve_model,
 )
-from auricle.pipeline.networks import Networks
-from auricle.pipeline.resume import SHORTEST_SECONDS, Journal
-from auricle.pipeline.windows import Listening, early_segments
+from auricle.pipeline.reader import ChannelWindow, WindowReader
+from auricle.pipeline.resume import SHORTEST_SECONDS, ResumeStore
+from auricle.pipeline.stages import Stages
+from auricle.pipeline.stream import Stream, TranscriptBuilder
+from auricle.runtime.encoders import Encoder
 from auricle.runtime.sessions import thread_count
-from auricle.transcript import Segment, Transcript, Turn, Word
-from auricle.transcript.segmenting import segments
+from auricle.runtime.workers import Job, WorkerPool
+from auricle.transcript import Segment, Transcript, Turn
 
-MAX_BATCH = 64
-_BATCH = 4
-
-
-class Stream:
-    """The segments of one recording as they are ready. They have no speaker yet."""
-
-    def __init__(self, work: Generator[Segment, None, Transcript]) -> None:
-        self._work = work
-        self._transcript: Transcript | None = None
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Segment:
-        try:
-            return next(self._work)
-        except StopIteration as stop:
-            self._transcript = self._transcript or stop.value
-            raise
-
-    def transcript(self) -> Transcript:
-        """Finish the recording and return all of it, with speakers."""
-        for _ in self:
-            pass
-        if self._transcript is None:
-            raise RuntimeError("the stream failed or was closed before its end")
-        return self._transcript
-
-    def close(self) -> None:
-        """Give up early and release the input."""
-        self._work.close()
+_BATCH_SIZE = 4
 
 
 class Pipeline:
-    """Models, opened on first use and kept. Nothing carries over between recordings."""
+    """Models, opened on first use and kept. Nothing carries over between recordings.
+
+    With `resume`, a long file that was interrupted goes on from its last finished windows.
+    """
 
     def __init__(
         self,
-        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        model: PathLike = DEFAULT_MODEL,
         *,
-        precision: Precision = "int8",
-        threads: int | None = None,
-        batch_size: int | None = None,
-        speaker_network: str | os.PathLike[str] | None = None,
-        speaker_model: str | os.PathLike[str] | None = None,
         resume: bool = False,
+        **keywords: Unpack[RuntimeOptions],
     ) -> None:
-        if precision not in ("int8", "float32"):
-            raise OptionError(f"precision must be int8 or float32, not {precision!r}")
-        network, outside = (
-            None if x is None else Path(x) for x in (speaker_network, speaker_model)
-        )
-        self._networks = Networks(model, precision, thread_count(threads), network, outside)
-        self._batch_size = (
-            _BATCH if batch_size is None else check_range("batch size", batch_size, MAX_BATCH)
-        )
-        self._resume = resume
+        self._options = resolve_model({"model": model, **keywords})
+        self._pool = WorkerPool(thread_count(self._options["threads"]))
+        self._batch_size, self._resume = self._options["batch_size"] or _BATCH_SIZE, resume
+        self._other_encoders: dict[str, Encoder] = {}
 
-    def prepare(self, **keywords: Unpack[Keywords]) -> None:
+    def prepare(self, **keywords: Unpack[TranscribeOptions]) -> None:
         """Download, convert and check all that transcribing with these options needs."""
-        self._start(options := Options(**keywords))
-        self._known(options)
+        stages = self._stages(options := resolve(keywords), job := self._job())
+        self._reader(options, stages.window_seconds)
+        self._known_voices(options, job)
 
     def transcribe(
-        self, source: Source, *, on_progress: Progress | None = None, **keywords: Unpack[Keywords]
+        self,
+        source: Source,
+        *,
+        on_progress: Progress | None = None,
+        job: Job | None = None,
+        **keywords: Unpack[TranscribeOptions],
     ) -> Transcript:
-        """Who said what, and when."""
-        return self.stream(source, on_progress=on_progress, **keywords).transcript()
+        """Who said what, and when. A caller that runs several at once may give each its `job`."""
+        work = self._transcribe(source, resolve(keywords), on_progress, job or self._job())
+        return Stream(work).transcript()
 
     def stream(
-        self, source: Source, *, on_progress: Progress | None = None, **keywords: Unpack[Keywords]
+        self,
+        source: Source,
+        *,
+        on_progress: Progress | None = None,
+        **keywords: Unpack[TranscribeOptions],
     ) -> Stream:
         """Like `transcribe`, but yields each segment as soon as it is ready."""
-        return Stream(self._transcribe(source, Options(**keywords), on_progress))
+        return Stream(self._transcribe(source, resolve(keywords), on_progress, self._job()))
 
-    def live(self, **keywords: Unpack[LiveKeywords]) -> Live:
-        """A listener for one stream of samples. It settles words soon after they end."""
-        options = Options(**keywords)
-        if unknown := keywords.keys() - LiveKeywords.__annotations__.keys():
+    def live(self, **keywords: Unpack[LiveOptions]) -> LiveTranscriber:
+        """A transcriber for one stream of samples. It settles words soon after they end."""
+        options, job = resolve(keywords), self._job()
+        if unknown := keywords.keys() - declarations(LiveOptions).keys():
             raise OptionError(f"live audio does not take {min(unknown)}")
-        rate, count = options.sample_rate or SAMPLE_RATE, options.speaker_count
-        recogniser, known = self._start(options), self._known(options)
-
-        def hear(window: Window) -> tuple[Encoded, list[Span]]:
-            heard = self._networks.hear(window, options)
-            return heard.encoded, heard.spans
-
-        speakers = OnlineSpeakers(count, known) if count else None
-        return Live(rate, self._networks.activity.scanner(), hear, recogniser, speakers)
+        stages, speakers = self._stages(options, job), None
+        if count := SpeakerCount.parse(options["speakers"]):
+            speakers = OnlineDiarizer(self._diarizer, count, self._known_voices(options, job))
+        rate = options["sample_rate"] or SAMPLE_RATE
+        return LiveTranscriber(rate, self._activity.scanner(), stages.transcriber, speakers, job)
 
     def diarize(
         self,
         source: Source,
         *,
         on_progress: Progress | None = None,
-        **keywords: Unpack[SpeakerKeywords],
+        job: Job | None = None,
+        **keywords: Unpack[DiarizeOptions],
     ) -> list[Turn]:
-        """Who speaks when, two at once included. Of Whisper it runs only the first layer."""
-        options = Options(**keywords)
-        if options.speaker_count is None:
+        """Who speaks when, two at once included, without recognising any word."""
+        options, job = resolve(keywords), job or self._job()
+        if (speakers := self._attribution(options, job)) is None:
             raise OptionError("diarize finds speakers, so speakers cannot be off")
-        known, notes = self._known(options), Notes()
-        with _opened(source, options) as recording:
-            listening = Listening(self._networks, recording, options, on_progress)
-            with closing(listening.clear_spans()) as windows:
-                for part, spans in windows:
-                    notes.add(part.side, [], spans)
-                    part.report()
-        return notes.attributed(options.speaker_count, known, recording.warnings)[1]
+        with (
+            _opened(source, options) as recording,
+            closing(self._spans(recording, options, job, on_progress)) as windows,
+        ):
+            for item, spans in windows:
+                speakers.add(item.channel, spans)
+                item.report_progress()
+        return speakers.finish(recording.warnings)[1]
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
-        return self._networks.enroller.enrol(name, sources, sample_rate)
+        enroller = Enroller(self._activity, self._diarizer, self._job())
+        return enroller.enrol(name, sources, sample_rate)
 
     def voice_spans(self, source: Source, *, sample_rate: int | None = None) -> list[Span]:
         """What `diarize` clusters: the stretches in one voice, each with its vector."""
-        with open_recording(source, sample_rate=sample_rate) as recording:
-            listening = Listening(self._networks, recording, Options())
-            return [span for _, spans in listening.clear_spans() for span in spans]
+        with _opened(source, options := resolve({"sample_rate": sample_rate})) as recording:
+            windows = self._spans(recording, options, self._job(), None)
+            return [span for _, spans in windows for span in spans if span.clear]
 
     def _transcribe(
-        self, source: Source, options: Options, on_progress: Progress | None
+        self, source: Source, options: TranscribeOptions, on_progress: Progress | None, job: Job
     ) -> Generator[Segment, None, Transcript]:
-        notes, marks, omissions = Notes(), SegmentMarks(), Omissions()
         with _opened(source, options) as recording:
-            recogniser, known = self._start(options), self._known(options)
-            listening = Listening(self._networks, recording, options, on_progress)
-            journal = self._journal(source, recording, options, recogniser)
-            with closing(listening.finished(recogniser, journal, self._batch_size)) as windows:
-                for part, done in windows:
-                    part.report()
-                    omissions.add(part.window, done.words, verbatim=recogniser.task == "transcribe")
-                    if done.words:  # Otherwise it was not speech after all.
-                        for message in done.language_warnings:
-                            recording.warnings.add(message)
-                        notes.add(part.side, done.words, _spoken(done.spans, done.words))
-                        early = early_segments(done.words, done.spans, recogniser.written_language)
-                        if options.emotion:
-                            early = marks.add(
-                                early, done.evidence, self._networks.head.card.classes
-                            )
-                        yield from early
-        language, warnings = recogniser.written_language, recording.warnings
-        words, turns = notes.attributed(options.speaker_count, known, warnings, language)
-        marked = marks.carried_to(segments(words, [word.speaker for word in words], language))
-        if omitted := omissions.message():
-            warnings.add(omitted)
-        elif not words:
-            warnings.add("no speech found")
-        journal.clear()
-        return Transcript(
-            tuple(sorted(marked, key=lambda segment: segment.start)),
-            tuple(turns),
-            recogniser.language if words else options.language,
-            round(recording.seconds, 3),
-            # Sorted, as threads may meet them in any order.
-            tuple(sorted({*warnings.messages, *recogniser.warnings.messages})),
+            stages = self._stages(options, job)
+            builder = TranscriptBuilder(recording, stages, self._attribution(options, job))
+            store = self._resume_store(source, recording, options, stages)
+            windows = self._reader(options, stages.window_seconds).read(recording, job, on_progress)
+            with closing(stages.run(windows, self._pool, store, self._batch_size)) as results:
+                for item, result in results:
+                    item.report_progress()
+                    yield from builder.add(item, result)
+        transcript = builder.finish(options["language"])
+        store.clear()
+        return transcript
+
+    def _spans(
+        self,
+        recording: Recording,
+        options: TranscribeOptions,
+        job: Job,
+        on_progress: Progress | None,
+    ) -> Generator[tuple[ChannelWindow, list[Span]]]:
+        diarizer = self._diarizer
+        windows = self._reader(options, diarizer.window_seconds).read(recording, job, on_progress)
+        with self._pool.running(job, windows) as windows:
+            yield from self._pool.map(job, lambda x: (x, diarizer.spans(x.window, job)), windows)
+
+    def _job(self) -> Job:
+        return Job(self._pool.size)
+
+    def _stages(self, options: TranscribeOptions, job: Job) -> Stages:
+        """Every model is opened now, so that a fault shows before any work."""
+        return Stages(
+            Transcriber(self._recogniser, options, job),
+            self._diarizer if SpeakerCount.parse(options["speakers"]) else None,
+            self._emotion if options["emotion"] else None,
+            job,
         )
 
-    def _known(self, options: Options) -> list[Voice]:
-        return (
-            self._networks.enroller.known(options) if options.voices or options.voice_store else []
-        )
+    def _reader(self, options: TranscribeOptions, window_seconds: float) -> WindowReader:
+        strength = RECOGNITION_STRENGTH if options["denoise"] is True else float(options["denoise"])
+        denoiser = self._denoiser if strength else None
+        by_channel = options["channels_as_speakers"]
+        return WindowReader(self._activity, window_seconds, by_channel, denoiser, strength)
 
-    def _start(self, options: Options) -> Recogniser:
-        recogniser = Recogniser(self._networks.whisper, self._networks.vocabulary, options)
-        self._networks.open_for(options)
-        return recogniser
+    def _attribution(self, options: TranscribeOptions, job: Job) -> SpeakerAttribution | None:
+        if (count := SpeakerCount.parse(options["speakers"])) is None:
+            return None
+        return SpeakerAttribution(self._diarizer, count, self._known_voices(options, job))
 
-    def _journal(
-        self, source: Source, recording: Recording, options: Options, recogniser: Recogniser
-    ) -> Journal:
+    def _known_voices(self, options: TranscribeOptions, job: Job) -> list[Voice]:
+        if not (options["voices"] or options["voice_store"]):
+            return []
+        return Enroller(self._activity, self._diarizer, job).known_voices(options)
+
+    def _resume_store(
+        self, source: Source, recording: Recording, options: TranscribeOptions, stages: Stages
+    ) -> ResumeStore:
         if not isinstance(source, str | os.PathLike):
-            return Journal()
+            return ResumeStore()
         if not (self._resume and (recording.stated_seconds or 0) >= SHORTEST_SECONDS):
-            return Journal(Path(source))  # It keeps nothing, but clears what other runs left.
+            return ResumeStore(Path(source))  # It keeps nothing, but clears what other runs left.
         # Counts and names of speakers come in only after the windows.
-        heard = replace(options, voices=None, voice_store=None, speakers="auto")
-        listener = self._networks.listener.name if options.speaker_count else None
-        model = (self._networks.whisper.folder.name, recogniser.abilities.language, recogniser.task)
-        return Journal(Path(source), heard, model, listener, self._batch_size, DETECTOR_VERSION)
+        used = {**options, "voices": None, "voice_store": None, "speakers": None}
+        recogniser = self._recogniser
+        words = (recogniser.fingerprint, recogniser.capabilities.language, stages.transcriber.task)
+        speakers = stages.diarizer and (stages.diarizer.fingerprint, stages.diarizer.calibration)
+        return ResumeStore(Path(source), used, words, speakers, self._batch_size, DETECTOR_VERSION)
+
+    @cached_property
+    def _activity(self) -> VoiceActivity:
+        return VoiceActivity()
+
+    @cached_property
+    def _denoiser(self) -> GainNetwork:
+        return GainNetwork()
+
+    @cached_property
+    def _recogniser(self) -> Recogniser:
+        return open_recogniser(self._options["model"], self._options["precision"])
+
+    @cached_property
+    def _diarizer(self) -> Diarizer:
+        network = SpeakerNetwork(self._options["speaker_network"], self._pool.size)
+        embedder = open_embedder(self._options["speaker_model"], self._pool.size)
+        encoder = self._encoder(network.card.encoder, "the speaker network")
+        return ClusteringDiarizer(SlowHeadSegmenter(network, encoder), embedder)
+
+    @cached_property
+    def _emotion(self) -> SegmentClassifier:
+        head = ClassifierNetwork(EMOTION)
+        return SegmentClassifier(head, self._encoder(head.card.encoder, "the emotion head"))
+
+    def _encoder(self, named: Mapping[str, str], network: str) -> Encoder:
+        """The encoder that a card names: the recogniser's own if it is that, so they share it."""
+        if (own := self._recogniser.encoder) and own.weights_hash == named["hash"]:
+            return own
+        if named["hash"] not in self._other_encoders:
+            self._other_encoders[named["hash"]] = open_encoder(named, network)
+        return self._other_encoders[named["hash"]]
 
 
-def _spoken(spans: list[Span], words: list[Word]) -> list[Span]:
-    """The spans that are clearly speech or hold a word; all of them rather than none."""
-    kept = [s for s in spans if s.clear or any(s.overlaps(w.start, w.end) for w in words)]
-    return kept or spans
-
-
-def _opened(source: Source, options: Options) -> AbstractContextManager[Recording]:
-    return open_recording(source, sample_rate=options.sample_rate, track=options.track)
+def _opened(source: Source, options: TranscribeOptions) -> AbstractContextManager[Recording]:
+    return open_recording(source, sample_rate=options["sample_rate"], track=options["track"])

@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 
 from auricle import __version__
 from auricle.base.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
-from auricle.classification.network import Evidence
+from auricle.classification.network import Logits
 from auricle.diarization.spans import Span
 from auricle.errors import warn
 from auricle.models.cache import private_folder
@@ -20,26 +20,26 @@ from auricle.pipeline import resume_folders
 from auricle.transcript import Word
 
 SHORTEST_SECONDS = 120
-"""A shorter recording is soon heard again."""
-_VERSION = 2
+"""A shorter recording is soon transcribed again."""
+_VERSION = 3
 _SPAN_ARRAYS = ("times", "steps", "overlap", "vector")
 
 
 @dataclass(frozen=True)
-class Finished:
+class WindowResult:
     """All that is kept of a window."""
 
     language: str | None
     words: list[Word]
     spans: list[Span]
-    evidence: list[Evidence]
-    """Of the emotion in each of its segments, if that was asked for."""
+    logits: list[Logits]
+    """The emotion head's, for each provisional segment, if emotion was asked for."""
     language_warnings: tuple[str, ...]
     """What detecting the language gave, as a run that goes on does not detect it again."""
 
 
-class Journal:
-    """Of one file, transcribed with one set of `settings`. Without both it keeps nothing.
+class ResumeStore:
+    """The window results of one file under one set of `settings`. Without both it keeps none.
 
     It is a cache: an entry that is missing or damaged is worked out again.
     """
@@ -50,13 +50,14 @@ class Journal:
         self._folder: Path | None = None
         self._writable = True
         if file is not None and settings and file.is_file():
-            self._folder = resume_folders.journal_folder(file, (_VERSION, __version__, settings))
+            self._folder = resume_folders.folder_for(file, (_VERSION, __version__, settings))
 
     def __bool__(self) -> bool:
         """Whether an earlier run left something."""
         return self._folder is not None and os.path.isdir(self._folder)  # noqa: PTH112  (never raises)
 
-    def get(self, window: str) -> Finished | None:
+    def get(self, window: str) -> WindowResult | None:
+        """The result that was stored under the key `window`, if any."""
         if self._folder is None:
             return None
         try:
@@ -64,7 +65,8 @@ class Journal:
         except (OSError, zlib.error, SafetensorError, ValueError, KeyError, TypeError):
             return None
 
-    def put(self, window: str, finished: Finished) -> None:
+    def put(self, window: str, result: WindowResult) -> None:
+        """Store a result. A cache that cannot be written only gives a warning."""
         if self._folder is None or not self._writable:
             return
         try:
@@ -72,7 +74,7 @@ class Journal:
                 private_folder(self._folder.parent.name)
                 self._folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
             with atomic_file(self._folder / window, mode=PRIVATE_FILE) as file:
-                file.write(_encoded(finished))
+                file.write(_encoded(result))
         except OSError as error:
             self._writable = False
             warn(f"{self._folder.parent}: {error.strerror}; if this run stops, it cannot go on")
@@ -83,32 +85,36 @@ class Journal:
             resume_folders.forget(self._file)
 
 
-def _encoded(finished: Finished) -> bytes:
+def _encoded(result: WindowResult) -> bytes:
     facts = {
-        "language": finished.language,
-        "language_warnings": finished.language_warnings,
-        "words": [asdict(word) for word in finished.words],
-        "clear": [span.clear for span in finished.spans],
-        "weights": [evidence.weight for evidence in finished.evidence],
+        "language": result.language,
+        "language_warnings": result.language_warnings,
+        "words": [asdict(word) for word in result.words],
+        "spans": [(span.overlap_threshold, span.clear) for span in result.spans],
+        "weights": [own.weight for own in result.logits],
     }
     arrays = {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
-    for number, span in enumerate(finished.spans):
+    for number, span in enumerate(result.spans):
         arrays |= {f"{name}{number}": getattr(span, name) for name in _SPAN_ARRAYS}
-    shares = {f"shares{n}": evidence.shares for n, evidence in enumerate(finished.evidence)}
+    shares = {f"shares{n}": own.shares for n, own in enumerate(result.logits)}
     content = save({name: np.ascontiguousarray(x) for name, x in (arrays | shares).items()})
     return zlib.compress(content, 1)  # For its checksum, which safetensors lacks.
 
 
-def _decoded(content: bytes) -> Finished:
+def _decoded(content: bytes) -> WindowResult:
     arrays = load(zlib.decompress(content))
     facts = json.loads(arrays["facts"].tobytes())
-    return Finished(
+    return WindowResult(
         facts["language"],
         [Word(**word) for word in facts["words"]],
         [
-            Span(**{name: arrays[f"{name}{number}"] for name in _SPAN_ARRAYS}, clear=clear)
-            for number, clear in enumerate(facts["clear"])
+            Span(
+                **{name: arrays[f"{name}{number}"] for name in _SPAN_ARRAYS},
+                overlap_threshold=threshold,
+                clear=clear,
+            )
+            for number, (threshold, clear) in enumerate(facts["spans"])
         ],
-        [Evidence(arrays[f"shares{n}"], weight) for n, weight in enumerate(facts["weights"])],
+        [Logits(arrays[f"shares{n}"], weight) for n, weight in enumerate(facts["weights"])],
         tuple(facts["language_warnings"]),
     )

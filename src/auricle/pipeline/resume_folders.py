@@ -1,6 +1,6 @@
-"""Where the journals of unfinished recordings lie in the cache, and when they are deleted.
+"""Where the window results of unfinished recordings lie in the cache, and when they are deleted.
 
-A journal holds words and voice vectors, so none is kept for longer than it can be of use.
+A folder holds words and voice vectors, so none is kept for longer than it can be of use.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from auricle.models.cache import cache_root
 _KEPT_SECONDS = 7 * 24 * 3600
 
 
-def journal_folder(file: Path, settings: object) -> Path:
+def folder_for(file: Path, settings: object) -> Path:
     """The folder for `file` as it is now, transcribed with `settings`."""
     status = file.stat()
     version = _digest((status.st_mtime_ns, status.st_ctime_ns, settings))
@@ -23,14 +23,14 @@ def journal_folder(file: Path, settings: object) -> Path:
 
 
 def forget(file: Path) -> None:
-    """Delete every journal of `file`, whatever its settings, also from before a rename."""
+    """Delete every folder of `file`, whatever its settings, also from before a rename."""
     with suppress(OSError):
         keys = _file_keys(file)
         _delete(lambda folder: not set(keys).isdisjoint(folder.name.split("-")))
 
 
 def expire() -> None:
-    """Delete the journals that nobody came back to, and those that no file can be matched with."""
+    """Delete the folders that nobody came back to, and those that no file can be matched with."""
     oldest = time.time() - _KEPT_SECONDS
     _delete(lambda folder: "-" not in folder.name or folder.stat().st_mtime < oldest)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from auricle.errors import ModelError
 from auricle.models.cache import cached_folder
 from auricle.options import MAX_THREADS, check_range
-from auricle.runtime import workers
+from auricle.runtime.workers import Job
 
 # Past this many threads the small products of a decoder step only get slower.
 _MOST_DEFAULT_THREADS = 8
@@ -38,15 +38,15 @@ def thread_count(asked: int | None) -> int:
 class Session:
     """A graph, from a file or from its bytes, ready to run on the CPU.
 
-    In a lane it runs on that thread alone. ONNX Runtime fixes the threads when it opens a graph,
-    so one that is used both in and outside lanes is opened twice.
+    ONNX Runtime fixes the threads when it opens a graph. It is opened with `threads`, and once
+    more for a job that has another number.
     """
 
     def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
-        self._graph, self._threads = graph, threads
+        self._graph = graph
         self._opened: dict[int, Any] = {}
         self._opening = threading.Lock()
-        self._session = self._for_this_thread()
+        self._session = self._with_threads(threads)
 
     @classmethod
     def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
@@ -70,13 +70,15 @@ class Session:
     def output_shapes(self) -> list[list[int | str]]:
         return [entry.shape for entry in self._session.get_outputs()]
 
-    def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        workers.stop_if_abandoned()
-        outputs: list[NDArray[Any]] = self._for_this_thread().run(None, inputs)
+    def run(self, job: Job | None = None, /, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """All outputs for the named inputs. Raises `CancelledError` if `job` is cancelled."""
+        if job:
+            job.raise_if_cancelled()
+        session = self._with_threads(job.threads) if job else self._session
+        outputs: list[NDArray[Any]] = session.run(None, inputs)
         return outputs
 
-    def _for_this_thread(self) -> Any:
-        threads = workers.threads_here(self._threads)
+    def _with_threads(self, threads: int) -> Any:
         with self._opening:
             if threads not in self._opened:
                 self._opened[threads] = _open(self._graph, threads)

@@ -1,137 +1,129 @@
-"""A piece of work for each core, which is faster than all cores on every operator."""
+"""Worker threads that each run whole windows on one core.
+
+That is faster than all cores on every operator, where threads wait for each other, above all in a
+decoder's small products.
+"""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import chain, islice, pairwise
-from typing import Self, TypeVar
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-class _Place(threading.local):
-    """Where the current thread stands."""
+class Job:
+    """The work on one recording. Every call of a model gets it.
 
-    abandoned: tuple[threading.Event, ...] = ()
-    """One for the lanes or the relay that it belongs to, and for those that started them."""
-    baton: threading.Event | None = None
+    `threads` is how many an operator may use. A job that runs beside others has one.
+    """
 
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+        self.cancelled = threading.Event()
+        """Set it, from any thread, to stop the work at its next call of a model."""
+        self.input_read = threading.Event()
+        """Set once all of its windows are with the workers."""
 
-_here = _Place()
-
-
-class Cores:
-    """What the lanes of all recordings that are under way take turns on."""
-
-    def __init__(self, count: int) -> None:
-        self.count, self.users = count, set[object]()
-        self._free, self._queue = threading.Semaphore(count), threading.Lock()
-
-    def run(self, work: Callable[[T], R], item: T) -> R:
-        with self._queue:  # Or a lane would take its core back before one that waits wakes up.
-            self._free.acquire()
-        try:
-            return work(item)
-        finally:
-            self._free.release()
+    def raise_if_cancelled(self) -> None:
+        """Raise `CancelledError` if nobody waits for the result any more."""
+        if self.cancelled.is_set():
+            raise CancelledError
 
 
-class Lanes:
-    """Threads whose sessions each use one core. With a count of one, the caller does the work."""
+class WorkerPool:
+    """A thread for each core, shared by all jobs under way. None is kept between jobs."""
 
-    def __init__(self, cores: Cores, count: int) -> None:
-        self.count, self._cores, self._pool = count, cores, _Pool(count)
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._lock = threading.Lock()
+        self._executor: ThreadPoolExecutor | None = None
+        self._unfinished: dict[Job, set[Future[Any]]] = {}
 
-    @classmethod
-    def for_items(cls, items: Iterator[T], cores: Cores) -> tuple[Self, Iterator[T]]:
-        """A lane for each core, and the items again.
+    @contextmanager
+    def running(self, job: Job, windows: Iterator[T]) -> Iterator[Iterator[T]]:
+        """Take on a job, and give its windows back. Leaving ends what is left of its work.
 
-        Few items are better served by all cores together, as batches of them fill few lanes; but
-        not in a relay, nor while the cores have other work.
+        Batches of a few windows would leave workers idle. So a short job that is alone keeps its
+        threads, and `map` then does its work in the calling thread.
         """
-        items = _passing_baton(items)
-        enough = 0 if _here.abandoned else max(4 * cores.count - 6, 0)
-        first = list(islice(items, enough))
-        together = len(first) < enough and not cores.users
-        return cls(cores, 1 if together else cores.count), chain(iter(first), items)
+        windows = _noting_end(windows, job)
+        enough = max(4 * job.threads - 6, 0)
+        first = list(islice(windows, enough))
+        with self._lock:
+            if len(first) == enough or self._unfinished:
+                job.threads = 1
+            self._executor = self._executor or ThreadPoolExecutor(self.size, "auricle-worker")
+            self._unfinished[job] = set()
+        windows = chain(iter(first), windows)  # The iterator lets go of them at its end.
+        del first
+        try:
+            yield windows
+        finally:
+            self._release(job)
 
-    def __enter__(self) -> Self:
-        self._cores.users.add(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cores.users.remove(self)
-        self._pool.abandon()
-
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """In order, and no further ahead than keeps the lanes busy."""
-        if self.count == 1:
+    def map(self, job: Job, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Like the built-in `map`, reading no further ahead than keeps the workers busy."""
+        if job.threads == self.size:
             yield from map(work, items)
             return
-        started: deque[Future[R]] = deque()
+        assert self._executor is not None, "the job must be running"
+        started, unfinished = deque[Future[R]](), self._unfinished[job]
         for item in items:
-            started.append(self._pool.submit(self._cores.run, work, item))
-            while started and (len(started) > self.count or started[0].done()):
+            started.append(self._executor.submit(work, item))
+            unfinished.add(started[-1])
+            started[-1].add_done_callback(unfinished.discard)
+            while started and (len(started) > self.size or started[0].done()):
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
 
-    def run(self, work: Callable[[T], R], item: T) -> R:
-        (result,) = self.map(work, [item])
-        return result
+    def _release(self, job: Job) -> None:
+        if left := [future for future in self._unfinished[job].copy() if not future.done()]:
+            job.cancelled.set()
+        try:
+            wait([future for future in left if not future.cancel()])
+        finally:
+            with self._lock:
+                del self._unfinished[job]
+                if not self._unfinished and self._executor:
+                    self._executor.shutdown(wait=False)
+                    self._executor = None
 
 
 @contextmanager
-def relay(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[deque[Future[R]]]:
-    """Up to `count` recordings at once, so that no core rests while one of them ends.
+def overlapping_jobs(
+    work: Callable[[T, Job], R], items: Sequence[T], count: int
+) -> Iterator[deque[Future[R]]]:
+    """Run a job for each item, up to `count` at once, so that no core rests while one ends.
 
-    Each begins when the one before has handed all of its windows to its lanes.
+    Each begins when the one before has read all of its input, which keeps the memory near that of
+    one job. Leaving cancels those that are not done.
     """
+    jobs = [Job() for _ in items]
 
-    def leg(item: T, before: threading.Event, own: threading.Event) -> R:
-        before.wait()
-        _here.baton = own
+    def run(index: int) -> R:
         try:
-            stop_if_abandoned()
-            return work(item)
+            if index:
+                jobs[index - 1].input_read.wait()
+            jobs[index].raise_if_cancelled()
+            return work(items[index], jobs[index])
         finally:
-            own.set()
+            jobs[index].input_read.set()
 
-    batons, pool = [threading.Event() for _ in range(len(items) + 1)], _Pool(count)
-    batons[0].set()
+    executor = ThreadPoolExecutor(count, "auricle-job")
     try:
-        legs = zip(items, pairwise(batons), strict=True)
-        yield deque(pool.submit(leg, item, *pair) for item, pair in legs)
+        yield deque(executor.submit(run, index) for index in range(len(jobs)))
     finally:
-        pool.abandon()
+        for job in reversed(jobs):
+            job.cancelled.set()
+        executor.shutdown(cancel_futures=True)
 
 
-def threads_here(threads: int) -> int:
-    """How many of the `threads` that it was given a session may use now."""
-    return 1 if _here.abandoned else threads
-
-
-def stop_if_abandoned() -> None:
-    """End a lane's work early if nobody waits for it any more."""
-    if any(event.is_set() for event in _here.abandoned):
-        raise CancelledError
-
-
-class _Pool(ThreadPoolExecutor):
-    def __init__(self, count: int) -> None:
-        self._abandoned = threading.Event()
-        events = (*_here.abandoned, self._abandoned)
-        super().__init__(count, "auricle-lane", setattr, (_here, "abandoned", events))
-
-    def abandon(self) -> None:
-        self._abandoned.set()
-        self.shutdown(cancel_futures=True)
-
-
-def _passing_baton(items: Iterator[T]) -> Iterator[T]:
-    yield from items
-    if _here.baton:
-        _here.baton.set()
+def _noting_end(windows: Iterator[T], job: Job) -> Iterator[T]:
+    yield from windows
+    job.input_read.set()

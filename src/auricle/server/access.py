@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from starlette.requests import HTTPConnection
 
 from auricle.errors import OptionError
-from auricle.server.refusals import Refusal
+from auricle.server.errors import RequestError
 
 _OPEN_PATHS = ("/", "/health")
 _SITE = re.compile(r"(?:https?://)?(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::[0-9]+)?/?")
@@ -46,7 +46,7 @@ class Access:
         if connection.scope["path"] not in _OPEN_PATHS and not hmac.compare_digest(
             given.encode(), self._key.encode()
         ):
-            raise Refusal(401, "the API key is missing or wrong", "invalid_api_key")
+            raise RequestError(401, "the API key is missing or wrong", "invalid_api_key")
 
     def _check_site(self, host: str | None, origin: str | None) -> None:
         """Keep out the pages in the user's browser, which can reach loopback.
@@ -80,6 +80,6 @@ def _address(name: str) -> IPv4Address | IPv6Address | None:
         return None
 
 
-def _other_site(header: str) -> Refusal:
+def _other_site(header: str) -> RequestError:
     message = f"{header} names another site; start the server with --api-key or --allow-host"
-    return Refusal(403, message, "site_not_allowed")
+    return RequestError(403, message, "site_not_allowed")

@@ -10,9 +10,9 @@ from starlette.responses import HTMLResponse, Response
 
 from auricle import __version__
 from auricle.server import audio, live
+from auricle.server.admission import AdmissionMiddleware
+from auricle.server.errors import RequestError
 from auricle.server.forms import OPENAI_MODELS, check_model
-from auricle.server.gate import Gate
-from auricle.server.refusals import Refusal
 from auricle.server.service import Service
 
 
@@ -20,14 +20,14 @@ def create_app(service: Service) -> FastAPI:
     # FastAPI's own pages would load scripts from the internet.
     app = FastAPI(openapi_url=None)
     app.state.service = service
-    app.add_middleware(Gate, service=service)
+    app.add_middleware(AdmissionMiddleware, service=service)
     app.include_router(audio.router)
     app.include_router(live.router)
     page = Path(__file__).with_name("upload.html").read_text("utf-8")
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:
-        return Refusal.of(error).response()
+        return RequestError.of(error).response()
 
     @app.get("/")
     async def upload() -> Response:

@@ -15,9 +15,9 @@ from auricle.audio.writing import AUDIO_FORMATS
 from auricle.base.text import joined
 from auricle.options import Task as WhisperTask
 from auricle.server import answers
+from auricle.server.errors import RequestError
 from auricle.server.events import Emit, streamed
 from auricle.server.forms import Form, check_model
-from auricle.server.refusals import Refusal
 from auricle.server.service import Service, Task
 from auricle.transcript import Segment, Transcript
 
@@ -129,5 +129,5 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
     if not form.flag("stream"):
         return await service.run(request, whole)
     if format not in ("json", "text", "diarized_json"):
-        raise Refusal(400, f"{format} cannot be streamed", "unsupported_value", "stream")
+        raise RequestError(400, f"{format} cannot be streamed", "unsupported_value", "stream")
     return await streamed(request, service, in_events)

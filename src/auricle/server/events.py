@@ -9,7 +9,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from auricle.server.answers import Json
-from auricle.server.refusals import Refusal
+from auricle.server.errors import RequestError
 from auricle.server.service import Service, Task
 
 Emit = Callable[[Json], object]
@@ -41,7 +41,7 @@ async def streamed(
             yield f"data: {json.dumps(event)}\n\n"
             event = await queue.get()
         if isinstance(error := running.exception(), Exception):
-            yield f"data: {json.dumps(Refusal.of(error).body)}\n\n"
+            yield f"data: {json.dumps(RequestError.of(error).body)}\n\n"
         yield "data: [DONE]\n\n"
 
     return _Events(lines(first), 200, {"Cache-Control": "no-cache"}, "text/event-stream")

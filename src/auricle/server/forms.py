@@ -3,8 +3,8 @@
 import base64
 import io
 import re
-from collections.abc import Sequence
-from typing import IO, Self
+from collections.abc import Callable, Sequence
+from typing import IO, Any, Self
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
@@ -13,8 +13,8 @@ from starlette.requests import Request
 from auricle.audio.recording import open_recording
 from auricle.base.files import named
 from auricle.base.text import one_line
-from auricle.options import Keywords, Options, Task, checked_name
-from auricle.server.refusals import Refusal
+from auricle.options import Task, TranscribeOptions, checked_name, declarations, resolve
+from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
 OPENAI_MODELS = (
@@ -31,17 +31,17 @@ def check_model(name: str, service: Service) -> None:
     """A name only ever stands for the model that is loaded."""
     if re.sub(r"-\d{4}-\d\d-\d\d$", "", name) not in (*OPENAI_MODELS, service.model):
         message = f"the model {name[:100]!r} is not served; use {service.model} or whisper-1"
-        raise Refusal(404, message, "model_not_found", "model")
+        raise RequestError(404, message, "model_not_found", "model")
 
 
 class Form:
     def __init__(self, fields: FormData) -> None:
         self._fields = fields
         if not isinstance(upload := fields.get("file"), UploadFile):
-            raise Refusal(400, "the form needs a recording, as file", "missing_value", "file")
+            raise RequestError(400, "the form needs a recording, as file", "missing_value", "file")
         self.name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "file"
         self.file = named(upload.file, self.name)
-        self.track = self._track()
+        self.track = self._whole("track")
 
     @classmethod
     async def read(cls, request: Request, service: Service) -> Self:
@@ -67,7 +67,7 @@ class Form:
         """The first of `among` is the default."""
         if wrong := [value for value in self.texts(name) if value not in among]:
             message = f"{name} must be one of {', '.join(among)}, not {wrong[0][:100]!r}"
-            raise Refusal(400, message, "invalid_value", name)
+            raise RequestError(400, message, "invalid_value", name)
         return self.texts(name) or [among[0]]
 
     def flag(self, name: str) -> bool:
@@ -83,37 +83,43 @@ class Form:
                 return value
         except ValueError:
             pass
-        raise Refusal(400, f"{name} must be a number from {least} to {most}", "invalid_value", name)
+        raise RequestError(
+            400, f"{name} must be a number from {least} to {most}", "invalid_value", name
+        )
 
-    def _track(self) -> int | None:
-        if not (text := self.text("track").strip()):
+    def _whole(self, name: str) -> int | None:
+        if not (text := self.text(name).strip()):
             return None
         if not re.fullmatch(r"[0-9]{1,4}", text):
-            raise Refusal(400, "track must be a whole number", "invalid_value", "track")
+            raise RequestError(400, f"{name} must be a whole number", "invalid_value", name)
         return int(text)
 
-    def keywords(self, task: Task, *, with_speakers: bool) -> Keywords:
+    def keywords(self, task: Task, *, with_speakers: bool) -> TranscribeOptions:
+        """The options that the form sets, by their own names or by OpenAI's."""
         self.number("temperature", 0, 0, 1)  # Nothing is sampled, so it changes nothing.
         if self.texts("include"):
-            raise Refusal(400, "logprobs are not offered", "unsupported_value", "include")
+            raise RequestError(400, "logprobs are not offered", "unsupported_value", "include")
+        readers: dict[type, Callable[[str], Any]] = {
+            bool: self.flag,
+            int: self._whole,
+            str: self.text,
+        }
+        given = {
+            name: readers[option.text_type](name)
+            for name, option in declarations(TranscribeOptions).items()
+            if option.in_requests and self.texts(name)
+        }
         languages = self.texts("language") or self.texts("languages")
-        keywords = Keywords(
-            task=task,
-            language=languages[0] if len(languages) == 1 else None,
-            prompt=" ".join([self.text("prompt"), ", ".join(self.texts("keywords"))]),
-            speakers=self.text("speakers", "auto" if with_speakers else "off"),
-            emotion=self.flag("emotion"),
-            denoise=self.flag("denoise"),
-        )
-        Options(**keywords)
-        return keywords
+        given["language"] = languages[0] if len(languages) == 1 else None
+        given["prompt"] = " ".join([self.text("prompt"), ", ".join(self.texts("keywords"))])
+        return resolve({"task": task, "speakers": "auto" if with_speakers else "off", **given})
 
     def known_speakers(self) -> dict[str, list[IO[bytes]]]:
         param = "known_speaker_references"
         names, references = self.texts("known_speaker_names"), self.texts(param)
         if len(names) != len(references) or len(names) > _MOST_KNOWN:
             message = f"give one reference for each known speaker's name, and at most {_MOST_KNOWN}"
-            raise Refusal(400, message, "invalid_value", param)
+            raise RequestError(400, message, "invalid_value", param)
         known: dict[str, list[IO[bytes]]] = {}
         for name, url in zip(map(checked_name, names), references, strict=True):
             kind, _, content = url.partition(";base64,")
@@ -123,6 +129,6 @@ class Form:
                 sound = io.BytesIO(base64.b64decode(content))
             except ValueError:
                 message = f"the reference for {name} must be a data: URL in base64"
-                raise Refusal(400, message, "invalid_value", param) from None
+                raise RequestError(400, message, "invalid_value", param) from None
             known.setdefault(name, []).append(named(sound, f"the reference for {name}"))
         return known

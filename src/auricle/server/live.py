@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 from fastapi import APIRouter, WebSocket
 from starlette.status import WS_1000_NORMAL_CLOSURE, WS_1001_GOING_AWAY
@@ -14,16 +15,17 @@ from starlette.websockets import WebSocketDisconnect
 
 from auricle.audio.pcm import PcmQueue
 from auricle.errors import OptionError
-from auricle.live.transcriber import Live
+from auricle.live.transcriber import LiveTranscriber
+from auricle.options import LiveOptions, declarations
 from auricle.server.answers import Json, warnings_field
-from auricle.server.refusals import Refusal
+from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
 router = APIRouter()
 
 _IDLE_SECONDS = 60
 # When the server stops: how long audio on its way may take to arrive, and how long a client that
-# sends faster than it is heard is still read.
+# sends faster than it is transcribed is still read.
 _ARRIVAL_SECONDS, _BACKLOG_SECONDS = 0.25, 5
 _CUT_OFF = "the server is stopping, so the stream was ended and later audio was not heard"
 
@@ -33,24 +35,26 @@ async def live(socket: WebSocket) -> None:
     """Binary messages are samples, and any text message ends them."""
     service: Service = socket.app.state.service
     if (room := service.live_room).locked():
-        raise Refusal(429, f"the limit of {service.limits.live} live streams is met", "queue_full")
+        raise RequestError(
+            429, f"the limit of {service.limits.live} live streams is met", "queue_full"
+        )
     async with room:
         query = socket.query_params
         rate = _whole(query, "rate", 16_000)
         queue = PcmQueue(rate, _whole(query, "channels", 1), query.get("encoding", "s16le"))
-        listener = service.pipeline.live(
-            sample_rate=rate,
-            language=query.get("language"),
-            speakers=query.get("speakers", "auto"),
-            prompt=query.get("prompt"),
-        )
+        options: dict[str, Any] = {
+            name: query[name]
+            for name, option in declarations(LiveOptions).items()
+            if option.in_requests and name in query
+        }
+        transcriber = service.pipeline.live(sample_rate=rate, **options)
         await socket.accept()
         service.live_streams.add(reader := _Reader(socket, queue))
         socket.state.cleanup.callback(service.live_streams.remove, reader)
         for job in (reader.read(), reader.end_when(service.stopping)):
             socket.state.cleanup.callback(asyncio.ensure_future(job).cancel)
         with service.metrics.live.track_inprogress():
-            ending = await _send_segments(socket, listener, reader)
+            ending = await _send_segments(socket, transcriber, reader)
     with suppress(WebSocketDisconnect, RuntimeError):
         await socket.send_json(ending)
         await socket.close(WS_1001_GOING_AWAY if reader.cut_off else WS_1000_NORMAL_CLOSURE)
@@ -89,12 +93,12 @@ class _Reader:
         self.queue.close()
 
 
-async def _send_segments(socket: WebSocket, listener: Live, reader: _Reader) -> Json:
-    """Hear the stream to its end. Returns the last message."""
+async def _send_segments(socket: WebSocket, transcriber: LiveTranscriber, reader: _Reader) -> Json:
+    """Transcribe the stream to its end. Returns the last message."""
     loop = asyncio.get_running_loop()
 
     def work() -> None:
-        for segment in listener.follow(x for x in reader.queue if not reader.left.is_set()):
+        for segment in transcriber.follow(x for x in reader.queue if not reader.left.is_set()):
             message = {"type": "segment", **asdict(segment)}
             sending = asyncio.run_coroutine_threadsafe(socket.send_json(message), loop)
             sending.result(_IDLE_SECONDS)
@@ -104,11 +108,11 @@ async def _send_segments(socket: WebSocket, listener: Live, reader: _Reader) -> 
             await loop.run_in_executor(thread, work)
         except Exception as error:
             if not (reader.left.is_set() or isinstance(error, WebSocketDisconnect | TimeoutError)):
-                return {"type": "error", **Refusal.of(error).body}
+                return {"type": "error", **RequestError.of(error).body}
         finally:
             reader.queue.close()
     stopped = [_CUT_OFF] if reader.cut_off else []
-    return {"type": "done"} | warnings_field([*listener.warnings, *stopped])
+    return {"type": "done"} | warnings_field([*transcriber.warnings, *stopped])
 
 
 def _whole(query: Mapping[str, str], name: str, default: int) -> int:

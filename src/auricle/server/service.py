@@ -1,6 +1,7 @@
 """What all requests share: the models, the workers, the limits and the counters."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,10 +16,10 @@ from starlette.requests import ClientDisconnect, Request
 from auricle.audio.blocks import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
-from auricle.options import Precision
+from auricle.options import ModelOptions
 from auricle.pipeline.pipeline import Pipeline
 from auricle.server.access import Access
-from auricle.server.refusals import Refusal
+from auricle.server.errors import RequestError
 
 T = TypeVar("T")
 # A recording may hold as many samples as the longest would in 48 kHz stereo.
@@ -81,12 +82,11 @@ class Task:
 
 
 class Service:
-    def __init__(
-        self, model: str, precision: Precision, threads: int | None, limits: Limits, access: Access
-    ) -> None:
+    def __init__(self, models: ModelOptions, limits: Limits, access: Access) -> None:
         self.limits, self.access, self.metrics = limits, access, Metrics()
+        model = os.fspath(models["model"])
         self.model = Path(model).resolve().name if Path(model).is_dir() else model
-        self.pipeline = Pipeline(model, precision=precision, threads=threads)
+        self.pipeline = Pipeline(**models)
         self.pipeline.prepare(emotion=True)
         self.denoiser = Denoiser()
         self.live_room = asyncio.Semaphore(limits.live)
@@ -98,7 +98,7 @@ class Service:
     def check_length(self, seconds: float, name: str) -> None:
         if seconds > self.limits.seconds:
             limit = f"{self.limits.seconds / 60:g} minutes, or fewer beyond 48 kHz stereo"
-            raise Refusal(
+            raise RequestError(
                 413, f"{name}: longer than the limit of {limit}", "audio_too_long", "file"
             )
 

@@ -8,11 +8,14 @@ import numpy as np
 from auricle.asr.whisper.config import FRAME_SECONDS
 from auricle.base.arrays import Floats, Ints
 
+# The frames of the median filter, as in OpenAI's own word timing.
 _MEDIAN_WIDTH = 7
 
 
 @dataclass(frozen=True)
 class Alignment:
+    """Where the tokens of a text lie in its window."""
+
     starts: Floats
     """When each token starts, and lastly when the text ends, in seconds of the window."""
     peaks: Floats
@@ -21,7 +24,10 @@ class Alignment:
 
 
 def align(attention: Sequence[Floats], seconds: float) -> Alignment:
-    """`attention` has (heads, frames) weights for each token and for the end of the text."""
+    """Align a window of `seconds` with its tokens.
+
+    `attention` has (heads, frames) weights for each token and for the end of the text.
+    """
     frames = max(round(seconds / FRAME_SECONDS), 1)
     weights = np.stack([token[:, :frames] for token in attention])
     weights /= weights.sum(axis=2, keepdims=True) + 1e-12

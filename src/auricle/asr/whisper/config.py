@@ -3,15 +3,22 @@
 from dataclasses import dataclass
 from typing import Self
 
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import ModelError, warn
 from auricle.models.checkpoints import GENERATION_CONFIG, Checkpoint
 
+WINDOW_SECONDS = 30.0
+WINDOW_SAMPLES = round(WINDOW_SECONDS * SAMPLE_RATE)
 ENCODER_FRAMES = 1500
 FRAME_SECONDS = 0.02
+LAYER_FRAME_SAMPLES = 1280
+"""The 80 ms over which the encoder's layers are averaged for a head."""
 
 
 @dataclass(frozen=True)
 class WhisperConfig:
+    """What config.json and generation_config.json say."""
+
     mel_bands: int
     width: int
     encoder_layers: int
@@ -27,11 +34,10 @@ class WhisperConfig:
 
     @classmethod
     def read(cls, checkpoint: Checkpoint) -> Self:
+        """Raises `ModelError` for a variant that the graphs cannot run."""
         model = checkpoint.json("config.json")
         settings = model | checkpoint.json(GENERATION_CONFIG, required=False)
         where = checkpoint.folder / "config.json"
-        if model.get("model_type") != "whisper":
-            raise ModelError(f"{where}: a {model.get('model_type')} model, not Whisper")
         standard = {"max_source_positions": ENCODER_FRAMES, "activation_function": "gelu"}
         for key, value in standard.items():
             if model.get(key, value) != value:

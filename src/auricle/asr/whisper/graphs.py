@@ -17,8 +17,12 @@ import numpy as np
 from onnx import TensorProto
 
 from auricle.asr.whisper import cross_attention
-from auricle.asr.whisper.config import ENCODER_FRAMES, WhisperConfig
-from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES
+from auricle.asr.whisper.config import (
+    ENCODER_FRAMES,
+    LAYER_FRAME_SAMPLES,
+    WINDOW_SAMPLES,
+    WhisperConfig,
+)
 from auricle.base.arrays import Floats
 from auricle.base.files import atomic_file, write_text
 from auricle.models.checkpoints import Checkpoint
@@ -96,7 +100,7 @@ class _Builder:
         groups = self.graph.op("Reshape", x, ints(1, -1, _COARSE_FRAMES, self.config.width))
         return self.graph.op("ReduceMean", groups, ints(2), keepdims=0)
 
-    def unplaced(self, layers: list[str]) -> str:
+    def without_positions(self, layers: list[str]) -> str:
         """(layers, frames of 80 ms, width), without the positions that were added to the input."""
         joined = self.graph.op("Concat", *map(self.coarse, layers), axis=0)
         return self.graph.op("Sub", joined, self.positions(joined, _COARSE_FRAMES))
@@ -124,7 +128,7 @@ def _back(build: _Builder) -> None:
     for index in range(1, build.config.encoder_layers):
         layers.append(build.encoder_layer(layers[-1], index))
     build.graph.output("states", build.norm(layers[-1], "encoder.layer_norm"))
-    build.graph.output("layers", build.unplaced(layers))
+    build.graph.output("layers", build.without_positions(layers))
 
 
 def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:

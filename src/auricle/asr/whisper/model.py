@@ -2,60 +2,46 @@
 
 import hashlib
 import json
-import os
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from auricle.asr.whisper.config import ENCODER_FRAMES, WhisperConfig
+from auricle.asr.whisper.config import (
+    ENCODER_FRAMES,
+    LAYER_FRAME_SAMPLES,
+    WINDOW_SAMPLES,
+    WINDOW_SECONDS,
+    WhisperConfig,
+)
 from auricle.asr.whisper.states import step_inputs
-from auricle.audio.spectra import LAYER_FRAME_SAMPLES, WINDOW_SAMPLES, log_mel
+from auricle.audio.spectra import SAMPLE_RATE, log_mel
 from auricle.base import heap
 from auricle.base.arrays import Floats, Ints, serial_blas
-from auricle.errors import ModelError
 from auricle.models.cache import cached_folder
-from auricle.models.checkpoints import find_checkpoint
+from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import input_table, read_tables
 from auricle.models.tables.table import Table
 from auricle.options import Precision
 from auricle.runtime.saturation import signed_products_saturate
 from auricle.runtime.sessions import Session
+from auricle.runtime.workers import Job
 
 # Raise this when the graphs change, so that cached ones are built again.
 _GRAPH_VERSION = 5
 
 
-@dataclass(frozen=True)
-class Front:
-    """What the convolutions and the first layer make of one window."""
-
-    hidden: Floats
-    early: Floats
-    """(750, 2 * width): the features that the speaker network reads."""
-    convolved: Floats
-
-
-class Encoding(NamedTuple):
-    states: Floats
-    """(1, 1500, width): what the decoder reads."""
-    layers: Floats
-    """(layers + 1, 375, width): the convolutions and each layer, every 80 ms."""
-
-
 class Whisper:
     """A checkpoint, converted on first use. Each graph is opened only when it is needed."""
 
-    def __init__(
-        self, model: str | os.PathLike[str], precision: Precision = "int8", threads: int = 1
-    ) -> None:
-        self.checkpoint = find_checkpoint(model)
+    window_seconds = WINDOW_SECONDS
+    layer_frame_seconds = LAYER_FRAME_SAMPLES / SAMPLE_RATE
+
+    def __init__(self, checkpoint: Checkpoint, precision: Precision = "int8") -> None:
+        self.checkpoint = checkpoint
         self.config = WhisperConfig.read(self.checkpoint)
-        self._threads = threads
         self.int8 = int8 = precision == "int8"
         unsigned = int8 and signed_products_saturate()
         key = repr((_GRAPH_VERSION, self.checkpoint.fingerprint(), self.config, unsigned))
@@ -72,7 +58,8 @@ class Whisper:
         self._opening = threading.Lock()
 
     @cached_property
-    def encoder_hash(self) -> str:
+    def weights_hash(self) -> str:
+        """SHA-256 of the encoder's weights."""
         return str(json.loads((self.folder / "card.json").read_bytes())["encoder"])
 
     @cached_property
@@ -80,47 +67,61 @@ class Whisper:
         return input_table(read_tables(self.checkpoint))
 
     def new_tokens(self, tokens: Ints) -> dict[str, Floats | Ints]:
-        """What the `step` graph takes for these."""
+        """The input of the `step` graph for (rows, new) tokens: their ids, or their table rows."""
         if self._table is None:
             return {"tokens": tokens.astype(np.int64)}
         with serial_blas():
             return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
 
-    def session(self, name: str) -> Session:
+    def session(self, name: str, job: Job) -> Session:
+        """The graph `front`, `back` or `step`."""
         with self._opening:
             if name not in self._sessions:
-                self._sessions[name] = Session(self.folder / f"{name}.onnx", self._threads)
+                self._sessions[name] = Session(self.folder / f"{name}.onnx", job.threads)
         return self._sessions[name]
 
-    def front(self, samples: Floats, length: int = WINDOW_SAMPLES) -> Front:
+    def run(self, samples: Floats, job: Job, *, padded: bool = True) -> "WhisperOutput":
+        """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length."""
         heap.trim()
-        mel = log_mel(samples, self.config.mel_bands, length)
-        return Front(*self.session("front").run(mel=mel[None]))
-
-    def encode(self, front: Front) -> Encoding:
-        states, layers = self.session("back").run(hidden=front.hidden)
-        return Encoding(states, np.concatenate([front.convolved, layers]))
-
-    def layers(self, samples: Floats) -> Floats:
-        """`Encoding.layers` of a clip that is not filled up to 30 s, as only the decoder needs."""
-        length = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * LAYER_FRAME_SAMPLES
-        return self.encode(self.front(samples, length)).layers
+        frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1)
+        length = WINDOW_SAMPLES if padded else frames * LAYER_FRAME_SAMPLES
+        return WhisperOutput(self, log_mel(samples, self.config.mel_bands, length), job)
 
 
-def trained_encoder(wanted: Mapping[str, str], user: str, threads: int) -> Whisper:
-    """Open the encoder that the card of `user` names, and check that it is that one."""
-    whisper = Whisper(wanted["model"], "int8", threads)
-    if whisper.encoder_hash != wanted["hash"]:
-        raise ModelError(f"{wanted['model']} lacks the weights that {user} was trained on")
-    return whisper
+class WhisperOutput:
+    """One pass of the encoder. The layers after the first run when `states` or `layers` is read."""
+
+    def __init__(self, encoder: Whisper, mel: Floats, job: Job) -> None:
+        self.encoder, self._job = encoder, job
+        front: list[Floats] = encoder.session("front", job).run(job, mel=mel[None])
+        self._hidden, self._convolved = front[0], front[2]
+        self.early = front[1]
+        """(750, 2 * width) for 30 s: the convolutions' output, and what the first layer adds."""
+        self._back: list[Floats] | None = None
+
+    @property
+    def states(self) -> Floats:
+        """(1, 1500, width) for 30 s: what the decoder reads."""
+        return self._run_back()[0]
+
+    @property
+    def layers(self) -> Floats:
+        """(layers + 1, 375, width) for 30 s: the convolutions and each layer, every 80 ms."""
+        return np.concatenate([self._convolved, self._run_back()[1]])
+
+    def _run_back(self) -> list[Floats]:
+        # Not a cached_property, whose one lock in Python 3.11 would make the workers take turns.
+        if self._back is None:
+            self._back = self.encoder.session("back", self._job).run(self._job, hidden=self._hidden)
+        return self._back
 
 
 class Decoder:
     """The state of one batch of windows, each decoded in `beams` adjacent rows."""
 
-    def __init__(self, model: Whisper, states: Sequence[Floats], beams: int = 1) -> None:
+    def __init__(self, model: Whisper, states: Sequence[Floats], job: Job, beams: int = 1) -> None:
         config = model.config
-        self._model, self._beams, self._length = model, beams, 0
+        self._model, self._job, self._beams, self._length = model, job, beams, 0
         names = [f"{part}{layer}" for layer in range(config.decoder_layers) for part in "kv"]
         self._states = step_inputs(states, model.int8)
         heads = config.decoder_heads
@@ -135,8 +136,12 @@ class Decoder:
         """
         rows, new = tokens.shape
         positions = np.arange(self._length, self._length + new, dtype=np.int64)
-        logits, attention, *present = self._model.session("step").run(
-            **self._model.new_tokens(tokens), positions=positions, **self._states, **self._past
+        logits, attention, *present = self._model.session("step", self._job).run(
+            self._job,
+            **self._model.new_tokens(tokens),
+            positions=positions,
+            **self._states,
+            **self._past,
         )
         self._past = dict(zip(self._past, present, strict=True))
         self._length += new

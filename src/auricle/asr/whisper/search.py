@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
+from auricle.asr.protocol import Stop
 from auricle.asr.whisper.model import Decoder
 from auricle.base.arrays import Floats, Ints, log_softmax
 from auricle.errors import ModelError
 
+# People repeat themselves too, but not for so many tokens and rounds.
 _LOOP_TOKENS, _LOOP_REPEATS, _LONGEST_CYCLE = 24, 3, 64
 
 
 @dataclass(frozen=True)
-class Rules:
-    """What the decoder may say."""
+class SearchRules:
+    """Which tokens the decoder may produce, and the width of the beam."""
 
     end: int
     """The token that ends a text. Those above it are never produced."""
@@ -26,19 +27,33 @@ class Rules:
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """One text that the search has reached."""
+
     tokens: tuple[int, ...] = ()
-    scores: tuple[float, ...] = ()
+    logprobs: tuple[float, ...] = ()
     """The log-probability of each token, and of the end if it was reached."""
     attention: tuple[Floats, ...] = ()
-    """(heads, frames) for each score."""
-    stop: Literal["end", "limit", "loop"] | None = None
+    """(heads, frames) for each log-probability."""
+    stop: Stop | None = None
 
     @property
-    def confidence(self) -> float:
-        return sum(self.scores) / len(self.scores)
+    def avg_logprob(self) -> float:
+        """The mean of `logprobs`."""
+        return sum(self.logprobs) / len(self.logprobs)
 
-    def scored(self, score: float, attention: Floats) -> "Hypothesis":
-        return replace(self, scores=(*self.scores, score), attention=(*self.attention, attention))
+    def scored(self, logprob: float, attention: Floats) -> "Hypothesis":
+        """With the log-probability and the attention of one more step."""
+        logprobs = (*self.logprobs, logprob)
+        return replace(self, logprobs=logprobs, attention=(*self.attention, attention))
+
+    def without_repeats(self) -> "Hypothesis":
+        """Cut a loop back to its first round."""
+        if self.stop != "loop":
+            return self
+        period, length = cycle_length(self.tokens), len(self.tokens)
+        while length > period and self.tokens[length - 1] == self.tokens[length - 1 - period]:
+            length -= 1
+        return replace(self, tokens=self.tokens[:length], attention=self.attention[: length + 1])
 
 
 @dataclass
@@ -49,17 +64,19 @@ class _Beam:
     live: list[Hypothesis]
     finished: list[Hypothesis] = field(default_factory=list)
 
-    def advance(self, scores: Floats, attention: Floats, rules: Rules) -> list[int]:
+    def advance(self, logprobs: Floats, attention: Floats, rules: SearchRules) -> list[int]:
         """Extend by one token. Returns the row that each live hypothesis grew from, or none."""
         parents, self.live, rows = self.live, [], []
-        totals = scores[: len(parents)] + np.array([sum(p.scores) for p in parents], "f4")[:, None]
+        totals = (
+            logprobs[: len(parents)] + np.array([sum(p.logprobs) for p in parents], "f4")[:, None]
+        )
         for row, parent in enumerate(parents):
             if (loops := cycle_length(parent.tokens)) or len(parent.tokens) >= self.limit:
-                stopped = parent.scored(float(scores[row].max()), attention[row])
+                stopped = parent.scored(float(logprobs[row].max()), attention[row])
                 self.finished.append(replace(stopped, stop="loop" if loops else "limit"))
                 totals[row] = -np.inf
         for rank, (row, token) in enumerate(_best_first(totals)):
-            child = parents[row].scored(float(scores[row, token]), attention[row])
+            child = parents[row].scored(float(logprobs[row, token]), attention[row])
             if token != rules.end:
                 self.live.append(replace(child, tokens=(*child.tokens, token)))
                 rows.append(row)
@@ -67,11 +84,11 @@ class _Beam:
                 self.finished.append(replace(child, stop="end"))
             if len(self.live) == rules.beams:
                 break
-        done = sorted((found.confidence for found in self.finished), reverse=True)
+        done = sorted((found.avg_logprob for found in self.finished), reverse=True)
         if (
             self.live
             and len(done) >= rules.beams
-            and self.live[0].confidence <= done[rules.beams - 1]
+            and self.live[0].avg_logprob <= done[rules.beams - 1]
         ):
             return []
         return rows
@@ -79,11 +96,11 @@ class _Beam:
     def best(self) -> Hypothesis:
         if not self.finished:
             raise ModelError("the model gives NaN; its weights are damaged")
-        return max(self.finished, key=lambda found: (found.stop == "end", found.confidence))
+        return max(self.finished, key=lambda found: (found.stop == "end", found.avg_logprob))
 
 
 def search(
-    decoder: Decoder, opening: Sequence[int], limits: Sequence[int], rules: Rules
+    decoder: Decoder, opening: Sequence[int], limits: Sequence[int], rules: SearchRules
 ) -> list[Hypothesis]:
     """Feed `opening`, then decode each window to its end, its token limit or a loop."""
     beams = active = [_Beam(limit, [Hypothesis()]) for limit in limits]
@@ -93,11 +110,11 @@ def search(
         logits, attention = decoder.feed(tokens)
         logits = logits[:, : rules.end + 1]
         logits[:, banned] = -np.inf
-        scores, banned = log_softmax(logits), rules.suppressed
+        logprobs, banned = log_softmax(logits), rules.suppressed
         kept, rows = [], []
         for index, beam in enumerate(active):
             own = slice(index * rules.beams, (index + 1) * rules.beams)
-            if parents := beam.advance(scores[own], attention[own], rules):
+            if parents := beam.advance(logprobs[own], attention[own], rules):
                 kept.append(beam)
                 rows += [own.start + parent for parent in parents]
         if not (active := kept):

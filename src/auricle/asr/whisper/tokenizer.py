@@ -21,7 +21,9 @@ def _byte_of_character() -> dict[str, int]:
 _BYTES = _byte_of_character()
 
 
-class Vocabulary:
+class WhisperTokenizer:
+    """The tokens of one checkpoint. The attributes are the ids of the special ones."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         bpe, special = _read(checkpoint)
         # It knows no special token, so a prompt that spells one out stays text.
@@ -46,6 +48,7 @@ class Vocabulary:
         }
 
     def encode(self, text: str) -> list[int]:
+        """The tokens of plain text."""
         return list(self._tokenizer.encode(text.encode(errors="replace").decode()).ids)
 
     def pieces(self, tokens: Sequence[int]) -> list[str]:

@@ -128,7 +128,8 @@ def trade_offs(
     labels: tuple[str, str],
 ) -> None:
     """A cost against a factor, on logarithmic axes that keep a cost of zero. Names that differ only
-    after a comma share their colour."""
+    after a comma share their colour.
+    """
     figure = Figure((11, 5.6), layout="constrained")
     names = sorted({name for lines in panels.values() for name in lines})
     kinds, marks = ([*dict.fromkeys(x.partition(", ")[at] for x in names)] for at in (0, 2))

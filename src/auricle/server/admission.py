@@ -7,13 +7,13 @@ from contextlib import AsyncExitStack
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from auricle.server.refusals import Refusal
+from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
 _STALL_SECONDS = 30
 
 
-class Gate:
+class AdmissionMiddleware:
     """Also gives each request `state.cleanup`, a stack that is closed after its last byte."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
@@ -37,9 +37,9 @@ class Gate:
                     receive = self._limited(receive)
                 await self._app(scope, receive, noting)
             except Exception as error:
-                refusal = Refusal.of(error)
+                failure = RequestError.of(error)
                 if not status:
-                    await refusal.response()(scope, receive, noting)
+                    await failure.response()(scope, receive, noting)
         route = getattr(scope.get("route"), "path", "other")
         metrics.requests.labels(route, status).inc()
         metrics.seconds.labels(route).observe(time.monotonic() - start)
@@ -48,7 +48,7 @@ class Gate:
         limits = self._service.limits
         self._check_size(int(connection.headers.get("content-length", 0)))
         if self._held >= limits.workers + limits.queue:
-            raise Refusal(429, f"the queue of {limits.queue} is full; try again", "queue_full")
+            raise RequestError(429, f"the queue of {limits.queue} is full; try again", "queue_full")
         self._held += 1
         connection.state.cleanup.callback(self._release)
 
@@ -57,7 +57,7 @@ class Gate:
 
     def _check_size(self, size: int) -> None:
         if size > (most := self._service.limits.upload_bytes):
-            raise Refusal(
+            raise RequestError(
                 413, f"larger than the limit of {most / 1e6:g} MB", "file_too_large", "file"
             )
 
@@ -69,7 +69,7 @@ class Gate:
             try:
                 message = await asyncio.wait_for(receive(), _STALL_SECONDS if uploading else None)
             except TimeoutError:
-                raise Refusal(408, f"the upload stalled for {_STALL_SECONDS} s") from None
+                raise RequestError(408, f"the upload stalled for {_STALL_SECONDS} s") from None
             size, uploading = size + len(message.get("body", b"")), message.get("more_body", False)
             self._check_size(size)
             return message

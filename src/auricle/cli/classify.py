@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from auricle.base.text import one_line
-from auricle.cli.options import Files, Threads, TrackNumber
+from auricle.cli.options import Files, Threads, Track
 from auricle.cli.outputs import for_each, source_of
 from auricle.errors import warn
 
@@ -23,8 +23,9 @@ def emotion(
     tiny: Annotated[
         bool, Option("--tiny", help="Use the tiny model, which needs no Whisper and is worse.")
     ] = False,
-    track: TrackNumber = None,
-    threads: Threads = None,
+    *,
+    reading: Track,
+    runtime: Threads,
 ) -> None:
     """Say how the voice in each clip sounds.
 
@@ -34,23 +35,24 @@ def emotion(
     """
     from auricle.classification.network import EMOTION, TINY_EMOTION
 
-    classify(files, TINY_EMOTION if tiny else EMOTION, as_json, track, threads)
+    classify(files, TINY_EMOTION if tiny else EMOTION, as_json, reading=reading, runtime=runtime)
 
 
 def classify(
     files: Files,
     model: Annotated[Path, Option(metavar="DIR", help="A classifier that `auricle train` made.")],
     as_json: AsJson = False,
-    track: TrackNumber = None,
-    threads: Threads = None,
+    *,
+    reading: Track,
+    runtime: Threads,
 ) -> None:
     """Label each clip with a model of your own."""
     from auricle.pipeline.classifier import Classifier
 
-    classifier = Classifier(model, threads=threads)
+    classifier = Classifier(model, threads=runtime["threads"])
 
     def work(file: str) -> None:
-        if (found := classifier.classify(source_of(file), track=track)) is None:
+        if (found := classifier.classify(source_of(file), track=reading["track"])) is None:
             warn(f"{file}: no speech found")
         if as_json:
             answer = asdict(found) if found else {"label": None, "probabilities": {}, "layers": []}

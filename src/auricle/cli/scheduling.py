@@ -1,4 +1,4 @@
-"""Hearing the files of one call, the end of each beside the start of the next."""
+"""When each file of a call is worked on: the end of one beside the start of the next."""
 
 import os
 from collections import deque
@@ -10,34 +10,40 @@ from pathlib import Path
 
 from auricle.cli.console import Move, progress_bar
 from auricle.cli.options import STDIN
+from auricle.runtime.workers import Job, overlapping_jobs
 from auricle.transcript import Transcript
 
 
 @contextmanager
-def overlapped(
-    files: Sequence[str], hear: Callable[[str, Move], Transcript], threads: int | None, quiet: bool
+def scheduled(
+    files: Sequence[str],
+    run: Callable[[str, Move, Job | None], Transcript],
+    threads: int | None,
+    quiet: bool,
 ) -> Iterator[Callable[[str], Transcript]]:
-    """Yields what gives each file's transcript under a progress bar, if asked in their order."""
+    """Yield a function that waits for a file's transcript under a progress bar.
+
+    It must be called with the files in their order. They overlap if there is one for each thread.
+    """
     from auricle.runtime.sessions import thread_count
-    from auricle.runtime.workers import relay
 
     files, count, bars = list(dict.fromkeys(files)), thread_count(threads), dict[str, Move]()
     # A thread that waits on a pipe could not be interrupted.
-    together = 1 < count <= len(files) and all(x != STDIN and _is_no_pipe(x) for x in files)
+    overlap = 1 < count <= len(files) and all(x != STDIN and _is_no_pipe(x) for x in files)
 
-    def hear_ahead(file: str) -> Transcript:
-        return hear(file, lambda done, total: bars.get(file, lambda *_: None)(done, total))
+    def run_ahead(file: str, job: Job) -> Transcript:
+        return run(file, lambda done, total: bars.get(file, lambda *_: None)(done, total), job)
 
     with ExitStack() as stack:
 
         @cache
         def begun() -> deque[Future[Transcript]]:
-            return stack.enter_context(relay(hear_ahead, files, count))
+            return stack.enter_context(overlapping_jobs(run_ahead, files, count))
 
         def transcript(file: str) -> Transcript:
             with progress_bar(Path(file).name, shown=not quiet) as bars[file]:
                 try:
-                    return begun().popleft().result() if together else hear(file, bars[file])
+                    return begun().popleft().result() if overlap else run(file, bars[file], None)
                 finally:
                     del bars[file]
 

@@ -19,7 +19,7 @@ _HEADERS = {
 }
 
 
-class Refusal(Exception):  # noqa: N818
+class RequestError(Exception):
     def __init__(
         self, status: int, message: str, code: str | None = None, param: str | None = None
     ) -> None:
@@ -27,9 +27,9 @@ class Refusal(Exception):  # noqa: N818
         self.status, self._code, self._param = status, code, param
 
     @classmethod
-    def of(cls, error: Exception) -> "Refusal":
+    def of(cls, error: Exception) -> "RequestError":
         match error:
-            case Refusal():
+            case RequestError():
                 return error
             case AudioError():
                 return cls(400, str(error), "invalid_audio")

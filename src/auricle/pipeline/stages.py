@@ -1,0 +1,124 @@
+"""Phase one: the stages that run on each window, and their order on the workers."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+from auricle.asr.protocol import Encoded
+from auricle.asr.transcriber import Transcriber
+from auricle.audio.windows import Window
+from auricle.base.arrays import Floats
+from auricle.classification.segments import SegmentClassifier
+from auricle.diarization.protocols import Diarizer
+from auricle.diarization.spans import Span
+from auricle.diarization.turns import provisional_turns
+from auricle.diarization.word_speakers import word_speakers
+from auricle.pipeline.reader import ChannelWindow
+from auricle.pipeline.resume import ResumeStore, WindowResult
+from auricle.runtime.encoders import output_of
+from auricle.runtime.workers import Job, WorkerPool
+from auricle.transcript import Segment, Word
+from auricle.transcript.segmenting import segments
+
+# The language is detected in the first four minutes of speech or so.
+_LANGUAGE_WINDOWS = 8
+
+
+class EncodedWindow(NamedTuple):
+    """What the stages keep of a window until its batch is decoded."""
+
+    encoded: Encoded
+    spans: list[Span]
+    layers: Floats | None
+    """What the emotion head reads."""
+
+
+_Waiting = tuple[ChannelWindow, EncodedWindow]
+_Done = tuple[ChannelWindow, WindowResult]
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The stages that one recording's options ask for."""
+
+    transcriber: Transcriber
+    diarizer: Diarizer | None
+    emotion: SegmentClassifier | None
+    job: Job
+
+    @property
+    def window_seconds(self) -> float:
+        """The longest window that all of them take."""
+        limits = (self.transcriber.recogniser.capabilities, self.diarizer, self.emotion)
+        return min(stage.window_seconds for stage in limits if stage)
+
+    def encode(self, window: Window) -> EncodedWindow:
+        """All that comes before decoding. Stages that read the same encoder share its pass."""
+        encoded, layers = self.transcriber.recogniser.encode(window, self.job), None
+        shared = [encoded.output] if encoded.output else []
+        if self.emotion:
+            encoder = self.emotion.encoder
+            shared.append(output_of(encoder, shared) or encoder.run(window.samples(), self.job))
+            layers = shared[-1].layers
+        spans = self.diarizer.spans(window, self.job, shared) if self.diarizer else []
+        return EncodedWindow(encoded.without_output(), spans, layers)
+
+    def provisional_segments(self, words: list[Word], spans: list[Span]) -> list[Segment]:
+        """A window's words, cut where the voice changes, before it is known whose it is."""
+        language = self.transcriber.written_language
+        if not (self.diarizer and spans):
+            return segments(words, [None] * len(words), language)
+        turns = provisional_turns(spans, self.diarizer.calibration.change_threshold)
+        return segments(words, word_speakers(words, turns, language), language)
+
+    def run(
+        self, windows: Iterator[ChannelWindow], pool: WorkerPool, store: ResumeStore, batch: int
+    ) -> Generator[_Done]:
+        """The result of each window in order, from the `store` as far as that goes.
+
+        Windows are decoded in batches of up to `batch`, and a round is two batches.
+        """
+        job, transcriber = self.job, self.transcriber
+        warnings: tuple[str, ...] = ()
+        while store and (round_ := list(islice(windows, 2 * batch))):
+            kept = [found for item in round_ if (found := store.get(item.key))]
+            if len(kept) < len(round_):
+                windows = chain(iter(round_), windows)
+                break
+            transcriber.language, warnings = kept[0].language, kept[0].language_warnings
+            yield from zip(round_, kept, strict=True)
+
+        with pool.running(job, windows) as windows:
+            waiting = pool.map(job, lambda item: (item, self.encode(item.window)), windows)
+            if transcriber.needs_language and (first := list(islice(waiting, _LANGUAGE_WINDOWS))):
+                sample = [item.encoded for _, item in first]
+                (warnings,) = pool.map(job, transcriber.detect_language, [sample])
+                waiting = chain(iter(first), waiting)  # The iterator lets go of them at its end.
+                del first, sample
+            for done in pool.map(job, partial(self._decode, warnings), _batches(waiting, batch)):
+                for item, result in done:
+                    store.put(item.key, result)
+                yield from done
+
+    def _decode(self, warnings: tuple[str, ...], batch: list[_Waiting]) -> list[_Done]:
+        done, texts = [], self.transcriber.transcribe([item.encoded for _, item in batch])
+        for (item, (_, spans, layers)), words in zip(batch, texts, strict=True):
+            logits = []
+            if self.emotion and layers is not None and words:
+                provisional = self.provisional_segments(words, spans)
+                logits = self.emotion.logits(provisional, item.window, layers)
+            result = WindowResult(self.transcriber.language, words, spans, logits, warnings)
+            done.append((item, result))
+        return done
+
+
+def _batches(waiting: Iterator[_Waiting], size: int) -> Iterator[list[_Waiting]]:
+    """The two halves of each round, so that two workers end together.
+
+    Rounding differs a little with a row's place in its batch, so neither the number of workers nor
+    where a run resumes may change the batches.
+    """
+    while taken := list(islice(waiting, 2 * size)):
+        yield from filter(None, (taken[: len(taken) // 2], taken[len(taken) // 2 :]))
