@@ -172,7 +172,7 @@ def test_a_microphone_says_what_it_cannot_do(monkeypatch):
     assert Microphone("3", 44_100, 1, "s16le").queue.rate == 44_100
     with pytest.warns(AuricleWarning, match="does not offer 16000 Hz; opened at its own 48000"):
         microphone = Microphone("3", 16_000, 1, "s16le")
-    with microphone.listening(), pytest.warns(AuricleWarning, match=r"dropped at 2\.0 s"):
+    with microphone.capturing(), pytest.warns(AuricleWarning, match=r"dropped at 2\.0 s"):
         assert len(next(iter(microphone))) == 4 * 48_000
     with pytest.raises(AudioError, match="microphone: No input device"):
         Microphone("other", None, 1, "s16le")

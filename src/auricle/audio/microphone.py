@@ -31,7 +31,7 @@ class Microphone:
         own_rate = round(offer["default_samplerate"])
         rates = dict.fromkeys([own_rate if rate is None else rate, own_rate])
         most = min(offer["max_input_channels"], MAX_CHANNELS)
-        refusals = []
+        errors = []
         for opened_rate, count in product(rates, dict.fromkeys([channels, min(2, most), most])):
             self.queue = PcmQueue(opened_rate, count, encoding)
             try:
@@ -45,14 +45,14 @@ class Microphone:
                 )
                 break
             except (self._fault, ValueError) as error:
-                refusals.append(error)
+                errors.append(error)
         else:
-            raise AudioError(f"microphone: {refusals[0]}") from refusals[0]
+            raise AudioError(f"microphone: {errors[0]}") from errors[0]
         if rate not in (None, opened_rate):
             warn(f"microphone: does not offer {rate} Hz; opened at its own {opened_rate} Hz")
 
     @contextmanager
-    def listening(self) -> Iterator[None]:
+    def capturing(self) -> Iterator[None]:
         """Samples come in for as long as this lasts."""
         try:
             with self._stream:

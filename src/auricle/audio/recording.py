@@ -15,9 +15,7 @@ from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, Samp
 from auricle.audio.inputs import open_input, reading
 from auricle.audio.media import Guard, Media, holds_sound
 from auricle.audio.mixing import mix_down, mix_piece
-from auricle.audio.resampling import Resampler as Resampler
-from auricle.audio.resampling import resample as resample
-from auricle.audio.resampling import resample_each
+from auricle.audio.resampling import resample, resample_each
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.tags import Tags
 from auricle.base.arrays import Floats

@@ -69,7 +69,7 @@ def live(
         transcriber = Pipeline(**models).live(**options)
         stack.enter_context(_closed_on([signal.SIGINT], queue))
         if source:
-            stack.enter_context(source.listening())
+            stack.enter_context(source.capturing())
             say("listening; Ctrl-C ends")
         for segment in transcriber.follow(source or queue):
             line = json.dumps(asdict(segment), ensure_ascii=False) + "\n"
