@@ -20,7 +20,7 @@ from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
 from auricle.evaluation.words import word_errors
-from auricle.lab.corpora.bank import load_clips
+from auricle.lab.corpora.clips import load_clips
 from auricle.lab.corpora.folders import part_of
 from auricle.lab.corpora.librispeech import load_voices
 from auricle.lab.corpora.lists import locate, read_list

@@ -22,7 +22,7 @@ from auricle.audio.activity import FRAME_SECONDS
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.lab import augment
 from auricle.lab.conversations import Conversation, Style, Voice, simulate
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.librispeech import load_voices
 from auricle.lab.corpora.material import Material, load_material
 
@@ -74,8 +74,8 @@ def interview_voices(
 ) -> list[Voice]:
     """Each person twice: for long turns, and for replies."""
     room, pipeline = augment.draw_room(rng, material.rooms), Pipeline()
-    near = augment.Path.draw(rng, room, 0.0, direct=(12, 12)), augment.gain(0)
-    far = augment.Path.draw(rng, room, 2.0, direct=(-3, -3)), augment.gain(-12)
+    near = augment.Channel.draw(rng, room, 0.0, direct=(12, 12)), augment.gain(0)
+    far = augment.Channel.draw(rng, room, 2.0, direct=(-3, -3)), augment.gain(-12)
     guest, host = replace(pair[0], seat=near), replace(pair[1], seat=far)
     questions = sorted(host.clips, key=lambda clip: len(clip.speech))[: -(-len(host.clips) // 2)]
     mean = [np.mean([clip.speech.sum() for clip in clips]) for clips in (guest.clips, questions)]

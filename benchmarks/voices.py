@@ -22,7 +22,7 @@ from auricle.base.arrays import unit
 from auricle.diarization.attribution import NAMED_ABOVE
 from auricle.diarization.embedders import Embedder
 from auricle.evaluation.verification import equal_error_rate, verification_error
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.librispeech import load_voices
 
 

@@ -13,15 +13,15 @@ from auricle.cli import app
 from auricle.errors import OptionError
 from auricle.lab import training
 from auricle.lab.checkpoints import read_checkpoint
-from auricle.lab.corpora.bank import load_clips
+from auricle.lab.corpora.clips import load_clips
 from auricle.lab.corpora.material import Material
-from auricle.lab.hearings import AS_RECORDED, Hearings
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.classifying import Answers, best_sharpness
-from auricle.lab.tasks.head_data import PACKED, TALK, Examples
-from auricle.lab.tasks.head_draws import HeadDraws, Talk
-from auricle.lab.tasks.tiny import TinyTask
+from auricle.lab.tasks.classifier import Answers, best_sharpness
+from auricle.lab.tasks.head.batches import HeadBatches, Talk
+from auricle.lab.tasks.head.data import PACKED, TALK, Examples
+from auricle.lab.tasks.head.summaries import AS_RECORDED, Summariser
+from auricle.lab.tasks.tiny.task import TinyTask
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from tests.helpers import ROOT, compiled, run_c
 
@@ -92,8 +92,8 @@ def test_the_lab_answers_as_the_runtime_does(clips):
 
 def test_a_clip_is_found_again_in_a_packed_window(corpora):
     clips = load_clips(sorted(corpora.glob("read/*/*/[01]/7/*.flac"))[1:5])
-    hearings = Hearings("tiny", Material({}, [], []), 2, speech_only=True)
-    alone, packed = hearings.alone(clips), hearings.packed(clips, AS_RECORDED)
+    summariser = Summariser("tiny", Material({}, [], []), 2, speech_only=True)
+    alone, packed = summariser.alone(clips), summariser.packed(clips, AS_RECORDED)
     ours, theirs = (x.summaries[:, 0].astype(float) for x in (alone, packed))
     nearest = np.linalg.norm(theirs[:, None] - ours, axis=2).argmin(1)
     assert sorted(packed.numbers) == [0, 1, 2, 3]
@@ -107,7 +107,7 @@ def test_moved_examples_keep_how_they_differ_from_their_speakers_calm():
         values, np.array([0, 1, 0, 1, TALK]), np.array([0, 0, 1, 1, TALK]), np.full(5, PACKED)
     )
     talk = Talk("calm", Path(), Path(), share=0.25, moved=0.5)
-    summaries, labels = HeadDraws(examples, talk, 0, 1).__getitems__(list(range(40)))
+    summaries, labels = HeadBatches(examples, talk, 0, 1).__getitems__(list(range(40)))
     bases = (summaries.flatten() - labels).tolist()
     assert (set(bases[:30]), set(bases[30:])) == ({100}, {0, 10})
     assert (set(labels[:20].tolist()), set(labels[20:30].tolist())) == ({0, 1}, {0})

@@ -12,13 +12,13 @@ from auricle.errors import OptionError
 from auricle.evaluation.quality import pesq, si_sdr
 from auricle.lab import training
 from auricle.lab.corpora.material import folder_material
-from auricle.lab.disturbance import Disturbance
-from auricle.lab.mixtures import Mixing, Mixtures
-from auricle.lab.networks.denoiser import DenoiserConfig, DenoiserNetwork
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.denoising import DenoisingTask
+from auricle.lab.tasks.denoiser.data import Mixing, Mixtures
+from auricle.lab.tasks.denoiser.network import DenoiserConfig, DenoiserNetwork
+from auricle.lab.tasks.denoiser.perceptual_loss import Disturbance
+from auricle.lab.tasks.denoiser.task import DenoisingTask
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from auricle.nn.enhancement import istft, power, stft
 from auricle.nn.hrf import ExpandedLinear

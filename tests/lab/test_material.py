@@ -83,7 +83,7 @@ def tone(hertz):
 
 
 def test_speed_moves_pitch_and_length():
-    faster = augment.Path.draw(np.random.default_rng(0), None, 0).carry(tone(1000), 1.1)
+    faster = augment.Channel.draw(np.random.default_rng(0), None, 0).apply(tone(1000), 1.1)
     assert len(faster) == pytest.approx(RATE / 1.1, abs=2)
     assert np.abs(np.fft.rfft(faster, RATE)).argmax() == 1100
 

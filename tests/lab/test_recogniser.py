@@ -10,9 +10,10 @@ from auricle.errors import FormatError, OptionError
 from auricle.lab import training
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.recipe import Recipe
-from auricle.lab.recognising import Masking, Spelling, aligned_tokens, spelled
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.recogniser import RecogniserSettings, TrainedRecogniser
+from auricle.lab.tasks.recogniser import TrainedRecogniser
+from auricle.lab.tasks.recogniser.data import Masking, Spelling, aligned_tokens, spelled
+from auricle.lab.tasks.recogniser.task import RecogniserSettings
 from auricle.models.cards import Card
 from auricle.nn.hybrid import PAPER, SMALL
 from tests.helpers import RATE, write_media

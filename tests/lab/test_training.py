@@ -11,15 +11,15 @@ from auricle.diarization.embedders import Embedder, timbre_features
 from auricle.diarization.slow_head import VoiceNetwork
 from auricle.errors import ModelError, OptionError
 from auricle.lab import training
-from auricle.lab.discriminant import Discriminant
 from auricle.lab.export import export_onnx, load_exported
-from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig
-from auricle.lab.networks.timbre import TimbreNetwork
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.speakers import SpeakerSettings, SpeakerTask
-from auricle.lab.tasks.timbre import TimbreSettings
-from auricle.lab.tasks.voice_memory import VoiceMemory
+from auricle.lab.tasks.memory_bank import MemoryBank
+from auricle.lab.tasks.speakers.discriminant import Discriminant
+from auricle.lab.tasks.speakers.network import SpeakerNetwork, SpeakerNetworkConfig
+from auricle.lab.tasks.speakers.task import SpeakerSettings, SpeakerTask
+from auricle.lab.tasks.timbre.network import TimbreNetwork
+from auricle.lab.tasks.timbre.task import TimbreSettings
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from tests.helpers import ROOT, speech
 
@@ -185,7 +185,7 @@ def test_the_discriminant_finds_fishers_direction():
 
 
 def test_a_window_is_never_scored_against_its_own_memory():
-    memory, axes, one = VoiceMemory(2, 3, half_life=10), torch.eye(3), torch.tensor([1])
+    memory, axes, one = MemoryBank(2, 3, half_life=10), torch.eye(3), torch.tensor([1])
     memory.remember(axes[[2]], one, torch.tensor([7]), step=0)
     assert not memory.centres_without(one, torch.tensor([7])).any()
     memory.remember(axes[[1]], one, torch.tensor([8]), step=0)

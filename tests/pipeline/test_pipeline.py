@@ -120,8 +120,8 @@ def test_two_people_at_once_are_both_in_the_turns(pipeline, a, b):
 def test_two_voices_stay_two_as_level_and_room_change(pipeline):
     rng, scenes = np.random.default_rng(0), []
     for decibels in (0, -20, -8):
-        path = augment.Path.draw(rng, augment.draw_room(rng, []), 2.0)
-        scenes.append(path.carry(read_audio(EXAMPLE)) * augment.gain(decibels))
+        path = augment.Channel.draw(rng, augment.draw_room(rng, []), 2.0)
+        scenes.append(path.apply(read_audio(EXAMPLE)) * augment.gain(decibels))
     assert len({turn.speaker for turn in pipeline.diarize(np.concatenate(scenes))}) == 2
 
 

@@ -12,7 +12,7 @@ from auricle.audio.levels import loudness
 from auricle.audio.resampling import resample
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 
 _ROOM_SAMPLES = int(0.6 * SAMPLE_RATE)
 _DIRECT_SAMPLES = 40
@@ -24,7 +24,7 @@ def gain(decibels: float) -> np.float32:
 
 
 @dataclass(frozen=True)
-class Path:
+class Channel:
     """The way from one mouth to the recorder: an impulse response and an equaliser."""
 
     response: Floats
@@ -50,7 +50,7 @@ class Path:
             response[0] = 1
         return cls(response, rng.normal(0, colour, len(KNOTS)))
 
-    def carry(self, samples: Floats, speed: float = 1.0) -> Floats:
+    def apply(self, samples: Floats, speed: float = 1.0) -> Floats:
         """Play the samples `speed` times as fast, pitch and all, along this path."""
         length = round(len(samples) / speed) + len(self.response)
         size = 1600 * fft.next_fast_len(length // 1600 + 1, real=True)
@@ -62,7 +62,7 @@ class Path:
         return np.asarray(fft.irfft(source, size)[:length], np.float32)
 
 
-DIRECT = Path(np.ones(1, np.float32), np.zeros(len(KNOTS)))
+DIRECT = Channel(np.ones(1, np.float32), np.zeros(len(KNOTS)))
 """Changes nothing but the speed."""
 
 
@@ -88,7 +88,7 @@ def add_noise(rng: Generator, samples: Floats, noises: list[Clip], snr: float) -
     else:
         slope = rng.uniform(-35, 3) * np.linspace(0, 1, len(KNOTS))
         white = rng.standard_normal(min(len(samples), 5 * SAMPLE_RATE), np.float32)
-        noise = Path(np.ones(1, np.float32), slope).carry(white)
+        noise = Channel(np.ones(1, np.float32), slope).apply(white)
     noise = np.resize(noise, len(samples))
     level = max(float(noise.std()), loudness(noise) / 2, 1e-6)
     return samples + noise * np.float32(samples.std() / level * gain(-snr))

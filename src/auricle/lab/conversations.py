@@ -11,7 +11,7 @@ from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats, runs
 from auricle.lab import augment
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.material import Material
 from auricle.transcript import Turn
 
@@ -27,7 +27,7 @@ class Voice:
     """Another speed moves pitch and formants enough to make another person."""
     share: float = 1.0
     """How often this voice takes the turn, relative to the others."""
-    seat: tuple[augment.Path, np.float32] | None = None
+    seat: tuple[augment.Channel, np.float32] | None = None
     """Its way to the microphone and its gain, if they are not to be drawn."""
 
 
@@ -76,7 +76,7 @@ def simulate(
     room = _room(rng, style, material)
     seats = [
         voice.seat
-        or (augment.Path.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level)))
+        or (augment.Channel.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level)))
         for voice in voices
     ]
     waiting = rng.permutation(len(voices)).tolist()
@@ -89,9 +89,9 @@ def simulate(
         clip = voice.clips[unused[index].pop()]
         first, last = clip.crop(rng, style.turn_seconds, style.margin_frames)
         if style.scattered:
-            path = augment.Path.draw(rng, _room(rng, style, material), style.colour)
+            path = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
             level = augment.gain(rng.normal(0, style.level))
-        sound = path.carry(clip.samples(first * FRAME, last * FRAME), voice.speed)
+        sound = path.apply(clip.samples(first * FRAME, last * FRAME), voice.speed)
         if style.scattered:
             sound = _degrade(rng, sound, style, material)
         sounds.append((round(now * SAMPLE_RATE), at_standard_level(sound) * level))
@@ -131,8 +131,8 @@ def recorded(
     rng: Generator, samples: Floats, style: Style, material: Material, speed: float = 1.0
 ) -> Floats:
     """One voice in a room, on a microphone and a line of its own."""
-    path = augment.Path.draw(rng, _room(rng, style, material), style.colour)
-    samples = _degrade(rng, path.carry(samples, speed), style, material)
+    path = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
+    samples = _degrade(rng, path.apply(samples, speed), style, material)
     return augment.through_codec(rng, samples) if rng.random() < style.codec else samples
 
 

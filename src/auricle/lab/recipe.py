@@ -12,7 +12,8 @@ from auricle.errors import FormatError, OptionError
 
 T = TypeVar("T")
 
-BUILT_IN = Path(__file__).parent / "recipes"
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("tasks/*/*.toml"))}
+"""The recipes that lie in the models' packages, by name."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,10 @@ class Recipe:
     def read(cls, path: Path) -> Self:
         """From a file, or else the built-in recipe of that name."""
         if not path.is_file():
-            names = sorted(file.stem for file in BUILT_IN.glob("*.toml"))
-            if str(path) not in names:
-                raise OptionError(f"{path}: not a recipe file, nor one of {', '.join(names)}")
-            path = BUILT_IN / f"{path}.toml"
+            if str(path) not in BUILT_IN:
+                names = ", ".join(sorted(BUILT_IN))
+                raise OptionError(f"{path}: not a recipe file, nor one of {names}")
+            path = BUILT_IN[str(path)]
         try:
             table = tomllib.loads(read_text(path))
         except FormatError as error:

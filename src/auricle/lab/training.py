@@ -20,16 +20,16 @@ from auricle.lab import fingerprints
 from auricle.lab.checkpoints import Checkpoints, read_checkpoint
 from auricle.lab.export import export_onnx, round_weights
 from auricle.lab.recipe import Recipe
-from auricle.lab.tasks import class_report
+from auricle.lab.tasks import classifier_report
 from auricle.lab.tasks.base import Task, Workspace
-from auricle.lab.tasks.classifying import ClassifierTask
-from auricle.lab.tasks.denoising import DenoisingTask
-from auricle.lab.tasks.head import HeadTask
+from auricle.lab.tasks.classifier import ClassifierTask
+from auricle.lab.tasks.denoiser.task import DenoisingTask
+from auricle.lab.tasks.head.task import HeadTask
 from auricle.lab.tasks.inputs import data_fingerprints
-from auricle.lab.tasks.recogniser import RecogniserTask
-from auricle.lab.tasks.speakers import SpeakerTask
-from auricle.lab.tasks.timbre import TimbreTask
-from auricle.lab.tasks.tiny import TinyTask
+from auricle.lab.tasks.recogniser.task import RecogniserTask
+from auricle.lab.tasks.speakers.task import SpeakerTask
+from auricle.lab.tasks.timbre.task import TimbreTask
+from auricle.lab.tasks.tiny.task import TinyTask
 from auricle.models.cards import CARD_FILE, GRAPH_FILE, Card, model_folder
 
 TASKS: dict[str, type[Task]] = {
@@ -148,7 +148,7 @@ def _check_folder(recipe: Recipe, run: Path) -> None:
     if steps_done < recipe.schedule.steps:
         names = [_BEST, _LAST, f"model/{GRAPH_FILE}", f"model/{CARD_FILE}"]
         if issubclass(TASKS.get(recipe.task, Task), ClassifierTask):
-            names += class_report.FILES
+            names += classifier_report.FILES
         ownership.check(run / name for name in names)
 
 

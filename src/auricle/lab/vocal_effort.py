@@ -31,7 +31,7 @@ def raised(rng: Generator, samples: Floats) -> Floats:
     frames = np.arange(0, spectra.shape[1] - 1, rng.uniform(0.75, 1) / pitch).astype(int)
     advances = np.diff(np.angle(spectra))[:, frames]
     slow = _TRANSFORM.istft(magnitudes[:, frames] * np.exp(1j * advances.cumsum(1)))
-    voice = DIRECT.carry(slow.astype(np.float32), pitch)[: len(samples)]
+    voice = DIRECT.apply(slow.astype(np.float32), pitch)[: len(samples)]
     # Vocal effort moves energy from the first harmonic up to the first and second formant.
     corner = rng.uniform(200, 1200)
     hertz = fft.rfftfreq(len(samples), 1 / SAMPLE_RATE)

@@ -8,7 +8,7 @@ from pathlib import Path
 from auricle.base.tables import listed_path, read_table
 from auricle.base.text_files import read_text
 from auricle.errors import OptionError, warn
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.labelled.items import Item
 
 _PARTS = {"dev": "valid", "test": "test"}

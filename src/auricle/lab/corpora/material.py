@@ -8,7 +8,7 @@ import numpy as np
 
 from auricle.base.arrays import Floats
 from auricle.errors import OptionError
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import TUNING_EVERY, audio_files, part_of
 from auricle.lab.corpora.lists import locate, read_list
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from auricle.base.arrays import Floats
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 
 
 class Pool:

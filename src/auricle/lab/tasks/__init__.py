@@ -1,1 +1,1 @@
-"""What each kind of model learns from, and how it is judged."""
+"""A package for each model that can be trained, beside the parts that several of them share."""

@@ -10,9 +10,9 @@ from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.lists import locate, read_list
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.tasks.base import Task
-from auricle.lab.tasks.classifying import ClassifierTask
-from auricle.lab.tasks.denoising import DenoisingTask
-from auricle.lab.tasks.recogniser import RecogniserTask
+from auricle.lab.tasks.classifier import ClassifierTask
+from auricle.lab.tasks.denoiser.task import DenoisingTask
+from auricle.lab.tasks.recogniser.task import RecogniserTask
 
 
 def data_fingerprints(task: Task) -> dict[str, str | None]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from auricle.audio.activity import FRAME_SECONDS
 from auricle.errors import OptionError
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 
 _SHARES = np.array([0.7, 0.15, 0.15])
 _DRAWS = 200

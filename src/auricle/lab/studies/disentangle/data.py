@@ -9,14 +9,14 @@ import numpy as np
 from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.lab import augment, fingerprints
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files, part_of
 from auricle.lab.corpora.labelled.items import Item
 from auricle.lab.corpora.librispeech import subset_of
 from auricle.lab.corpora.transcribed import read_transcribed
-from auricle.lab.recognising import Spelling, Utterances
 from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
 from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
+from auricle.lab.tasks.recogniser.data import Spelling, Utterances
 
 TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"
@@ -38,10 +38,10 @@ class ThroughChannels(Utterances):
 
     def samples(self, number: int, speed: float = 1.0) -> Floats:
         rng = np.random.default_rng(self.channels[number])
-        line, hum = (augment.Path.draw(rng, None, _COLOUR) for _ in range(2))
-        samples = line.carry(self.clips[number].samples(), speed)
+        line, hum = (augment.Channel.draw(rng, None, _COLOUR) for _ in range(2))
+        samples = line.apply(self.clips[number].samples(), speed)
         white = np.random.default_rng([1, number]).standard_normal(len(samples), np.float32)
-        noise = hum.carry(white)[: len(samples)]
+        noise = hum.apply(white)[: len(samples)]
         noise *= samples.std() / noise.std() * augment.gain(-rng.uniform(*_SNRS))
         return samples + noise
 

@@ -16,10 +16,10 @@ from auricle.audio.activity import FRAME
 from auricle.base.arrays import Bools, Floats
 from auricle.errors import OptionError
 from auricle.lab import augment
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled.items import Item, clips_of
-from auricle.lab.recognising import features_of
+from auricle.lab.tasks.recogniser.data import features_of
 from auricle.nn.hybrid import SUBSAMPLING
 
 _STEP = 160 * SUBSAMPLING

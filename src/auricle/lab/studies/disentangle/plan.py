@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from auricle.lab.recognising import Masking
 from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.paired import EXPLORATORY_SEEDS, PRIMARY_SEEDS
+from auricle.lab.tasks.recogniser.data import Masking
 from auricle.nn.hybrid import PAPER, HybridSize
 
 PLAIN, PENALISED = "no penalty", "all layers"

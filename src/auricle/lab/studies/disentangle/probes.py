@@ -13,10 +13,10 @@ from torch import Tensor
 
 from auricle.base.arrays import Bools, Floats, Ints, unit
 from auricle.lab.batching import padded
-from auricle.lab.recognising import Utterances, aligned_tokens
 from auricle.lab.studies.disentangle.data import ThroughChannels
 from auricle.lab.studies.disentangle.plan import SMOOTHED_FRAMES
 from auricle.lab.studies.results import Figures
+from auricle.lab.tasks.recogniser.data import Utterances, aligned_tokens
 from auricle.nn.disentangle import DisentangledLayer, head_statistics
 from auricle.nn.hybrid import BLANK, HybridRecogniser
 

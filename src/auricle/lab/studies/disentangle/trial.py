@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from auricle.lab.optimisers import MuonWithAdamW
-from auricle.lab.recognising import word_error_rate
 from auricle.lab.studies.disentangle import probes
 from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
 from auricle.lab.studies.disentangle.diarizing import always_active, trained_and_scored
@@ -20,6 +19,7 @@ from auricle.lab.studies.disentangle.plan import CHANNEL, PENALISED, PLAIN, Sett
 from auricle.lab.studies.disentangle.probes import Head
 from auricle.lab.studies.fitting import fit
 from auricle.lab.studies.results import Figures
+from auricle.lab.tasks.recogniser.data import word_error_rate
 from auricle.nn.activity import ActivityDecoder, EndToEndDiarizer, LinearDiarizer
 from auricle.nn.disentangle import DisentangledLayer
 from auricle.nn.hybrid import HybridRecogniser

@@ -17,8 +17,8 @@ from torch.nn import functional
 from auricle.errors import FormatError, ModelError, OptionError
 from auricle.lab.corpora import labelled
 from auricle.lab.corpora.material import Material
-from auricle.lab.hearings import Hearings
 from auricle.lab.studies.laya.plan import Settings
+from auricle.lab.tasks.head.summaries import Summariser
 
 FOLDERS = {
     **{"fashion-mnist": "fashion-mnist", "deep": "fashion-mnist", "imdb": "aclImdb"},
@@ -105,9 +105,9 @@ def _imdb(folder: Path, size: int) -> Data:
 def _crema_d(folder: Path, encoder: str, threads: int) -> Data:
     corpus, parts = labelled.load("crema-d", folder), []
     classes = sorted({item.label for item in corpus.train})
-    hearings = Hearings(encoder, Material({}, [], []), threads, speech_only=True)
+    summariser = Summariser(encoder, Material({}, [], []), threads, speech_only=True)
     for items in corpus:
-        summaries, numbers = hearings.alone(labelled.clips_of(items))
+        summaries, numbers = summariser.alone(labelled.clips_of(items))
         labels = torch.tensor([classes.index(item.label) for item in items])
         parts.append(Part(torch.tensor(summaries).float(), labels[torch.tensor(numbers)]))
     return _standardised(classes, parts)

@@ -10,7 +10,7 @@ from torch import Tensor
 from auricle.audio.recording import read_audio
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import OptionError
-from auricle.lab.corpora.bank import load_clips
+from auricle.lab.corpora.clips import load_clips
 from auricle.lab.corpora.folders import audio_files, part_of
 from auricle.lab.corpora.pool import Pool
 from auricle.lab.studies.positions.plan import Settings

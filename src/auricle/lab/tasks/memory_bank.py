@@ -13,7 +13,7 @@ _SLOTS = 12
 _EMPTY = -1
 
 
-class VoiceMemory(nn.Module):
+class MemoryBank(nn.Module):
     """For each class, its vector in each of the latest windows that it was met in."""
 
     vectors: Tensor

@@ -13,20 +13,20 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from auricle.asr.whisper.model import Whisper
 from auricle.audio.levels import at_standard_level
-from auricle.audio.spectra import SAMPLE_RATE, WINDOW_SAMPLES
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats, Ints
-from auricle.diarization.slow_head import VOICE_FRAME_SECONDS
+from auricle.diarization.spans import STEP_SECONDS
 from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.augment import gain
 from auricle.lab.conversations import Style, Voice, simulate
 from auricle.lab.corpora.material import Material
+from auricle.lab.tasks.frozen_encoder import open_frozen
 from auricle.models.cache import private_folder
+from auricle.runtime.encoders import Encoder
+from auricle.runtime.workers import Job
 
 NOBODY = -1
-
-_WINDOW_SECONDS = WINDOW_SAMPLES / SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
         self._model, self._seed, self._count = model, seed, count
         self._names, self._shares = list(material.voices), material.shares(10_000, 0.6)
         self.classes = len(self._names) * len(settings.speeds)
-        graph = Whisper(model).folder.name
+        encoder, graph = open_frozen(model)
+        self._seconds = encoder.window_seconds
         sounds = xxhash.xxh3_64()
         for clip in chain(*material.voices.values(), material.noises, material.rooms):
             sounds.update(clip.stored.data)
@@ -78,7 +79,7 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
 
         def encode() -> Arrays:
             samples, labels = self.window(np.random.default_rng([self._seed, index]))
-            early = self._whisper.front(samples).early
+            early = self._encoder.run(samples, Job()).early
             scales = np.maximum(np.abs(early).max(axis=0), 1e-9) / 127
             values = np.rint(early / scales).astype(np.int8)
             return {"values": values, "scales": scales, "labels": labels}
@@ -98,13 +99,13 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
                 self._material.voices[self._names[index]],
             )
             voices.append(Voice(str(label), clips, settings.speeds[speed]))
-        seconds = rng.uniform(2, 28) if rng.random() < settings.short else _WINDOW_SECONDS
+        seconds = rng.uniform(2, 28) if rng.random() < settings.short else self._seconds
         style = replace(settings.style, scattered=rng.random() < settings.scattered)
         if style.scattered:  # A second noise would give the second voice away.
             style = replace(style, overlap=0.0, interjection=0.0)
         conversation = simulate(rng, voices, seconds, style, self._material)
 
-        times = np.arange(VOICE_FRAME_SECONDS / 2, _WINDOW_SECONDS, VOICE_FRAME_SECONDS)
+        times = np.arange(STEP_SECONDS / 2, self._seconds, STEP_SECONDS)
         labels = np.full((len(times), 2), NOBODY)
         for turn in conversation.turns:
             inside = (
@@ -112,10 +113,10 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
             )
             labels[inside, 0] = int(turn.speaker)
             labels.sort(axis=1)
-        samples = at_standard_level(conversation.samples[:WINDOW_SAMPLES]) * gain(rng.normal(0, 2))
-        return samples, labels
+        samples = conversation.samples[: round(self._seconds * SAMPLE_RATE)]
+        return at_standard_level(samples) * gain(rng.normal(0, 2)), labels
 
     @cached_property
-    def _whisper(self) -> Whisper:
+    def _encoder(self) -> Encoder:
         """Opened by the process that uses it, as a session does not survive a fork."""
-        return Whisper(self._model)
+        return open_frozen(self._model).encoder

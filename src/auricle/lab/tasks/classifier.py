@@ -19,15 +19,15 @@ from torch.utils.data import Dataset, Subset
 from auricle.errors import OptionError, warn
 from auricle.evaluation.classes import calibration_error, class_scores
 from auricle.lab.corpora import labelled
-from auricle.lab.corpora.bank import Clip, load_clips
+from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.labelled import Item
 from auricle.lab.corpora.material import Material, listed_sounds
 from auricle.lab.export import load_exported
-from auricle.lab.hearings import Augmentation
 from auricle.lab.recipe import Recipe
-from auricle.lab.tasks import class_report
+from auricle.lab.tasks import classifier_report
 from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.head.summaries import Augmentation
 from auricle.models.cards import Card
 
 MOST_CLASSES = 1000
@@ -176,7 +176,7 @@ class ClassifierTask(Task):
             [self._classes[n] for n in x.tolist()] for x in (labels, logits.argmax(1))
         )
         scores = class_scores(true, predicted, self._classes)
-        print(class_report.write(run, name, scores, history), file=sys.stderr)
+        print(classifier_report.write(run, name, scores, history), file=sys.stderr)
 
     def _scores(self, answers: Answers) -> dict[str, float]:
         """In percent."""

@@ -16,13 +16,13 @@ from auricle.diarization.embedders import timbre_features
 from auricle.evaluation.verification import verification_error
 from auricle.lab import augment
 from auricle.lab.conversations import Style, recorded
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.material import Material, Sources, load_material
-from auricle.lab.networks.timbre import TimbreNetwork, TimbreNetworkConfig
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
-from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
-from auricle.lab.tasks.voice_memory import VoiceMemory
+from auricle.lab.tasks.embedding_losses import margin_loss, pair_loss
+from auricle.lab.tasks.memory_bank import MemoryBank
+from auricle.lab.tasks.timbre.network import TimbreNetwork, TimbreNetworkConfig
 
 Batch = tuple[Tensor, Tensor]
 
@@ -91,7 +91,7 @@ class TimbreTask(Task):
         plain = replace(settings, seconds=(3.0,), speeds=(1.0,), ripple=0.0)
         self._tuning = CropPairs(tuning, plain, 0, settings.tuning_pairs, 1)
         self.network = TimbreNetwork(settings.network)
-        self.memory = VoiceMemory(
+        self.memory = MemoryBank(
             self._training.classes, settings.network.voice, settings.memory_half_life
         )
         self._trials: list[Batch] = []

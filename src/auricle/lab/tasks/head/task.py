@@ -11,20 +11,20 @@ from torch.nn import Parameter
 from torch.utils.data import Dataset
 
 from auricle.errors import ModelError, OptionError
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.labelled import Item
 from auricle.lab.corpora.material import listed_voices
-from auricle.lab.hearings import Hearings
-from auricle.lab.networks.head import HeadConfig, HeadNetwork
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.classifying import (
+from auricle.lab.tasks.classifier import (
     Answers,
     ClassifierSettings,
     ClassifierTask,
 )
-from auricle.lab.tasks.head_data import TALK, Examples, HeadData, Passes
-from auricle.lab.tasks.head_draws import HeadDraws, Talk
+from auricle.lab.tasks.head.batches import HeadBatches, Talk
+from auricle.lab.tasks.head.data import TALK, Examples, HeadData, Passes
+from auricle.lab.tasks.head.network import HeadConfig, HeadNetwork
+from auricle.lab.tasks.head.summaries import Summariser
 from auricle.models.cards import Card
 from auricle.runtime.sessions import default_threads
 
@@ -50,12 +50,14 @@ class HeadTask(ClassifierTask):
             raise OptionError(f"recipe: settings: talk: {settings.talk.label!r} is not a class")
         material = self.material(self._voices(tuning=False))
         threads = workspace.threads or default_threads()
-        hearings = Hearings(settings.encoder, material, threads, speech_only=settings.speech_only)
-        self._whisper = hearings.whisper
-        self._data = HeadData(
-            self.parts, self.classes(), hearings, material, settings.passes, settings.augmentation
+        summariser = Summariser(
+            settings.encoder, material, threads, speech_only=settings.speech_only
         )
-        self._heard: dict[str, Examples] = {}
+        self._summariser = summariser
+        self._data = HeadData(
+            self.parts, self.classes(), summariser, material, settings.passes, settings.augmentation
+        )
+        self._examples: dict[str, Examples] = {}
         self.network = self.make_network(len(self.classes()))
         summaries = self._data.training.summaries
         some = torch.tensor(summaries[:: len(summaries) // 5000 + 1]).float()
@@ -63,21 +65,18 @@ class HeadTask(ClassifierTask):
         self.network.deviation.copy_(some.std(0, correction=0) + 1e-3)
 
     def make_network(self, classes: int) -> HeadNetwork:
-        config = self._whisper.config
-        return HeadNetwork(
-            self.settings.network, config.encoder_layers + 1, 2 * config.width, classes
-        )
+        return HeadNetwork(self.settings.network, *self._summariser.shape, classes)
 
     def start_from(self, graph: Path) -> None:
         card = Card.load(graph.parent, self.recipe.task)
-        if card.encoder.get("hash") != self._whisper.encoder_hash:
+        if card.encoder.get("hash") != self._summariser.encoder.weights_hash:
             raise ModelError(f"{graph.parent}: was trained on another encoder than the recipe's")
         super().start_from(graph)
 
     def training_examples(self) -> Dataset[Any]:
         talk = self.settings.talk
         usual = self.classes().index(talk.label) if talk else TALK
-        return HeadDraws(self._data.training, talk, usual, self.recipe.seed)
+        return HeadBatches(self._data.training, talk, usual, self.recipe.seed)
 
     @staticmethod
     def collate(examples: list[Any]) -> list[Tensor]:
@@ -92,10 +91,10 @@ class HeadTask(ClassifierTask):
         return shares.sum(1)
 
     def answers(self, name: str, items: Sequence[Item]) -> Answers:
-        if name not in self._heard:
-            hear = self._data.packed if name.endswith("packed") else self._data.alone
-            self._heard[name] = hear(items)
-        return self._answers(self._heard[name])
+        if name not in self._examples:
+            summarise = self._data.packed if name.endswith("packed") else self._data.alone
+            self._examples[name] = summarise(items)
+        return self._answers(self._examples[name])
 
     def validation_parts(self) -> dict[str, list[Item]]:
         parts = super().validation_parts()
@@ -116,7 +115,7 @@ class HeadTask(ClassifierTask):
         return {"summaries": torch.tensor(self._data.training.summaries[:2]).float()}
 
     def encoder(self) -> dict[str, str]:
-        return {"model": self.settings.encoder, "hash": self._whisper.encoder_hash}
+        return {"model": self.settings.encoder, "hash": self._summariser.encoder.weights_hash}
 
     def _answers(self, examples: Examples) -> Answers:
         summaries = torch.tensor(examples.summaries, device=self.device).float()

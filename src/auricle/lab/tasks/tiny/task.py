@@ -23,15 +23,15 @@ from auricle.classification.pieces import PIECE_FRAMES, power_pieces, power_weig
 from auricle.lab.batching import padded
 from auricle.lab.corpora.labelled import Item, clips_of
 from auricle.lab.export import weights_as_stored
-from auricle.lab.networks.tiny import SECOND_FEED_FORWARD, TinyConfig, TinyNetwork
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.classifying import (
+from auricle.lab.tasks.classifier import (
     Answers,
     ClassifierSettings,
     ClassifierTask,
     balanced_shares,
 )
+from auricle.lab.tasks.tiny.network import SECOND_FEED_FORWARD, TinyConfig, TinyNetwork
 from auricle.nn import hrf
 
 _KNOTS, _LOUD_SHARE = 6, 0.03

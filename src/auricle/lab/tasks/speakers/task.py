@@ -9,16 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
-from auricle.asr.whisper.model import Whisper
 from auricle.evaluation.verification import equal_error_rate, verification_error
 from auricle.lab.corpora.material import Sources, load_material
-from auricle.lab.discriminant import Discriminant
-from auricle.lab.networks.speaker import SpeakerNetwork, SpeakerNetworkConfig, frame_pairs
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
-from auricle.lab.tasks.speaker_windows import NOBODY, SpeakerWindows, WindowSettings
-from auricle.lab.tasks.voice_losses import margin_loss, pair_loss
-from auricle.lab.tasks.voice_memory import VoiceMemory
+from auricle.lab.tasks.embedding_losses import margin_loss, pair_loss
+from auricle.lab.tasks.frozen_encoder import open_frozen
+from auricle.lab.tasks.memory_bank import MemoryBank
+from auricle.lab.tasks.speakers.data import NOBODY, SpeakerWindows, WindowSettings
+from auricle.lab.tasks.speakers.discriminant import Discriminant
+from auricle.lab.tasks.speakers.network import SpeakerNetwork, SpeakerNetworkConfig, frame_pairs
 from auricle.nn.activity import permutation_free_loss
 from auricle.nn.disentangle import slowness_penalty
 
@@ -68,7 +68,7 @@ class SpeakerTask(Task):
             settings.tuning_windows,
         )
         self.network = SpeakerNetwork(settings.network)
-        self.memory = VoiceMemory(
+        self.memory = MemoryBank(
             self._training.classes, settings.network.voice, settings.memory_half_life
         )
         self._trials: list[Batch] = []
@@ -81,7 +81,8 @@ class SpeakerTask(Task):
         return {"input": torch.stack([self._tuning[index][0] for index in range(2)])}
 
     def encoder(self) -> dict[str, str]:
-        return {"model": self.settings.encoder, "hash": Whisper(self.settings.encoder).encoder_hash}
+        model = self.settings.encoder
+        return {"model": model, "hash": open_frozen(model).encoder.weights_hash}
 
     def training_step(self, batch: Batch) -> Tensor:
         (early, pairs, windows), settings = batch, self.settings

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from auricle.errors import OptionError
-from auricle.lab.networks.band_levels import BANDS, FEATURES, BandLevels
-from auricle.lab.networks.timeline import Streaming, Timeline, reach
+from auricle.lab.tasks.denoiser.band_levels import BANDS, FEATURES, BandLevels
+from auricle.lab.tasks.denoiser.timeline import Streaming, Timeline, reach
 from auricle.nn.attention import SelfAttention
 from auricle.nn.enhancement import BINS
 from auricle.nn.positions import LearnLin, Positions

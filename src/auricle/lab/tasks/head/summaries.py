@@ -17,7 +17,6 @@ from numpy.random import Generator
 from rich.console import Console
 from rich.progress import track
 
-from auricle.asr.whisper.model import Whisper
 from auricle.audio.activity import DETECTOR_VERSION, FRAME, VoiceActivity
 from auricle.audio.windows import pack
 from auricle.base.arrays import Floats, Ints
@@ -25,9 +24,11 @@ from auricle.classification.pieces import encoder_pieces
 from auricle.classification.summaries import MARGIN_SECONDS, frames_between, summary
 from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.conversations import Style, Voice, simulate
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.material import Material
+from auricle.lab.tasks.frozen_encoder import open_frozen
 from auricle.models.cache import private_folder
+from auricle.runtime.workers import Job
 
 _GROUP, _SHORT_GROUPS = 64, 0.005
 _FEWEST_FRAMES = 3
@@ -60,19 +61,26 @@ class Augmentation:
 AS_RECORDED = Augmentation(Style(overlap=0), untouched=1.0)
 
 
-class Heard(NamedTuple):
+class Summaries(NamedTuple):
     summaries: Floats
     """(n, layers, 2 * width)"""
     numbers: Ints
     """The clip that each is of. One in which no speech is found has none."""
 
 
-class Hearings:
+class Summariser:
     def __init__(self, model: str, material: Material, threads: int, *, speech_only: bool) -> None:
-        self.whisper = Whisper(model, threads=threads)
+        self.encoder, self._fingerprint = open_frozen(model)
+        self._job = Job(threads)
         self._material, self.speech_only = material, speech_only
 
-    def amid(self, noises: list[Clip]) -> Self:
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """The shape of one summary: (layers, 2 * width)."""
+        layers, features = self._summary(np.zeros(FRAME, np.float32)).shape
+        return layers, features
+
+    def with_noises(self, noises: list[Clip]) -> Self:
         """The same, with these noises in place of its own."""
         other = copy(self)
         other._material = replace(self._material, noises=noises)
@@ -80,32 +88,34 @@ class Hearings:
 
     def alone(
         self, clips: Sequence[Clip], augmentation: Augmentation | None = None, seed: int = 0
-    ) -> Heard:
+    ) -> Summaries:
         groups = np.split(np.arange(len(clips)), range(_GROUP, len(clips), _GROUP))
-        hear = partial(self._alone, augmentation)
-        return self._in_groups(clips, groups, hear, ("alone", self.speech_only, augmentation), seed)
+        summarise = partial(self._alone, augmentation)
+        return self._in_groups(
+            clips, groups, summarise, ("alone", self.speech_only, augmentation), seed
+        )
 
-    def packed(self, clips: Sequence[Clip], augmentation: Augmentation, seed: int = 0) -> Heard:
+    def packed(self, clips: Sequence[Clip], augmentation: Augmentation, seed: int = 0) -> Summaries:
         """Neighbours in `clips` share a recording. A few get a short one of their own."""
         short = np.random.default_rng(seed).random(len(clips)) < _SHORT_GROUPS
         others = np.flatnonzero(~short)
         groups = np.split(others, range(_GROUP, len(others), _GROUP))
         groups += list(np.flatnonzero(short)[:, None])
-        hear = partial(self._packed, augmentation)
-        return self._in_groups(clips, groups, hear, ("packed", augmentation), seed)
+        summarise = partial(self._packed, augmentation)
+        return self._in_groups(clips, groups, summarise, ("packed", augmentation), seed)
 
     def _in_groups(
         self,
         clips: Sequence[Clip],
         groups: Sequence[Ints],
-        hear: Callable[[Generator, list[Clip]], Iterator[tuple[int, Floats]]],
+        summarise: Callable[[Generator, list[Clip]], Iterator[tuple[int, Floats]]],
         how: tuple[object, ...],
         seed: int,
-    ) -> Heard:
+    ) -> Summaries:
         """Each group's file is named by all that it depends on, so a stopped run loses little."""
 
         def encode(rng: Generator, chosen: list[Clip]) -> Arrays:
-            found = list(hear(rng, chosen)) if chosen else []
+            found = list(summarise(rng, chosen)) if chosen else []
             values = np.array([value for _, value in found], np.float16)
             return {"values": values, "numbers": np.array([n for n, _ in found], int)}
 
@@ -113,9 +123,9 @@ class Hearings:
             zlib.crc32(clip.stored.data) for clip in self._material.noises + self._material.rooms
         ]
         setting = repr(
-            (self.whisper.folder.name, DETECTOR_VERSION, how, seed, sounds if how[-1] else None)
+            (self._fingerprint, DETECTOR_VERSION, how, seed, sounds if how[-1] else None)
         )
-        config, summaries, numbers = self.whisper.config, [], []
+        summaries, numbers = [], []
         for group in track(groups, "Encoding clips", console=Console(stderr=True), transient=True):
             chosen, digest = [clips[number] for number in group], hashlib.sha256()
             for clip in chosen:
@@ -124,11 +134,9 @@ class Hearings:
             digest.update(setting.encode())
             path = private_folder("summaries") / f"{digest.hexdigest()[:24]}.npz"
             stored = cached_arrays(path, partial(encode, rng, chosen))
-            summaries.append(
-                stored["values"].reshape(-1, config.encoder_layers + 1, 2 * config.width)
-            )
+            summaries.append(stored["values"].reshape(-1, *self.shape))
             numbers.append(group[stored["numbers"]])
-        return Heard(np.concatenate(summaries), np.concatenate(numbers))
+        return Summaries(np.concatenate(summaries), np.concatenate(numbers))
 
     def _alone(
         self, augmentation: Augmentation | None, rng: Generator, clips: list[Clip]
@@ -137,8 +145,9 @@ class Hearings:
             samples = (
                 augmentation.apply(rng, clip, self._material) if augmentation else clip.samples()
             )
-            for piece in encoder_pieces([samples], self._activity if self.speech_only else None):
-                yield number, summary(self.whisper.layers(piece))
+            activity = self._activity if self.speech_only else None
+            for piece in encoder_pieces([samples], activity, self.encoder.window_seconds):
+                yield number, self._summary(piece)
 
     def _packed(
         self, augmentation: Augmentation, rng: Generator, clips: list[Clip]
@@ -148,17 +157,21 @@ class Hearings:
         spoken: dict[int, list[float]] = {}
         for turn in recording.turns:
             spoken.setdefault(int(turn.speaker), []).extend([turn.start, turn.end])
-        for window in pack(self._activity.scan([recording.samples])):
-            layers = self.whisper.encode(self.whisper.front(window.samples())).layers
+        for window in pack(self._activity.scan([recording.samples]), self.encoder.window_seconds):
+            layers = self.encoder.run(window.samples(), self._job).layers
             for number, times in spoken.items():
                 # A clip that two windows share counts in the one that holds its middle.
                 if window.start <= (times[0] + times[-1]) / 2 < window.end:
                     start, end = np.array([times[0], times[-1]]) + rng.normal(
                         0, MARGIN_SECONDS / 3, 2
                     )
-                    part = layers[:, frames_between(window, start, end)]
+                    frames = frames_between(window, start, end, self.encoder.layer_frame_seconds)
+                    part = layers[:, frames]
                     if part.shape[1] >= _FEWEST_FRAMES:
                         yield number, summary(part)
+
+    def _summary(self, samples: Floats) -> Floats:
+        return summary(self.encoder.run(samples, self._job, padded=False).layers)
 
     @cached_property
     def _activity(self) -> VoiceActivity:

@@ -12,8 +12,8 @@ from torch.utils.data import Dataset
 from auricle.audio.levels import loudness
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
-from auricle.lab.augment import KNOTS, Path, draw_room, gain
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.augment import KNOTS, Channel, draw_room, gain
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.material import Material
 from auricle.lab.corpora.pool import Pool
 from auricle.lab.vocal_effort import overdriven, raised, whispered, without_background
@@ -139,8 +139,8 @@ class Mixtures(Dataset[Floats]):
         elif kind < mixing.raised + mixing.whispered:
             samples = whispered(effort, samples)
         room = draw_room(rng, self._rooms) if rng.random() < room_chance else None
-        path = Path.draw(rng, room, mixing.colour_db * rng.uniform(0, 1.5))
-        carried = path.carry(samples, speed)[:length]
+        path = Channel.draw(rng, room, mixing.colour_db * rng.uniform(0, 1.5))
+        carried = path.apply(samples, speed)[:length]
         if effort.random() < mixing.overdriven:
             carried = overdriven(effort, carried)
         # Active speech is on average about 5 dB below its loud frames.
@@ -162,9 +162,9 @@ class Mixtures(Dataset[Floats]):
             speed = float(rng.choice(_NOISE_SPEEDS))
             samples = self._noises.stretch(rng, round(length * speed) + 1)
             room = draw_room(rng, self._rooms) if rng.random() < 0.15 else None
-        path = Path.draw(rng, room, 4.0)
-        path = Path(path.response, path.decibels + tilt * _OCTAVES)
-        return _levelled(path.carry(np.asarray(samples), speed)[:length])
+        path = Channel.draw(rng, room, 4.0)
+        path = Channel(path.response, path.decibels + tilt * _OCTAVES)
+        return _levelled(path.apply(np.asarray(samples), speed)[:length])
 
 
 def _cleaned(clip: Clip) -> Clip:

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from auricle.errors import OptionError
-from auricle.lab.tasks.classifying import balanced_shares
-from auricle.lab.tasks.head_data import PACKED, TALK, Examples
+from auricle.lab.tasks.classifier import balanced_shares
+from auricle.lab.tasks.head.data import PACKED, TALK, Examples
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Talk:
     """The share that is talk from packed windows as it is, as most of a transcript is such."""
 
 
-class HeadDraws(Dataset[Tensor]):
+class HeadBatches(Dataset[Tensor]):
     """Whole batches: summaries and labels. `usual` is the number of the talk's class."""
 
     def __init__(self, examples: Examples, talk: Talk | None, usual: int, seed: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from auricle.lab.networks.timeline import Timeline
+from auricle.lab.tasks.denoiser.timeline import Timeline
 from auricle.nn.enhancement import BINS
 
 BANDS, FEATURES = 128, 3

@@ -1,6 +1,5 @@
-"""Training the Disentangled-Transformer paper's recogniser, and using one that was trained."""
+"""Training the Disentangled-Transformer paper's recogniser."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,28 +10,18 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from auricle.audio.recording import Source, read_audio, source_name
-from auricle.audio.spectra import SAMPLE_RATE
-from auricle.errors import AudioError, OptionError
-from auricle.lab.checkpoints import read_checkpoint
+from auricle.errors import OptionError
 from auricle.lab.corpora.transcribed import read_transcribed
-from auricle.lab.recipe import Recipe, checked
-from auricle.lab.recognising import (
-    MAX_SECONDS,
+from auricle.lab.recipe import Recipe
+from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.recogniser.data import (
     Batch,
     Masking,
     Spelling,
     Utterances,
-    features_of,
-    spelled,
     word_error_rate,
 )
-from auricle.lab.tasks.base import Task, Workspace
-from auricle.models.cards import Card
 from auricle.nn.hybrid import PAPER, SMALL, HybridRecogniser, HybridSize
-from auricle.nn.joint_search import joint_search
-
-TASK = "recogniser"
 
 
 @dataclass(frozen=True)
@@ -126,23 +115,3 @@ class RecogniserTask(Task):
             f"WER on {len(part.items)} {name} clips: {100 * joint:.1f} by joint search, "
             f"{100 * greedy:.1f} by greedy CTC"
         )
-
-
-class TrainedRecogniser:
-    """The best checkpoint of a finished run. Its export holds only the encoder and CTC."""
-
-    def __init__(self, run: str | os.PathLike[str]) -> None:
-        self._units = Card.load(Path(run, "model"), TASK).classes
-        checkpoint = read_checkpoint(Path(run, "best.ckpt"))
-        self.settings = checked(RecogniserSettings, checkpoint["run"]["settings"], str(run))
-        self.network = self.settings.network(len(self._units)).eval()
-        nn.ModuleDict({"network": self.network}).load_state_dict(checkpoint["state_dict"])
-
-    @torch.no_grad()
-    def transcribe(self, source: Source, *, sample_rate: int | None = None) -> str:
-        """One utterance, by joint search."""
-        if len(samples := read_audio(source, sample_rate=sample_rate)) > MAX_SECONDS * SAMPLE_RATE:
-            raise AudioError(f"{source_name(source)}: longer than the limit of {MAX_SECONDS} s")
-        states = self.network.encode(torch.from_numpy(features_of(samples))[None]).states[0]
-        tokens = joint_search(self.network, states, self.settings.beam, self.settings.ctc_weight)
-        return spelled(tokens, self._units)

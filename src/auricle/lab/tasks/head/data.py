@@ -11,11 +11,11 @@ from pydantic import NonNegativeInt
 
 from auricle.base.arrays import Floats, Ints
 from auricle.errors import OptionError
-from auricle.lab.corpora.bank import Clip
+from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.labelled import Item, Parts, clips_of
 from auricle.lab.corpora.material import Material
-from auricle.lab.hearings import AS_RECORDED, Augmentation, Heard, Hearings
-from auricle.lab.talk import distant, faint, talk_stretches
+from auricle.lab.tasks.head.summaries import AS_RECORDED, Augmentation, Summaries, Summariser
+from auricle.lab.tasks.head.talk import distant, faint, talk_stretches
 
 TALK = -1
 """Stands for the class and the speaker of ordinary talk."""
@@ -33,7 +33,7 @@ class Passes:
     """`classify` hears clips alone. Only a head that marks a transcript's segments needs these."""
     distant: NonNegativeInt = 0
     faint: NonNegativeInt = 0
-    """Stretches of talk that are also heard in these two ways of `auricle.lab.talk`."""
+    """Stretches of talk that are also heard in these two ways of `auricle.lab.tasks.head.talk`."""
 
 
 class Examples(NamedTuple):
@@ -41,7 +41,7 @@ class Examples(NamedTuple):
     labels: Ints
     speakers: Ints
     ways: Ints
-    """How each was heard."""
+    """How each was encoded."""
 
 
 class HeadData:
@@ -49,24 +49,24 @@ class HeadData:
         self,
         parts: Parts,
         classes: Sequence[str],
-        hearings: Hearings,
+        summariser: Summariser,
         material: Material,
         passes: Passes,
         augmentation: Augmentation,
     ) -> None:
-        self._parts, self._classes, self._hearings = parts, classes, hearings
+        self._parts, self._classes, self._summariser = parts, classes, summariser
         self._passes, self._augmentation = passes, augmentation
         self._talk = [clip for clips in material.voices.values() for clip in clips]
 
     @cached_property
     def training(self) -> Examples:
-        items, hearings, augmentation = self._parts.train, self._hearings, self._augmentation
+        items, summariser, augmentation = self._parts.train, self._summariser, self._augmentation
         clips = self._clips
-        found = [self._examples(hearings.alone(clips), items, RECORDED)]
+        found = [self._examples(summariser.alone(clips), items, RECORDED)]
         for number in range(1, 1 + self._passes.alone):
             talk = talk_stretches(self._talk, len(self._talk), number)
             found.append(
-                self._examples(hearings.alone(clips + talk, augmentation, number), items, ALONE)
+                self._examples(summariser.alone(clips + talk, augmentation, number), items, ALONE)
             )
         speakers = np.unique([item.speaker for item in items], return_inverse=True)[1]
         for number in range(self._passes.packed):
@@ -76,48 +76,50 @@ class HeadData:
             if number % 2:  # Every other pass, a recording holds one or two people.
                 owners = np.pad(speakers, (0, len(talk)), constant_values=TALK)
                 order = order[owners[order].argsort(kind="stable")]
-            heard = hearings.packed([everything[n] for n in order], augmentation, number)
+            encoded = summariser.packed([everything[n] for n in order], augmentation, number)
             found.append(
-                self._examples(Heard(heard.summaries, order[heard.numbers]), items, PACKED)
+                self._examples(Summaries(encoded.summaries, order[encoded.numbers]), items, PACKED)
             )
         hard = [
-            distant(hearings, self._talk, self._passes.distant, 2000),
-            faint(hearings, self._talk, self._passes.faint, 3000, clips),
+            distant(summariser, self._talk, self._passes.distant, 2000),
+            faint(summariser, self._talk, self._passes.faint, 3000, clips),
         ]
-        found += [self._examples(heard, [], PACKED) for heard in hard]
+        found += [self._examples(encoded, [], PACKED) for encoded in hard]
         return Examples(*map(np.concatenate, zip(*found, strict=True)))
 
     def alone(self, items: Sequence[Item]) -> Examples:
-        if not len((heard := self._hearings.alone(clips_of(items))).numbers):
+        if not len((encoded := self._summariser.alone(clips_of(items))).numbers):
             raise OptionError(f"no speech was found in {Path(items[0].path).parent}")
-        return self._examples(heard, items, RECORDED)
+        return self._examples(encoded, items, RECORDED)
 
     def packed(self, items: Sequence[Item]) -> Examples:
         """As they were recorded, in a random order."""
         items = [items[number] for number in np.random.default_rng(0).permutation(len(items))]
         return self._examples(
-            self._hearings.packed(clips_of(items, mark_speech=True), AS_RECORDED), items, PACKED
+            self._summariser.packed(clips_of(items, mark_speech=True), AS_RECORDED), items, PACKED
         )
 
     def talk(self, voices: Mapping[str, list[Clip]]) -> dict[str, Examples]:
         """Other talk than that of training, packed, in each of the ways that training hears it."""
         clips = [clip for clips in voices.values() for clip in clips]
-        plain = self._hearings.packed(talk_stretches(clips, 2 * len(clips), 0), self._augmentation)
+        plain = self._summariser.packed(
+            talk_stretches(clips, 2 * len(clips), 0), self._augmentation
+        )
         found = {"talk": plain}
         if self._passes.distant:
-            found["distant_talk"] = distant(self._hearings, clips, _TUNING_STRETCHES, 0)
+            found["distant_talk"] = distant(self._summariser, clips, _TUNING_STRETCHES, 0)
         if self._passes.faint:
-            found["faint_talk"] = faint(self._hearings, clips, _TUNING_STRETCHES, 0, self._clips)
-        return {name: self._examples(heard, [], PACKED) for name, heard in found.items()}
+            found["faint_talk"] = faint(self._summariser, clips, _TUNING_STRETCHES, 0, self._clips)
+        return {name: self._examples(encoded, [], PACKED) for name, encoded in found.items()}
 
     @cached_property
     def _clips(self) -> list[Clip]:
-        return clips_of(self._parts.train, mark_speech=self._hearings.speech_only)
+        return clips_of(self._parts.train, mark_speech=self._summariser.speech_only)
 
-    def _examples(self, heard: Heard, items: Sequence[Item], way: int) -> Examples:
+    def _examples(self, encoded: Summaries, items: Sequence[Item], way: int) -> Examples:
         """Numbers past the items are talk."""
         labels = [self._classes.index(item.label) for item in items]
         speakers = np.unique([item.speaker for item in items], return_inverse=True)[1]
-        numbers = np.minimum(heard.numbers, len(items))
+        numbers = np.minimum(encoded.numbers, len(items))
         classes, people = (np.array([*x, TALK])[numbers] for x in (labels, speakers))
-        return Examples(heard.summaries, classes, people, np.full(len(numbers), way))
+        return Examples(encoded.summaries, classes, people, np.full(len(numbers), way))

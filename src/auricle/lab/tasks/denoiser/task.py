@@ -15,12 +15,12 @@ from auricle.base.arrays import Floats
 from auricle.errors import AudioError, MissingExtraError, OptionError
 from auricle.evaluation.quality import scores
 from auricle.lab.corpora.material import Material, Sources, folder_material, load_material
-from auricle.lab.disturbance import Disturbance
-from auricle.lab.mixtures import Mixing, Mixtures
-from auricle.lab.networks.denoiser import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
-from auricle.lab.networks.timeline import Timeline
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.denoiser.data import Mixing, Mixtures
+from auricle.lab.tasks.denoiser.network import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
+from auricle.lab.tasks.denoiser.perceptual_loss import Disturbance
+from auricle.lab.tasks.denoiser.timeline import Timeline
 from auricle.nn import hrf
 from auricle.nn.enhancement import HOP, istft, power, stft
 

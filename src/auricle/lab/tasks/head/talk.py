@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from auricle.lab.augment import Path
+from auricle.lab.augment import Channel
 from auricle.lab.conversations import Style
-from auricle.lab.corpora.bank import Clip
-from auricle.lab.hearings import Augmentation, Heard, Hearings
+from auricle.lab.corpora.clips import Clip
+from auricle.lab.tasks.head.summaries import Augmentation, Summaries, Summariser
 
 _MEETING = Augmentation(
     Style(room=0.85, noise=0.9, snr=(0.0, 20.0), colour=7.0, overlap=0.5, level=6.0), 0.15, 0.0
@@ -31,26 +31,26 @@ def talk_stretches(
     return [clips[n].frames(*clips[n].crop(rng, seconds, _MARGIN_FRAMES)) for n in numbers]
 
 
-def distant(hearings: Hearings, clips: Sequence[Clip], count: int, seed: int) -> Heard:
+def distant(summariser: Summariser, clips: Sequence[Clip], count: int, seed: int) -> Summaries:
     """As in a meeting: in a room, in noise, and over one another."""
-    return hearings.packed(talk_stretches(clips, count, seed), _MEETING, seed)
+    return summariser.packed(talk_stretches(clips, count, seed), _MEETING, seed)
 
 
 def faint(
-    hearings: Hearings, clips: Sequence[Clip], count: int, seed: int, corpus: Sequence[Clip]
-) -> Heard:
+    summariser: Summariser, clips: Sequence[Clip], count: int, seed: int, corpus: Sequence[Clip]
+) -> Summaries:
     """Short and muffled, in the background with which the clips of `corpus` begin."""
     rng, stretches = np.random.default_rng(seed), talk_stretches(clips, count, seed, (0.15, 4.0))
     background = np.concatenate(
         [clip.stored[_BEFORE_SPEECH] for clip in corpus[:: len(corpus) // 300 + 1]]
     )
-    hearings = hearings.amid([Clip(background, np.zeros(0, bool))])
-    return hearings.packed([_muffled(rng, clip) for clip in stretches], _MURMUR, seed)
+    summariser = summariser.with_noises([Clip(background, np.zeros(0, bool))])
+    return summariser.packed([_muffled(rng, clip) for clip in stretches], _MURMUR, seed)
 
 
 def _muffled(rng: Generator, clip: Clip) -> Clip:
-    path = Path(np.ones(1, np.float32), _MUFFLING_DECIBELS * rng.uniform(0.2, 1.2))
-    samples = path.carry(clip.samples())[: len(clip.stored)]
+    path = Channel(np.ones(1, np.float32), _MUFFLING_DECIBELS * rng.uniform(0.2, 1.2))
+    samples = path.apply(clip.samples())[: len(clip.stored)]
     return replace(
         clip, stored=(samples * 32767 / np.abs(samples).max(initial=1e-9)).astype(np.int16)
     )

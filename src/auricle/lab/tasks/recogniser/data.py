@@ -117,7 +117,7 @@ class Utterances:
 
     def samples(self, number: int, speed: float = 1.0) -> Floats:
         samples = self.clips[number].samples()
-        return samples if speed == 1 else augment.DIRECT.carry(samples, speed)
+        return samples if speed == 1 else augment.DIRECT.apply(samples, speed)
 
     def _features(self, number: int, speed: float) -> Floats:
         return features_of(self.samples(number, speed))

@@ -1,1 +1,0 @@
-"""The PyTorch networks behind the shipped models."""

@@ -1,0 +1,1 @@
+"""The speaker network, which finds speaker changes and overlap in early encoder features."""

@@ -1,0 +1,1 @@
+"""The timbre network: the speaker embedder that reads log-mel frames."""

@@ -1,0 +1,1 @@
+"""The tiny classifier, which can also be exported as C."""
