@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from auricle import Transcript
 from auricle.batch import job
+from auricle.batch.config import BatchConfig
 from auricle.batch.items import find_items
-from auricle.batch.work import Work
 from auricle.batch.worker import Worker
 from auricle.errors import OptionError
 from tests.helpers import lines, write_media
@@ -93,13 +93,13 @@ def test_ray_gives_the_same_results_though_a_worker_is_killed(recordings, resume
 def test_other_settings_and_a_second_job_are_refused(recordings, resumed):
     items = find_items(recordings)
     with pytest.raises(OptionError, match="another model"):
-        job.run(items, Work(resumed[0], model="tiny"))
+        job.run(items, BatchConfig(resumed[0], model="tiny"))
     with FileLock(resumed[0] / ".batch-lock"), pytest.raises(OptionError, match="another batch"):
-        job.run(items, Work(resumed[0]))
+        job.run(items, BatchConfig(resumed[0]))
 
 
 def test_a_file_that_keeps_killing_its_worker_is_given_up(recordings, tmp_path):
-    item, work = find_items(recordings)[0], Work(tmp_path)
+    item, work = find_items(recordings)[0], BatchConfig(tmp_path)
     work.tally(item).write_bytes(b"...")
     assert "died 3 times" in Worker(work, most_deaths=3)(item).error
     assert work.deaths(item) == 0

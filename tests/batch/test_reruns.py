@@ -9,8 +9,8 @@ import pytest
 from auricle import Pipeline, Transcript
 from auricle.base import ownership
 from auricle.batch import job, worker
+from auricle.batch.config import BatchConfig
 from auricle.batch.items import find_items
-from auricle.batch.work import Work
 from auricle.errors import AuricleWarning, OptionError
 from tests.helpers import lines, silence, write_media
 
@@ -29,7 +29,7 @@ def batch(tmp_path, tiny, monkeypatch):
     def run(source, formats="json", **keywords):
         run.outcomes, run.recognised = [], []
         keywords = {"language": "en", "speakers": "off", **keywords}
-        work = Work(tmp_path / "out", tuple(formats.split(",")), "tiny", keywords=keywords)
+        work = BatchConfig(tmp_path / "out", tuple(formats.split(",")), "tiny", keywords=keywords)
         items = find_items(tmp_path / source)
         summary = job.run(items, work, on_outcome=lambda x, *_: run.outcomes.append(x))
         return summary.done, summary.skipped, summary.failed

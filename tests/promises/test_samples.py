@@ -11,7 +11,7 @@ import auricle
 from auricle import compress
 from auricle.base import ownership
 from auricle.batch import job
-from auricle.batch.work import Work
+from auricle.batch.config import BatchConfig
 from auricle.diarization import voices
 from auricle.errors import OptionError
 from auricle.lab import checkpoints
@@ -115,6 +115,6 @@ def test_record_1(tmp_path):
 def test_batch(tmp_path, sample):
     (output := shutil.copytree(SAMPLES / sample, tmp_path / "out")).joinpath("a.json").touch()
     settings = {"model": "tiny", "precision": "float32"}
-    assert job.run([], Work(output, keywords={"language": "de"}, **settings)).failed == 0
+    assert job.run([], BatchConfig(output, keywords={"language": "de"}, **settings)).failed == 0
     with pytest.raises(OptionError, match="another language"):
-        job.run([], Work(output, keywords={"language": "fr"}, **settings))
+        job.run([], BatchConfig(output, keywords={"language": "fr"}, **settings))

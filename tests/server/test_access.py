@@ -6,7 +6,7 @@ from starlette.requests import HTTPConnection
 
 from auricle.errors import AuricleError, OptionError
 from auricle.server.access import Access
-from auricle.server.running import bound
+from auricle.server.serving import bound
 
 PROXIED = {"hosts": ["Speech.example.test"]}
 

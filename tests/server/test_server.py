@@ -24,7 +24,7 @@ from websockets.sync.client import connect
 
 from auricle.audio.recording import read_audio
 from auricle.evaluation.words import word_errors
-from auricle.server.answers import warnings_header
+from auricle.server.responses import warnings_header
 from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
 
 KEY = {"Authorization": "Bearer secret"}

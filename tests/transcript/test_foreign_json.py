@@ -4,7 +4,7 @@ import pytest
 
 from auricle import AuricleWarning, Segment, Transcript, Word
 from auricle.errors import FormatError
-from auricle.server import answers
+from auricle.server import responses
 
 TEXT = "Hello there, friend."
 TIMED = [(" Hello", 0.5, 1.0), (" there,", 1.25, 1.5), (" friend.", 2.0, 2.5)]
@@ -117,9 +117,11 @@ def test_our_servers_answers_even_where_two_speak_at_once():
     second = (Word(" Hi.", 1.0, 1.25, 1, "B"),)
     parts = Segment(0.5, 2.5, TEXT, "A", first), Segment(1, 1.25, "Hi.", "B", second)
     transcript = Transcript(parts, language="de", duration=9)
-    assert read(answers.verbose(transcript, "transcribe", ["segment", "word"])) == transcript
-    assert timed(read(answers.verbose(transcript, "transcribe", ["word"]))) == timed(transcript)
-    diarized = read(answers.diarized(transcript, []))
+    assert read(responses.verbose_json(transcript, "transcribe", ["segment", "word"])) == transcript
+    assert timed(read(responses.verbose_json(transcript, "transcribe", ["word"]))) == timed(
+        transcript
+    )
+    diarized = read(responses.diarized_json(transcript, []))
     assert [(x.text, x.speaker) for x in diarized.segments] == [(TEXT, "A"), ("Hi.", "B")]
     with pytest.raises(FormatError, match="text with times"):
-        read(answers.plain(transcript))
+        read(responses.plain_json(transcript))

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from auricle.batch.config import BatchConfig
 from auricle.batch.items import Item
-from auricle.batch.work import Work
 from auricle.batch.worker import Outcome, Worker
 from auricle.errors import AuricleError, OptionError
 
@@ -25,7 +25,7 @@ _HOME_NAMES = ("HOME", "USERPROFILE")
 class _Actor:
     """Rows hold pickles, which only this job's own processes write and read."""
 
-    def __init__(self, work: Work, environment: dict[str, str]) -> None:
+    def __init__(self, work: BatchConfig, environment: dict[str, str]) -> None:
         os.environ.update(environment)
         # Ray tries a file again whenever its worker dies, and would do so for ever.
         self._worker = Worker(work, _MOST_DEATHS)
@@ -34,7 +34,9 @@ class _Actor:
         return {"outcome": pickle.dumps(self._worker(pickle.loads(row["item"])))}
 
 
-def run(items: Sequence[Item], work: Work, address: str, workers: int | None) -> Iterator[Outcome]:
+def run(
+    items: Sequence[Item], work: BatchConfig, address: str, workers: int | None
+) -> Iterator[Outcome]:
     """Each worker has one thread, unless `work` says otherwise: that does the most for a core."""
     threads = work.models.get("threads") or 1
     work = replace(work, output=work.output.absolute(), models={**work.models, "threads": threads})

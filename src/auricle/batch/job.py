@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from auricle.base import ownership
 from auricle.base.files import write_text
+from auricle.batch.config import BatchConfig
 from auricle.batch.failures import Failures, is_failures_file
 from auricle.batch.items import Item
 from auricle.batch.plans import is_done
-from auricle.batch.work import Work
 from auricle.batch.worker import Outcome, Worker
 from auricle.errors import FormatError, MissingExtraError, OptionError
 
@@ -33,7 +33,7 @@ class Summary:
 
 def run(
     items: Sequence[Item],
-    work: Work,
+    work: BatchConfig,
     *,
     ray: str | None = None,
     workers: int | None = None,
@@ -60,12 +60,14 @@ def run(
     return Summary(len(waiting) - failed, len(items) - len(waiting), failed, failures.path)
 
 
-def _here(items: list[Item], work: Work) -> Iterator[Outcome]:
+def _here(items: list[Item], work: BatchConfig) -> Iterator[Outcome]:
     """Files at which earlier runs died come last, in case they were the cause."""
     yield from map(Worker(work), sorted(items, key=work.deaths))
 
 
-def _on_ray(items: list[Item], work: Work, address: str, workers: int | None) -> Iterator[Outcome]:
+def _on_ray(
+    items: list[Item], work: BatchConfig, address: str, workers: int | None
+) -> Iterator[Outcome]:
     from auricle.batch import cluster
 
     try:
@@ -88,7 +90,7 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _agree_on_settings(work: Work) -> int:
+def _agree_on_settings(work: BatchConfig) -> int:
     """All runs in a folder have the same settings. Returns the version in which they are stored."""
     asked = {**work.model_settings, **work.keywords}
     settings, path = json.loads(json.dumps(asked, default=str)), work.output / _SETTINGS_FILE

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from auricle.base import ownership
 from auricle.base.ownership import OccupiedError, Origin, State, Status
-from auricle.batch import unrecorded
+from auricle.batch import legacy_outputs
+from auricle.batch.config import BatchConfig
 from auricle.batch.items import Item
-from auricle.batch.work import Work
 from auricle.errors import AuricleError, warn
 from auricle.formats import FORMATS
 
@@ -24,7 +24,7 @@ class Plan:
     """The JSON of this very recording, with any corrections, to write the other formats from."""
 
 
-def is_done(work: Work, item: Item) -> bool:
+def is_done(work: BatchConfig, item: Item) -> bool:
     """Whether each output was made from this recording, with its options. It may be corrected."""
     if not all(os.path.lexists(work.path(item, format)) for format in work.formats):
         return False
@@ -35,7 +35,7 @@ def is_done(work: Work, item: Item) -> bool:
     return not (found.to_write or found.to_confirm)
 
 
-def plan(work: Work, item: Item) -> Plan:
+def plan(work: BatchConfig, item: Item) -> Plan:
     """Raises `OccupiedError` if an output that is out of date must not be replaced."""
     json = work.path(item, "json")
     asked = [work.path(item, format) for format in work.formats]
@@ -44,7 +44,7 @@ def plan(work: Work, item: Item) -> Plan:
     current = [path for path, status in statuses.items() if _is_from(status, origin)]
     if work.begun_without_records:
         old = [path for path, status in statuses.items() if status.state is State.FOREIGN]
-        if old and unrecorded.seem_current(old, item.path, work.options_for(item)):
+        if old and legacy_outputs.seem_current(old, item.path, work.options_for(item)):
             current += old
         else:
             found.to_confirm = old
@@ -64,7 +64,7 @@ def plan(work: Work, item: Item) -> Plan:
     return found
 
 
-def _origin(work: Work, item: Item, statuses: list[Status]) -> Origin:
+def _origin(work: BatchConfig, item: Item, statuses: list[Status]) -> Origin:
     """A recording that was deleted after its transcription is taken to be what it was."""
     known = next((status.origin for status in statuses if status.origin), None)
     origin = Origin.of(item.path, work.options_for(item), known=known)

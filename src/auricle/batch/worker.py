@@ -9,9 +9,9 @@ from pathlib import Path
 from auricle import formats
 from auricle.base import ownership
 from auricle.base.files import staging, write_text
-from auricle.batch import plans, unrecorded
+from auricle.batch import legacy_outputs, plans
+from auricle.batch.config import BatchConfig
 from auricle.batch.items import Item
-from auricle.batch.work import Work
 from auricle.errors import AudioError, AuricleWarning, FormatError, ModelError, OptionError, warn
 from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Transcript
@@ -30,7 +30,7 @@ class Outcome:
 class Worker:
     """Holds the models, which are opened once."""
 
-    def __init__(self, work: Work, most_deaths: int | None = None) -> None:
+    def __init__(self, work: BatchConfig, most_deaths: int | None = None) -> None:
         self._work, self._most_deaths = work, most_deaths
         self._pipeline = Pipeline(resume=True, **work.models)
         self._pipeline.prepare(**work.keywords)
@@ -80,7 +80,7 @@ class Worker:
                 warn(message)
         if plan.to_confirm:
             options = self._work.options_for(item)
-            transcript = unrecorded.confirm(plan.to_confirm, transcript, options)
+            transcript = legacy_outputs.confirm(plan.to_confirm, transcript, options)
             for path in plan.to_confirm:
                 ownership.note_origin(path, plan.origin)
         self._write(item, transcript, plan.to_write, plan.origin)

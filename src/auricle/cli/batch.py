@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 from typer.core import TyperCommand
 
-from auricle.cli.console import progress_bar, say
+from auricle.cli.console import print_message, progress_bar
 from auricle.cli.options import Formats, Quiet, Without
 from auricle.cli.outputs import chosen_formats
 from auricle.errors import OptionError
@@ -61,27 +61,27 @@ def batch(
     resolve(options)
     chosen = tuple(chosen_formats(format, output))
     from auricle.asr.registry import short_names
-    from auricle.batch import items, job, work, worker
+    from auricle.batch import config, items, job, worker
 
     # Ray's workers and later runs may start in another folder.
     if options["voice_store"]:
         options["voice_store"] = Path(options["voice_store"]).absolute()
     if models["model"] not in short_names() and Path(models["model"]).is_dir():
         models["model"] = str(Path(models["model"]).absolute())
-    each = work.Work(output, chosen, models, options)
+    each = config.BatchConfig(output, chosen, models, options)
     found = items.find_items(source, output)
     # Ray prints its news to standard output.
     with progress_bar(source.name, shown=not quiet) as move, redirect_stdout(sys.stderr):
 
         def show(outcome: worker.Outcome, count: int, total: int) -> None:
             for message in outcome.warnings:
-                say(f"warning: {message}")
+                print_message(f"warning: {message}")
             if outcome.error:
-                say(f"error: {outcome.error}")
+                print_message(f"error: {outcome.error}")
             move(count, total)
 
         summary = job.run(found, each, ray=ray, workers=workers, on_outcome=show)
     print(f"{summary.done} done, {summary.skipped} skipped, {summary.failed} failed")
     if summary.failed:
-        say(f"the failures are listed in {summary.failures_file}")
+        print_message(f"the failures are listed in {summary.failures_file}")
         raise Exit(1)

@@ -28,7 +28,7 @@ from auricle.cli import (
     transcribe,
     voices,
 )
-from auricle.cli.console import describe, say
+from auricle.cli.console import describe, print_message
 from auricle.cli.options import with_declared_flags
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
@@ -99,14 +99,14 @@ def run() -> None:
     # NumPy's BLAS starts a spinning thread for each core on import, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     heap.share()
-    say_once = functools.cache(say)
+    say_once = functools.cache(print_message)
     warnings.simplefilter("always", AuricleWarning)
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     sys.argv[1:] = map(_as_path, sys.argv[1:])
     try:
         app(prog_name="auricle")  # Given no arguments, Typer expands `*.wav` on Windows.
     except (AuricleError, OSError, MemoryError) as error:
-        say(f"error: {describe(error)}")
+        print_message(f"error: {describe(error)}")
         sys.exit(2 if isinstance(error, OptionError) else 1)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.lab import TorchThreads
 from auricle.errors import OptionError
 
@@ -85,7 +85,7 @@ def compress(
         calibration=calibration or (),
         calibration_tokens=calibration_tokens,
         threads=threads,
-        progress=(lambda step: None) if quiet else say,
+        progress=(lambda step: None) if quiet else print_message,
     )
     print(report)
 

@@ -11,7 +11,7 @@ from auricle.base.text import one_line
 Move = Callable[[float, float | None], None]
 
 
-def say(message: str) -> None:
+def print_message(message: str) -> None:
     print(one_line(message), file=sys.stderr, flush=True)
 
 

@@ -14,7 +14,7 @@ from typer import Option
 
 from auricle.base.clock import clock
 from auricle.base.text import one_line
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.options import Only
 from auricle.errors import AudioError, OptionError
 from auricle.options import LiveOptions, ModelOptions, resolve
@@ -70,7 +70,7 @@ def live(
         stack.enter_context(_closed_on([signal.SIGINT], queue))
         if source:
             stack.enter_context(source.capturing())
-            say("listening; Ctrl-C ends")
+            print_message("listening; Ctrl-C ends")
         for segment in transcriber.follow(source or queue):
             line = json.dumps(asdict(segment), ensure_ascii=False) + "\n"
             print(line if as_json else _as_text(segment, last), end="", flush=True)

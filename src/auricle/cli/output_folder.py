@@ -9,7 +9,7 @@ from pathlib import Path
 
 from auricle.base.files import staging
 from auricle.base.ownership import OccupiedError, Origin, State, publish, status
-from auricle.cli.console import describe, say
+from auricle.cli.console import describe, print_message
 from auricle.cli.options import STDIN
 from auricle.errors import AudioError, AuricleError, OptionError, warn
 from auricle.formats import FORMATS
@@ -87,7 +87,9 @@ class OutputFolder:
         if obstacles:
             self._announce(file, stem, obstacles[0])
         if replaced:
-            say(f"replaced in {self._folder}: {', '.join(path.name for path in replaced)}")
+            print_message(
+                f"replaced in {self._folder}: {', '.join(path.name for path in replaced)}"
+            )
 
     def _announce_early(self, file: str) -> None:
         """That an output would land on an input is known, and so said, before any work."""

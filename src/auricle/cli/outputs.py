@@ -14,7 +14,7 @@ import typer
 
 from auricle import formats
 from auricle.base.files import named, write_text
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.options import STDIN
 from auricle.cli.output_folder import OutputFolder, WriteError, stem_of
 from auricle.errors import AudioError, FormatError, OptionError
@@ -115,7 +115,7 @@ def for_each(files: Sequence[str], work: Callable[[str], None]) -> None:
         try:
             work(file)
         except (AudioError, FormatError, WriteError) as error:
-            say(f"error: {error}")
+            print_message(f"error: {error}")
             failed = True
     if failed:
         raise typer.Exit(1)

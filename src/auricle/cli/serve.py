@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.options import Without
 from auricle.errors import MissingExtraError
 from auricle.options import ModelOptions
@@ -44,7 +44,7 @@ def serve(
     """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
     try:
         from auricle.runtime.sessions import thread_count
-        from auricle.server import running
+        from auricle.server import serving
         from auricle.server.access import Access
         from auricle.server.service import Limits, Service
     except ModuleNotFoundError as error:
@@ -53,5 +53,5 @@ def serve(
     workers = workers or thread_count(models["threads"])
     limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
     access = Access(api_key, allow_host or (), allow_keyless)
-    with running.bound(host, port, access) as listener:
-        running.run(Service(models, limits, access), listener, say)
+    with serving.bound(host, port, access) as listener:
+        serving.run(Service(models, limits, access), listener, print_message)

@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import typer
 from typer import Argument, Option
 
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.lab import TorchThreads, needing_lab
 from auricle.errors import OptionError
 
@@ -154,7 +154,7 @@ def tensor_train(
         check_folder(results)
         read = tests.read(data, hellaswag)
         for half in [halves[only]] if only else halves.values():
-            half(chosen, results, read, threads, say)
+            half(chosen, results, read, threads, print_message)
     print(publish_report(results, lambda folder: report.write(chosen, results, folder, power_log)))
 
 
@@ -180,7 +180,7 @@ def _conduct(
     results = study.open_results(chosen, output, **settings)
     if any(sources):
         check_folder(results)
-        study.run(chosen, results, *sources, machine=Machine(device, threads, say))
+        study.run(chosen, results, *sources, machine=Machine(device, threads, print_message))
     print(publish_report(results, lambda folder: report.write(chosen, results, folder)))
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from auricle.cli.console import Move, say
+from auricle.cli.console import Move, print_message
 from auricle.cli.options import Files, Folder, Formats, Only, Quiet, SpeakerModels
 from auricle.cli.outputs import chosen_formats, deliver, source_of, sources
 from auricle.cli.scheduling import scheduled
@@ -86,7 +86,7 @@ def download(
 
     for model in models or [DEFAULT_MODEL]:
         Pipeline(model, **runtime).prepare()
-        say(f"{model} is ready for offline use")
+        print_message(f"{model} is ready for offline use")
 
 
 def _prepare(pipeline: "Pipeline", options: DiarizeOptions) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from auricle.cli.console import say
+from auricle.cli.console import print_message
 from auricle.cli.options import SpeakerModels
 from auricle.cli.outputs import source_of
 from auricle.options import checked_name
@@ -38,7 +38,7 @@ def add(
     pipeline = Pipeline(**models)
     voice = pipeline.enrol(name, *map(source_of, files))
     voices.add(voice, replace=replace)
-    say(f"stored {name} in {store}, with {voice.seconds:.0f} s of speech")
+    print_message(f"stored {name} in {store}, with {voice.seconds:.0f} s of speech")
 
 
 @app.command("list")
@@ -56,4 +56,4 @@ def remove(store: Store, name: Name) -> None:
     from auricle.diarization.voices import VoiceStore
 
     VoiceStore(store).remove(name)
-    say(f"removed {name} from {store}")
+    print_message(f"removed {name} from {store}")

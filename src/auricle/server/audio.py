@@ -14,7 +14,7 @@ from auricle import formats
 from auricle.audio.writing import AUDIO_FORMATS
 from auricle.base.text import joined
 from auricle.options import Task as WhisperTask
-from auricle.server import answers
+from auricle.server import responses
 from auricle.server.errors import RequestError
 from auricle.server.events import Emit, streamed
 from auricle.server.forms import Form, check_model
@@ -52,7 +52,7 @@ async def denoise(request: Request) -> Response:
         with task.opened(form.file, form.track) as recording:
             service.denoiser.write(recording, path, strength=strength)
         service.metrics.audio.inc(recording.seconds)
-        headers = answers.warnings_header(recording.warnings.messages)
+        headers = responses.warnings_header(recording.warnings.messages)
         return FileResponse(path, headers=headers, media_type=f"audio/{format}")
 
     return await service.run(request, work)
@@ -90,16 +90,16 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
     def whole(task: Task) -> Response:
         transcript = transcribed(task)
         response = rendered(task, transcript)
-        response.headers.update(answers.warnings_header(transcript.warnings))
+        response.headers.update(responses.warnings_header(transcript.warnings))
         return response
 
     def rendered(task: Task, transcript: Transcript) -> Response:
         if format == "json":
-            return JSONResponse(answers.plain(transcript))
+            return JSONResponse(responses.plain_json(transcript))
         if format == "verbose_json":
-            return JSONResponse(answers.verbose(transcript, kind, granularities))
+            return JSONResponse(responses.verbose_json(transcript, kind, granularities))
         if format == "diarized_json":
-            return JSONResponse(answers.diarized(transcript, known))
+            return JSONResponse(responses.diarized_json(transcript, known))
         if format == "text":
             return Response(transcript.text + "\n", media_type="text/plain")
         with task.opened(form.file, form.track) as recording:
@@ -121,10 +121,10 @@ async def _recognised(request: Request, kind: WhisperTask) -> Response:
 
         transcript = transcribed(task, on_segment)
         if format == "diarized_json":  # Speakers are known only at the end.
-            for event in answers.diarized(transcript, known)["segments"]:
+            for event in responses.diarized_json(transcript, known)["segments"]:
                 emit(event)
         done = {"type": "transcript.text.done", "text": transcript.text}
-        emit(done | answers.warnings_field(transcript.warnings))
+        emit(done | responses.warnings_field(transcript.warnings))
 
     if not form.flag("stream"):
         return await service.run(request, whole)

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from auricle.server.answers import Json
 from auricle.server.errors import RequestError
+from auricle.server.responses import Json
 from auricle.server.service import Service, Task
 
 Emit = Callable[[Json], object]

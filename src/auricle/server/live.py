@@ -17,8 +17,8 @@ from auricle.audio.pcm import PcmQueue
 from auricle.errors import OptionError
 from auricle.live.transcriber import LiveTranscriber
 from auricle.options import LiveOptions, declarations
-from auricle.server.answers import Json, warnings_field
 from auricle.server.errors import RequestError
+from auricle.server.responses import Json, warnings_field
 from auricle.server.service import Service
 
 router = APIRouter()

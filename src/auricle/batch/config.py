@@ -12,7 +12,7 @@ from auricle.options import ModelOptions, TranscribeOptions, resolve, resolve_mo
 
 
 @dataclass(frozen=True)
-class Work:
+class BatchConfig:
     """What is done to every recording."""
 
     output: Path

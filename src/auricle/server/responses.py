@@ -31,15 +31,15 @@ def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
         kept -= 1
 
 
-def plain(transcript: Transcript) -> Json:
+def plain_json(transcript: Transcript) -> Json:
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
     return {"text": transcript.text, "usage": usage} | warnings_field(transcript.warnings)
 
 
-def verbose(transcript: Transcript, task: str, granularities: Collection[str]) -> Json:
+def verbose_json(transcript: Transcript, task: str, granularities: Collection[str]) -> Json:
     language = "english" if task == "translate" else LANGUAGES.get(transcript.language or "", "")
     answer = {"task": task, "language": language, "duration": transcript.duration}
-    answer |= plain(transcript)
+    answer |= plain_json(transcript)
     if "segment" in granularities:
         answer["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
     if "word" in granularities:
@@ -48,7 +48,7 @@ def verbose(transcript: Transcript, task: str, granularities: Collection[str]) -
     return answer
 
 
-def diarized(transcript: Transcript, known: Collection[str]) -> Json:
+def diarized_json(transcript: Transcript, known: Collection[str]) -> Json:
     """Speakers who are not `known` by name are A, B and so on."""
     letters = (letter for letter in _letters() if letter not in known)
     names = {name: name if name in known else next(letters) for name in transcript.speakers}
@@ -64,9 +64,11 @@ def diarized(transcript: Transcript, known: Collection[str]) -> Json:
         }
         for number, segment in enumerate(transcript.segments)
     ]
-    return {"task": "transcribe", "duration": transcript.duration, "segments": segments} | plain(
-        transcript
-    )
+    return {
+        "task": "transcribe",
+        "duration": transcript.duration,
+        "segments": segments,
+    } | plain_json(transcript)
 
 
 def _segment(number: int, segment: Segment) -> Json:
