@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, cast, get_args, get_type_hints
 
 from auricle.base.languages import language_code
@@ -29,6 +30,8 @@ Speakers = str | int | tuple[int, int]
 """The word "auto" or "off", a count, or a range as "2-4" or (2, 4)."""
 PathLike = str | os.PathLike[str]
 
+_SWITCH = {"false": False, "true": True, "False": False, "True": True, "0": False, "1": True}
+
 
 @dataclass(frozen=True)
 class Option:
@@ -40,6 +43,8 @@ class Option:
     """What stands for the value in the help. None for a switch."""
     whole: bool = False
     """Whether text is read as a whole number."""
+    path: bool = False
+    """Whether text is read as the path of a file or a folder."""
     most: int | None = None
     """The largest value of a whole number that must be at least 1."""
     choices: tuple[str, ...] = ()
@@ -52,9 +57,11 @@ class Option:
 
     @property
     def text_type(self) -> type:
-        """What a flag or a form field holds: `bool`, `int` or `str`."""
+        """What a flag or a form field holds: `bool`, `int`, `Path` or `str`."""
         if self.metavar is None:
             return bool
+        if self.path:
+            return Path
         return int if self.whole or self.most else str
 
     def checked(self, name: str, value: Any) -> Any:
@@ -90,6 +97,22 @@ class SpeakerCount:
             f"speakers must be auto, off, a count or a range such as 2-4, from 1 to "
             f"{MAX_SPEAKERS}; not {value!r}"
         )
+
+
+def from_text(name: str, text: str, kind: type) -> Any:
+    """Read a form field, a query or a manifest's cell as `kind`, which is an `Option.text_type`.
+
+    A blank number is None. Raises `OptionError` if the text spells no such value.
+    """
+    if kind is bool:
+        if text not in _SWITCH:
+            raise OptionError(f"{name} must be one of {', '.join(_SWITCH)}, not {text[:100]!r}")
+        return _SWITCH[text]
+    if kind is int:
+        if not re.fullmatch(r"[0-9]{0,4}", digits := text.strip()):
+            raise OptionError(f"{name} must be a whole number")
+        return int(digits) if digits else None
+    return kind(text)
 
 
 def checked_name(name: str) -> str:
@@ -148,23 +171,27 @@ class RuntimeOptions(TypedDict, total=False):
             None,
             "An ONNX speaker embedder in WeSpeaker's convention, or a timbre network of your own.",
             "FILE|DIR",
+            path=True,
         ),
     ]
     speaker_network: Annotated[
-        PathLike | None, Option(None, "A speaker network that `auricle train` made.", "DIR")
+        PathLike | None,
+        Option(None, "A speaker network that `auricle train` made.", "DIR", path=True),
     ]
     threads: Annotated[
         int | None, Option(None, "CPU threads.  [default: all, up to 8]", "N", most=MAX_THREADS)
     ]
 
 
-class ModelOptions(RuntimeOptions, total=False):
-    """The same with the recogniser, which `Pipeline` takes first."""
-
+class _RecogniserOptions(TypedDict, total=False):
     model: Annotated[
         PathLike,
         Option(DEFAULT_MODEL, "A Whisper size (tiny, base, small, ...), hub id or folder.", "NAME"),
     ]
+
+
+class ModelOptions(_RecogniserOptions, RuntimeOptions, total=False):
+    """The recogniser, which `Pipeline` takes first, and its keywords."""
 
 
 class _WordOptions(TypedDict, total=False):
@@ -210,7 +237,8 @@ class _SpeakerOptions(TypedDict, total=False):
     ]
     """For each name, a source with that person alone, a list of them, or a `Voice`."""
     voice_store: Annotated[
-        PathLike | None, Option(None, "Name the people that `auricle voices add` stored.", "DIR")
+        PathLike | None,
+        Option(None, "Name the people that `auricle voices add` stored.", "DIR", path=True),
     ]
     sample_rate: Annotated[
         int | None, Option(None, "The rate of an array.  [default: 16000]", "HZ", whole=True)
