@@ -12,7 +12,7 @@ import torch
 from measuring import AURICLE, cost
 
 from auricle import compress
-from auricle.compress.subject import Subject
+from auricle.compress.pretrained import Pretrained
 
 PROMPT, NEW = "The history of the city begins", 50
 
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7, help="interleaved; medians are reported")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-    original = Subject.open(args.model).model
+    original = Pretrained.open(args.model).model
     with tempfile.TemporaryDirectory() as folder:
         command = [*AURICLE, "compress", args.model, "-o", folder]
         wall, _, memory = cost([*command, "--ratio", "6", "--threads", str(args.threads)])

@@ -100,7 +100,7 @@ def test_a_failure_while_writing_leaves_the_earlier_model(compressed, tmp_path, 
     def full(*_):
         raise SafetensorError("I/O error: No space left on device")
 
-    monkeypatch.setattr("auricle.compress.storing.save_file", full)
+    monkeypatch.setattr("auricle.compress.serialisation.save_file", full)
     with pytest.raises(ModelError, match="No space"):
         compressed(ratio=5)
     assert contents(tmp_path / "small") == first

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from auricle.compress import TableEmbedding, TableOutput, compress_table, tiles, with_rows
-from auricle.compress.encoding import encode
+from auricle.compress.rows import encode
 from auricle.models.tables.codes import Integers
 from auricle.models.tables.table import Rule, Table
 from auricle.runtime.graph import Graph

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves
 from auricle import Transcript, compress
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.audio.recording import read_audio
-from auricle.compress.subject import Subject
+from auricle.compress.pretrained import Pretrained
 from auricle.errors import ModelError, OptionError
 from auricle.evaluation.words import word_errors
 from tests.compress.conftest import TEXT
@@ -72,7 +72,7 @@ def test_a_language_model_keeps_its_perplexity_and_never_holds_the_table(name, m
     )
 
     ids = tokenizer(TEXT, return_tensors="pt").input_ids[:, :256]
-    original = Subject.open(name).model
+    original = Pretrained.open(name).model
     assert abs(model(ids, labels=ids).loss - original(ids, labels=ids).loss) < 0.03
 
 

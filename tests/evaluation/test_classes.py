@@ -43,8 +43,8 @@ def test_labels_that_do_not_fit_are_named(arguments, message):
 
 def test_calibration_error_is_the_weighted_gap_between_confidence_and_accuracy():
     # Four at 0.95 of which three are right, and one at 0.6 that is right.
-    chances = np.array([[0.95, 0.05]] * 4 + [[0.4, 0.6]])
-    assert calibration_error(chances, np.array([0, 0, 0, 1, 1])) == pytest.approx(
+    probabilities = np.array([[0.95, 0.05]] * 4 + [[0.4, 0.6]])
+    assert calibration_error(probabilities, np.array([0, 0, 0, 1, 1])) == pytest.approx(
         0.8 * 0.2 + 0.2 * 0.4
     )
 

@@ -9,7 +9,7 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 
 from auricle import Turn
 from auricle.errors import OptionError
-from auricle.evaluation.speakers import SpeakerErrors, speaker_errors, wrong_seconds
+from auricle.evaluation.speakers import SpeakerErrors, error_seconds, speaker_errors
 
 
 def conversation(rng, *, self_overlap=False):
@@ -58,7 +58,7 @@ def test_an_excluded_region_is_a_gap_in_pyannotes_map():
     for _ in range(10):
         pair = conversation(rng), conversation(rng)
         sums = DiarizationErrorRate(collar=0.2)(*map(annotation, pair), uem=scored, detailed=True)
-        ours = SpeakerErrors.pooled([wrong_seconds(*pair, 0.2, [(3, 5.5)])])
+        ours = SpeakerErrors.pooled([error_seconds(*pair, 0.2, [(3, 5.5)])])
         assert astuple(ours) == pytest.approx(shares(sums), abs=1e-6)
 
 

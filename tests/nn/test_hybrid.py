@@ -68,7 +68,7 @@ def test_ctc_prefixes_equal_the_sum_over_all_paths(text, seed):
     prefixes = CtcPrefixes.empty(scores)
     for token in text:
         prefixes = prefixes.extended(torch.tensor([0]), torch.tensor([token]))
-    torch.testing.assert_close(prefixes.chances(torch.arange(3)[None])[0].exp(), expected)
+    torch.testing.assert_close(prefixes.log_probabilities(torch.arange(3)[None])[0].exp(), expected)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -46,13 +46,15 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print shares as JSON, not a table.")] = False,
 ) -> None:
     """Score transcripts and turns against your references: WER, cpWER and DER, in percent."""
-    from auricle.evaluation.normalising import checked_normaliser
-    from auricle.evaluation.references import paired, pooled, tally
+    from auricle.evaluation.normalisers import checked_normaliser
+    from auricle.evaluation.references import count_errors, paired, pooled
 
     how = collar, checked_normaliser(normaliser), language_code(language) if language else None
-    tallies = {name: tally(pair, *how) for name, pair in paired(references, outputs).items()}
-    each = {name: pooled([own]) for name, own in tallies.items()}
-    total = pooled(tallies.values())
+    error_counts = {
+        name: count_errors(pair, *how) for name, pair in paired(references, outputs).items()
+    }
+    each = {name: pooled([own]) for name, own in error_counts.items()}
+    total = pooled(error_counts.values())
     if not (total.wer or total.der):
         raise OptionError("nothing to score: one side has only words, and the other only turns")
     if as_json:

@@ -11,16 +11,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from auricle.compress.basis import Calibration
-from auricle.compress.encoding import with_rows, without_rows
 from auricle.compress.methods import METHODS, Method, compress_table
+from auricle.compress.rows import with_rows, without_rows
 from auricle.errors import MissingExtraError
 from auricle.models.tables.table import Table
 
 if TYPE_CHECKING:
-    from auricle.compress.compressing import compress_model
     from auricle.compress.modules import TableEmbedding, TableOutput
-    from auricle.compress.storing import load, load_tokenizer, save
+    from auricle.compress.serialisation import load, load_tokenizer, save
     from auricle.compress.vocabulary import add_token, remove_token, replace_token
+    from auricle.compress.whole_model import compress_model
 
 __all__ = [
     "METHODS",
@@ -40,7 +40,7 @@ __all__ = [
     "with_rows",
     "without_rows",
 ]
-_HOMES = ("modules", "storing", "vocabulary", "compressing")
+_HOMES = ("modules", "serialisation", "vocabulary", "whole_model")
 
 
 def __getattr__(name: str) -> object:

@@ -11,8 +11,8 @@ from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.models.tables.table import Table, blocks
 
-_LEAST_DAMPING = 0.01
-_COPYING, _MOST_ROWS = 2.5, 16_384
+_MIN_DAMPING = 0.01
+_COPYING, _MAX_ROWS = 2.5, 16_384
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Calibration:
         moment = np.sum([x.T @ x / len(x) for x in sets], axis=0)
         # The median, as a few coordinates of a Transformer's states are huge.
         level = np.median(np.diag(moment)) or 1.0
-        damping = _LEAST_DAMPING + 0.25 * len(moment) / min(map(len, sets))
+        damping = _MIN_DAMPING + 0.25 * len(moment) / min(map(len, sets))
         if table is not None:
             rows = np.asarray(table)
-            own = np.cov(rows[:: -(-len(rows) // _MOST_ROWS)].T, bias=True)
+            own = np.cov(rows[:: -(-len(rows) // _MAX_ROWS)].T, bias=True)
             moment += _COPYING * level * own / (np.diag(own).mean() or 1.0)
         weights = None if importance is None else np.asarray(importance, np.float64)
         return cls(moment + damping * level * np.eye(len(moment)), weights)

@@ -7,9 +7,7 @@ from numbers import Real
 from numpy.typing import ArrayLike
 
 from auricle.compress.basis import Calibration
-from auricle.compress.plans import Original, Plan, UnreachableError
-from auricle.compress.plans import factorised as factorised_plans
-from auricle.compress.plans import rounded as rounded_plans
+from auricle.compress.schemes import DenseTable, Scheme, UnreachableError, factorised, quantised
 from auricle.compress.shapes import Shape
 from auricle.errors import OptionError
 from auricle.models.tables.table import Table
@@ -18,7 +16,7 @@ METHODS = ("mixed", "int4", "int8", "float16", "tensor-train", "tucker", "svd")
 AUTO = "auto"
 DEFAULT_RATIOS = {AUTO: 6.0, "mixed": 6.0, "tensor-train": 2.0, "tucker": 2.0, "svd": 2.0}
 """The other methods have a size of their own."""
-MOST_MODES = 16
+MAX_MODES = 16
 
 
 @dataclass(frozen=True)
@@ -51,36 +49,34 @@ class Method:
         if self.shape is not None and self.name not in ("tensor-train", "tucker"):
             raise OptionError("only tensor-train and tucker take a shape")
         if self.shape is not None and not (
-            2 <= len(self.shape) <= MOST_MODES and min(self.shape) > 1
+            2 <= len(self.shape) <= MAX_MODES and min(self.shape) > 1
         ):
-            raise OptionError(f"a shape has 2 to {MOST_MODES} sizes above 1, not {self.shape}")
+            raise OptionError(f"a shape has 2 to {MAX_MODES} sizes above 1, not {self.shape}")
 
     @property
     def wanted_ratio(self) -> float | None:
         free = self.ranks is not None or self.error is not None
         return self.ratio or (None if free else DEFAULT_RATIOS.get(self.name))
 
-    def plan(self, original: Original) -> Plan:
+    def scheme(self, dense: DenseTable) -> Scheme:
         ratio = self.wanted_ratio
-        most_bytes = original.matrix.nbytes / ratio if ratio else math.inf
+        max_bytes = dense.matrix.nbytes / ratio if ratio else math.inf
         try:
             if self.error is not None:
-                return factorised_plans.bounded(original, self.error, self.shape)
+                return factorised.error_bounded(dense, self.error, self.shape)
             if self.name == "svd":
-                return factorised_plans.truncated(original, most_bytes)
+                return factorised.truncated_svd(dense, max_bytes)
             if self.name in ("tensor-train", "tucker"):
-                return factorised_plans.folded(
-                    original, self.name, most_bytes, self.shape, self.ranks
-                )
+                return factorised.row_tensors(dense, self.name, max_bytes, self.shape, self.ranks)
             if self.name == "mixed":
-                return rounded_plans.mixed(original, most_bytes)
+                return quantised.mixed(dense, max_bytes)
             if self.name == AUTO:
                 raise OptionError(f"auto needs a model to measure; choose {', '.join(METHODS)}")
-            return rounded_plans.uniform(original, self.name, most_bytes)
+            return quantised.uniform(dense, self.name, max_bytes)
         except UnreachableError as error:
-            best = math.floor(100 * original.matrix.nbytes / error.least_bytes) / 100
+            best = math.floor(100 * dense.matrix.nbytes / error.min_bytes) / 100
             message = f"a ratio of {ratio:g} is out of reach: {self.name} gives at most {best:g}"
-            raise UnreachableError(error.least_bytes, message) from None
+            raise UnreachableError(error.min_bytes, message) from None
 
 
 def compress_table(
@@ -99,4 +95,4 @@ def compress_table(
     """
     shape, ranks = (None if sizes is None else tuple(sizes) for sizes in (shape, ranks))
     chosen = Method(method, ratio, error, shape, ranks)
-    return chosen.plan(Original(matrix, calibration)).table()
+    return chosen.scheme(DenseTable(matrix, calibration)).table()

@@ -10,24 +10,24 @@ from torch.utils.checkpoint import checkpoint
 
 from auricle.compress.tiles import TiledPart
 from auricle.models.tables.codes import Array, Integers
-from auricle.models.tables.table import Part, Stored, Table
+from auricle.models.tables.table import EncodedPart, Part, Table
 
 
 class _BufferPart(nn.Module):
-    def __init__(self, part: Stored) -> None:
+    def __init__(self, part: EncodedPart) -> None:
         super().__init__()
         self.code, self.count = part.code, part.count
         for name, array in part.arrays.items():
             self.register_buffer(name, torch.from_numpy(array))
 
-    def values(self, slots: Array) -> Array:
-        return Stored(self.code, self._buffers).values(slots)
+    def values(self, indices: Array) -> Array:
+        return EncodedPart(self.code, self._buffers).values(indices)
 
-    def times(self, x: Array) -> Array:
-        return Stored(self.code, self._buffers).times(x)
+    def matmul(self, x: Array) -> Array:
+        return EncodedPart(self.code, self._buffers).matmul(x)
 
-    def stored(self) -> Stored:
-        return Stored(self.code, {name: x.cpu().numpy() for name, x in self.named_buffers()})
+    def stored(self) -> EncodedPart:
+        return EncodedPart(self.code, {name: x.cpu().numpy() for name, x in self.named_buffers()})
 
 
 class TableEmbedding(nn.Module):

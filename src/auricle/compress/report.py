@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auricle.compress.measuring import Quality
+from auricle.compress.metrics import Quality
 
 Change = tuple[float, float]
 """Before and after."""
@@ -26,7 +26,7 @@ class Report:
     collapsed: bool
     query: str
     query_seconds: Change
-    rivals: dict[str, float]
+    other_methods: dict[str, float]
     """The divergence of each other method that was measured."""
 
     @property
@@ -55,12 +55,14 @@ class Report:
         rows.append(
             ("Latency", f"{1000 * old:,.0f} ms", f"{1000 * new:,.0f} ms", f"{new / old - 1:+z.0%}")
         )
-        rivals = ", ".join(f"{name} {value:.2g}" for name, value in self.rivals.items())
+        other_methods = ", ".join(
+            f"{name} {value:.2g}" for name, value in self.other_methods.items()
+        )
         return "\n".join(
             [
                 f"Method: {self.method}, basis: {self.basis}, on {self.tables}",
                 *(f"{a:<18}{b:>12}{c:>12}  {d}".rstrip() for a, b, c, d in rows),
                 f"Quality is on {self.checked_on}. Latency is for {self.query}.",
-                *([f"The divergence of other methods: {rivals}."] if rivals else []),
+                *([f"The divergence of other methods: {other_methods}."] if other_methods else []),
             ]
         )

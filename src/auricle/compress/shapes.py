@@ -18,13 +18,13 @@ def shapes(width: int) -> list[Shape]:
     return [shape for shape in dict.fromkeys(found) if len(shape) > 1]
 
 
-def folded(rows: Floats, shape: Shape) -> Floats:
+def tensorise(rows: Floats, shape: Shape) -> Floats:
     """(rows, *shape) in float64, filled up with zeros."""
     padded = np.pad(rows.astype(np.float64), ((0, 0), (0, math.prod(shape) - rows.shape[1])))
     return padded.reshape(len(rows), *shape)
 
 
-def grown(most: Sequence[int], fits: Callable[[Shape], bool]) -> Shape | None:
+def grow_ranks(most: Sequence[int], fits: Callable[[Shape], bool]) -> Shape | None:
     """Ranks that no step more would fit, kept level as shares of `most`. None if ones do not."""
     ranks = (1,) * len(most)
     if not fits(ranks):

@@ -6,33 +6,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from auricle.base.arrays import Floats, Ints
-from auricle.compress.shapes import Shape, folded, grown
+from auricle.compress.shapes import Shape, grow_ranks, tensorise
 from auricle.models.tables.codes import Plain, Train, row_bytes
-from auricle.models.tables.table import Stored
+from auricle.models.tables.table import EncodedPart
 
 
-def tt_svd(rows: Floats, code: Train) -> Stored:
+def tt_svd(rows: Floats, code: Train) -> EncodedPart:
     """With fixed ranks, which bound the size and not the error."""
-    rest, cores = folded(rows, code.shape).reshape(len(rows), 1, -1), []
+    rest, cores = tensorise(rows, code.shape).reshape(len(rows), 1, -1), []
     for size, rank in zip(code.shape, code.ranks, strict=False):
         core, rest = _truncated(*_split(rest, size), size, rank)
         cores.append(core)
     return _stored(rows.shape[1], [*cores, rest[..., None]])
 
 
-def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[Ints, Stored]]:
+def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[Ints, EncodedPart]]:
     """Each row within `error` times its norm. Yields the rows that share their ranks together.
 
     The squared errors of the N - 1 truncations add up, so each may lose error * norm / sqrt(N - 1).
     A row whose cores would be no smaller than itself is kept as it is.
     """
-    width, whole = rows.shape[1], folded(rows, shape).reshape(len(rows), 1, -1)
+    width, whole = rows.shape[1], tensorise(rows, shape).reshape(len(rows), 1, -1)
     allowed = error**2 * (whole**2).sum(axis=(1, 2)) / (len(shape) - 1)
 
-    def descend(which: Ints, cores: list[Floats], rest: Floats) -> Iterator[tuple[Ints, Stored]]:
+    def descend(
+        which: Ints, cores: list[Floats], rest: Floats
+    ) -> Iterator[tuple[Ints, EncodedPart]]:
         if len(cores) == len(shape) - 1:
             train = _stored(width, [*cores, rest[..., None]])
-            plain = Stored(Plain(width), {"floats": rows[which].astype(np.float32)})
+            plain = EncodedPart(Plain(width), {"floats": rows[which].astype(np.float32)})
             yield which, min(plain, train, key=lambda part: row_bytes(part.code))
             return
         u, s, vt = _split(rest, size := shape[len(cores)])
@@ -46,7 +48,7 @@ def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[In
     return descend(np.arange(len(rows)), [], whole)
 
 
-def usable(shape: Shape, ranks: Shape) -> bool:
+def valid_ranks(shape: Shape, ranks: Shape) -> bool:
     """Whether each step of TT-SVD has that many singular values."""
     steps = enumerate(zip((1, *ranks), ranks, strict=False))
     return len(ranks) == len(shape) - 1 and all(
@@ -55,12 +57,12 @@ def usable(shape: Shape, ranks: Shape) -> bool:
     )
 
 
-def largest(width: int, shape: Shape, most_bytes: float) -> Train | None:
+def largest_code(width: int, shape: Shape, max_bytes: float) -> Train | None:
     def fits(ranks: Shape) -> bool:
-        return usable(shape, ranks) and row_bytes(Train(width, shape, ranks)) <= most_bytes
+        return valid_ranks(shape, ranks) and row_bytes(Train(width, shape, ranks)) <= max_bytes
 
     most = [min(math.prod(shape[:k]), math.prod(shape[k:])) for k in range(1, len(shape))]
-    ranks = grown(most, fits)
+    ranks = grow_ranks(most, fits)
     return None if ranks is None else Train(width, shape, ranks)
 
 
@@ -72,7 +74,7 @@ def _truncated(u: Floats, s: Floats, vt: Floats, size: int, rank: int) -> tuple[
     return u[:, :, :rank].reshape(len(u), -1, size, rank), s[:, :rank, None] * vt[:, :rank]
 
 
-def _stored(width: int, cores: list[Floats]) -> Stored:
+def _stored(width: int, cores: list[Floats]) -> EncodedPart:
     shape, ranks = (tuple(core.shape[axis] for core in cores) for axis in (2, 3))
     arrays = {f"core{k}": core.astype(np.float32) for k, core in enumerate(cores)}
-    return Stored(Train(width, shape, ranks[:-1]), arrays)
+    return EncodedPart(Train(width, shape, ranks[:-1]), arrays)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from auricle.models.tables.codes import Array, Integers, pack, unpack
-from auricle.models.tables.table import Stored, blocks, by_blocks
+from auricle.models.tables.table import EncodedPart, blocks, blockwise_matmul
 
 _ROW_BYTES = 256
 # From here on, decoding each tile once beats a pass of the kernel for each position.
@@ -26,7 +26,7 @@ class TiledPart(nn.Module):
     """(tiles, width, bytes): the codes, then the kernel's own scale and offset."""
     scales: Tensor
 
-    def __init__(self, part: Stored, code: Integers) -> None:
+    def __init__(self, part: EncodedPart, code: Integers) -> None:
         super().__init__()
         self.code, self.count, self._each = code, part.count, 8 // code.bits
         self._size = _ROW_BYTES * self._each
@@ -41,17 +41,19 @@ class TiledPart(nn.Module):
         self.register_buffer("scales", torch.from_numpy(part.arrays["scales"]))
 
     @staticmethod
-    def suits(part: Stored, code: Integers) -> bool:
+    def suits(part: EncodedPart, code: Integers) -> bool:
         """Whether the rows fill their tiles so well that little memory is lost."""
         return part.count >= 8 * _ROW_BYTES * 8 // code.bits
 
-    def values(self, slots: Array) -> Array:
-        return self.code.scaled(self._codes(slots.long()), self.scales[slots])
+    def values(self, indices: Array) -> Array:
+        return self.code.scaled(self._codes(indices.long()), self.scales[indices])
 
-    def times(self, x: Tensor) -> Tensor:
+    def matmul(self, x: Tensor) -> Tensor:
         bag = _kernel(self.code.bits) if x.device.type == "cpu" and not x.requires_grad else None
         if bag is None or len(x) >= _MANY_POSITIONS:
-            found: Tensor = by_blocks(x, self._columns, self.count, _TILES_AT_ONCE * self._size)
+            found: Tensor = blockwise_matmul(
+                x, self._columns, self.count, _TILES_AT_ONCE * self._size
+            )
             return found
         count, width, groups = len(self.tiles), self.code.width, self.code.groups
         rows = torch.arange(count * width, dtype=torch.int32)
@@ -63,15 +65,15 @@ class TiledPart(nn.Module):
         grouped = torch.stack(sums).view(len(x), count, groups, -1).transpose(1, 2).flatten(2)
         return (grouped[:, :, : self.count] * self.scales.T).sum(1)
 
-    def stored(self) -> Stored:
-        slots = torch.split(torch.arange(self.count, device=self.tiles.device), self._size)
-        codes = [pack(self._codes(some).cpu().numpy(), self.code.bits) for some in slots]
+    def stored(self) -> EncodedPart:
+        indices = torch.split(torch.arange(self.count, device=self.tiles.device), self._size)
+        codes = [pack(self._codes(some).cpu().numpy(), self.code.bits) for some in indices]
         arrays = {"codes": np.concatenate(codes), "scales": self.scales.cpu().numpy()}
-        return Stored(self.code, arrays)
+        return EncodedPart(self.code, arrays)
 
-    def _codes(self, slots: Tensor) -> Tensor:
-        packed = self.tiles[slots // self._size, :, slots % self._size // self._each]
-        shifts = (slots % self._each * self.code.bits).to(torch.uint8)
+    def _codes(self, indices: Tensor) -> Tensor:
+        packed = self.tiles[indices // self._size, :, indices % self._size // self._each]
+        shifts = (indices % self._each * self.code.bits).to(torch.uint8)
         codes: Tensor = (packed >> shifts[:, None]) & (2**self.code.bits - 1)
         return codes
 

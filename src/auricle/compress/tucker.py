@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from auricle.base.arrays import Floats
-from auricle.compress.shapes import Shape, folded, grown
+from auricle.compress.shapes import Shape, grow_ranks, tensorise
 from auricle.models.tables.codes import Tucker, row_bytes
-from auricle.models.tables.table import Stored
+from auricle.models.tables.table import EncodedPart
 
 
-def hosvd(rows: Floats, code: Tucker) -> Stored:
-    core = tensor = folded(rows, code.shape)
+def hosvd(rows: Floats, code: Tucker) -> EncodedPart:
+    core = tensor = tensorise(rows, code.shape)
     arrays = {}
     for k, (size, rank) in enumerate(zip(code.shape, code.ranks, strict=True)):
         unfolded = np.moveaxis(tensor, k + 1, 1).reshape(len(rows), size, -1)
@@ -19,19 +19,21 @@ def hosvd(rows: Floats, code: Tucker) -> Stored:
         arrays[f"factor{k}"] = factor.mT
         core = core.reshape(len(rows), size, -1).mT @ factor
     arrays["core"] = core.reshape(len(rows), *code.ranks)
-    return Stored(code, {name: array.astype(np.float32) for name, array in arrays.items()})
+    return EncodedPart(code, {name: array.astype(np.float32) for name, array in arrays.items()})
 
 
-def usable(shape: Shape, ranks: Shape) -> bool:
+def valid_ranks(shape: Shape, ranks: Shape) -> bool:
     return len(ranks) == len(shape) and all(
-        1 <= rank <= most for rank, most in zip(ranks, _most(shape), strict=True)
+        1 <= rank <= most for rank, most in zip(ranks, _max_ranks(shape), strict=True)
     )
 
 
-def largest(width: int, shape: Shape, most_bytes: float) -> Tucker | None:
-    ranks = grown(_most(shape), lambda ranks: row_bytes(Tucker(width, shape, ranks)) <= most_bytes)
+def largest_code(width: int, shape: Shape, max_bytes: float) -> Tucker | None:
+    ranks = grow_ranks(
+        _max_ranks(shape), lambda ranks: row_bytes(Tucker(width, shape, ranks)) <= max_bytes
+    )
     return None if ranks is None else Tucker(width, shape, ranks)
 
 
-def _most(shape: Shape) -> list[int]:
+def _max_ranks(shape: Shape) -> list[int]:
     return [min(size, math.prod(shape) // size) for size in shape]

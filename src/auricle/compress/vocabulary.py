@@ -7,15 +7,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from auricle.compress import spelling
-from auricle.compress.encoding import checked_matrix, with_rows, without_rows
-from auricle.compress.fitting import LookUp, first_rows, fitted_rows
+from auricle.compress import tokenizer_edits
 from auricle.compress.modules import TableEmbedding, TableOutput
-from auricle.compress.subject import Model, Subject, Tokenizer, embeddings
+from auricle.compress.new_token_rows import LookUp, fit_rows, initial_rows
+from auricle.compress.pretrained import Model, Pretrained, Tokenizer, table_embeddings
+from auricle.compress.rows import checked_matrix, with_rows, without_rows
 from auricle.errors import OptionError
 
 # How many of the tokens that were added last a new one is taught to differ from.
-_RIVALS = 8
+_RECENT_TOKENS = 8
 
 
 @torch.no_grad()
@@ -33,7 +33,7 @@ def add_token(
     id. Without a `vector`, a model that writes is fitted with float32 rows, and any other gets the
     mean of the tokens that spelled it. With `exact`, such a row stays in float32 too.
     """
-    tables = embeddings(model)
+    tables = table_embeddings(model)
     if model.config.model_type == "whisper":
         raise OptionError("Whisper would take a new token for a timestamp")
     if not isinstance(text, str) or not text.strip():
@@ -44,25 +44,31 @@ def add_token(
         raise OptionError(f"{text!r} is a token already; replace_token changes its vector")
     if not pieces:
         raise OptionError(f"the tokenizer drops all of {text!r}")
-    backend, numbers = spelling.with_word(tokenizer, text)
-    spell, head = partial(spelling.pieces, tokenizer), model.get_output_embeddings()
-    spelt = [torch.tensor(spell(form) or pieces, device=model.device) for form in numbers]
+    backend, numbers = tokenizer_edits.with_word(tokenizer, text)
+    tokenise, head = (
+        partial(tokenizer_edits.continuation_ids, tokenizer),
+        model.get_output_embeddings(),
+    )
+    spelt = [torch.tensor(tokenise(form) or pieces, device=model.device) for form in numbers]
     look_ups: dict[str, LookUp] = {role: table for role, table in tables.items()}  # noqa: C416
     if head is not None and not isinstance(head, TableOutput):
         look_ups["output"] = head.weight.__getitem__
     rows = {role: _means(look_up, spelt) for role, look_up in look_ups.items()}
     if vector is not None:
         rows["tied" if "tied" in rows else "input"] = _rows(vector, model, len(numbers))
-    elif Subject(model, tokenizer).kind == "causal":
-        if words := spelling.whole_words(tokenizer):
-            rows = first_rows(look_ups, list(numbers), spelt[-1], words)
-        rows, exact = fitted_rows(model, spell, list(numbers), rows, _rivals(tokenizer)), True
+    elif Pretrained(model, tokenizer).kind == "causal":
+        if words := tokenizer_edits.whole_words(tokenizer):
+            rows = initial_rows(look_ups, list(numbers), spelt[-1], words)
+        rows, exact = (
+            fit_rows(model, tokenise, list(numbers), rows, _recent_tokens(tokenizer)),
+            True,
+        )
     ids = list(numbers.values())
     changed = {
         role: with_rows(table.shallow_table(), ids, rows[role], exact=exact)
         for role, table in tables.items()
     }
-    spelling.adopt(tokenizer, backend)
+    tokenizer_edits.set_backend(tokenizer, backend)
     for role, table in tables.items():
         table.update(changed[role])
     if head is not None:
@@ -85,11 +91,11 @@ def replace_token(
 
     An output layer that is not tied keeps its own.
     """
-    number, table = _number(tokenizer, token), next(iter(embeddings(model).values()))
-    ids = spelling.with_twin(tokenizer, number)
+    token_id, table = _token_id(tokenizer, token), next(iter(table_embeddings(model).values()))
+    ids = tokenizer_edits.both_forms(tokenizer, token_id)
     rows = _rows(vector, model, len(ids))
     table.update(with_rows(table.shallow_table(), ids, rows, exact=exact))
-    return number
+    return token_id
 
 
 @torch.no_grad()
@@ -98,33 +104,35 @@ def remove_token(model: Model, tokenizer: Tokenizer, token: str | int) -> int:
 
     An added word goes in both its forms. All other tokens keep their ids.
     """
-    number, head = _number(tokenizer, token), model.get_output_embeddings()
-    tables: list[TableEmbedding] = list(embeddings(model).values())
+    token_id, head = _token_id(tokenizer, token), model.get_output_embeddings()
+    tables: list[TableEmbedding] = list(table_embeddings(model).values())
     if head is not None and not isinstance(head, TableOutput):
         raise OptionError("the output layer is dense, and would go on predicting a removed token")
-    text = tokenizer.convert_ids_to_tokens(number)
-    added = tokenizer.backend_tokenizer.model.id_to_token(number) is None
+    text = tokenizer.convert_ids_to_tokens(token_id)
+    added = tokenizer.backend_tokenizer.model.id_to_token(token_id) is None
     # SentencePiece spells a character that it lacks in bytes such as <0xE2>.
     letter = re.fullmatch(r"(##)?.|<0x[0-9A-F]{2}>", text, re.DOTALL)
-    if number in tokenizer.all_special_ids or (letter and not added):
+    if token_id in tokenizer.all_special_ids or (letter and not added):
         raise OptionError(f"the tokenizer cannot do without {text!r}")
-    ids = spelling.with_twin(tokenizer, number)
+    ids = tokenizer_edits.both_forms(tokenizer, token_id)
     changed = [without_rows(table.shallow_table(), ids) for table in tables]
-    spelling.adopt(tokenizer, spelling.without_tokens(tokenizer, ids))
+    tokenizer_edits.set_backend(tokenizer, tokenizer_edits.without_tokens(tokenizer, ids))
     for table, new in zip(tables, changed, strict=True):
         table.update(new)
-    return number
+    return token_id
 
 
 def _means(look_up: LookUp, spellings: list[Tensor]) -> Tensor:
     return torch.stack([look_up(ids).mean(0) for ids in spellings])
 
 
-def _rivals(tokenizer: Tokenizer) -> list[int]:
+def _recent_tokens(tokenizer: Tokenizer) -> list[int]:
     """The last words that were added, in their form after a space."""
     added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
     spaced = [n for n, token in sorted(added.items()) if token.lstrip and not token.special]
-    return [n for n in spaced if added[n].content != spelling.RETIRED.format(n)][-_RIVALS:]
+    return [n for n in spaced if added[n].content != tokenizer_edits.RETIRED.format(n)][
+        -_RECENT_TOKENS:
+    ]
 
 
 def _rows(vector: ArrayLike, model: Model, count: int) -> Tensor:
@@ -134,15 +142,17 @@ def _rows(vector: ArrayLike, model: Model, count: int) -> Tensor:
     return row.repeat(count, 1)
 
 
-def _number(tokenizer: Tokenizer, token: str | int) -> int:
+def _token_id(tokenizer: Tokenizer, token: str | int) -> int:
     """From an id, a text that is one token, or a spelling in the vocabulary."""
     backend = tokenizer.backend_tokenizer
     if isinstance(token, str):
         pieces = tokenizer(token, add_special_tokens=False).input_ids
         single = len(pieces) == 1 and pieces != [tokenizer.unk_token_id]
-        number = pieces[0] if single else backend.token_to_id(token)
+        token_id = pieces[0] if single else backend.token_to_id(token)
     else:
-        number = token if token >= 0 and backend.id_to_token(token) is not None else None
-    if number is None or backend.id_to_token(number) == spelling.RETIRED.format(number):
+        token_id = token if token >= 0 and backend.id_to_token(token) is not None else None
+    if token_id is None or backend.id_to_token(token_id) == tokenizer_edits.RETIRED.format(
+        token_id
+    ):
         raise OptionError(f"{token!r} is not one token of this tokenizer")
-    return int(number)
+    return int(token_id)

@@ -76,18 +76,18 @@ class _Reading(NamedTuple):
 
 def edits(reference: Sequence[Token], output: Sequence[Token]) -> Edits:
     """The fewest edits that turn the reference into the output."""
-    true, found, omitted = _settled(reference, output)
+    true, found, omitted = _resolved(reference, output)
     kinds = Counter(edit.tag for edit in _aligned(true, found))
     return Edits(kinds["replace"], kinds["delete"], kinds["insert"], len(true) + omitted)
 
 
 def errors(reference: Sequence[Token], output: Sequence[Token]) -> int:
     """As `edits(...).errors`, in less time."""
-    true, found, _ = _settled(reference, output)
+    true, found, _ = _resolved(reference, output)
     return Levenshtein.distance(*_numbered(true, found))
 
 
-def _settled(reference: Sequence[Token], output: Sequence[Token]) -> _Reading:
+def _resolved(reference: Sequence[Token], output: Sequence[Token]) -> _Reading:
     """The words of both sides, once the output's choices and then the reference's are made."""
     return _best_reading(reference, _best_reading(output, _first_reading(reference)).words)
 

@@ -52,8 +52,8 @@ def calibration_error(probabilities: Floats, true: Ints, bins: int = 10) -> floa
     if bins < 1:
         raise OptionError(f"bins must be 1 or more, not {bins}")
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == true
-    places = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(places, confidence - right)).sum() / len(true))
+    bin_numbers = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(bin_numbers, confidence - right)).sum() / len(true))
 
 
 def vote(labels: Sequence[Label], groups: Sequence[Hashable]) -> list[Label]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from auricle.errors import OptionError, warn
 
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 # What file managers, office programs and `auricle batch` leave in a folder.
 _CLUTTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx|failures\.jsonl", re.IGNORECASE)
 _SUFFIX = re.compile(r"\.([a-z][a-z0-9]{1,3}|3g[p2])$")
@@ -27,36 +27,38 @@ def files_below(folder: Path, skipping: Path | None = None) -> Iterator[Path]:
     return walk(folder, (folder.resolve(),))
 
 
-def spelling(name: str) -> str:
+def canonical_name(name: str) -> str:
     """What is left of a name whichever system stored it, and in an RTTM's file id."""
     return "_".join(unicodedata.normalize("NFC", name).replace("\\", "/").split())
 
 
-def matched(names: Collection[str], others: Collection[str]) -> dict[str, str]:
+def match_names(names: Collection[str], others: Collection[str]) -> dict[str, str]:
     """For each of `names` that has one, its counterpart among `others`.
 
     Equal names pair first, then those spelt alike, and last those of which one only adds folders
     or a suffix, as `mon/call` and `call.wav` do to `call`.
     """
     pairs = {name: name for name in names if name in others}
-    for key in (spelling, _caseless):
+    for key in (canonical_name, _caseless):
         pairs |= _unique(names, others, pairs, key, lambda _: ())
     guessed = _unique(names, others, pairs, _caseless, _shortened)
-    report([f"{a} with {b}" for a, b in guessed.items()], "recordings pair by part of their names")
+    warn_of_names(
+        [f"{a} with {b}" for a, b in guessed.items()], "recordings pair by part of their names"
+    )
     return pairs | guessed
 
 
-def report(names: Collection[str], what: str) -> None:
+def warn_of_names(names: Collection[str], what: str) -> None:
     """Warn with the number of `names` and the names themselves."""
     if names:
         first, *rest = sorted(names)
-        more = f" and {len(rest) - _MOST_NAMED} more" if len(rest) > _MOST_NAMED else ""
-        others = f", besides {', '.join(rest[:_MOST_NAMED])}{more}" if rest else ""
+        more = f" and {len(rest) - _MAX_NAMED} more" if len(rest) > _MAX_NAMED else ""
+        others = f", besides {', '.join(rest[:_MAX_NAMED])}{more}" if rest else ""
         warn(f"{len(names)} {what}; one is {first}{others}")
 
 
 def _caseless(name: str) -> str:
-    return spelling(name).casefold()
+    return canonical_name(name).casefold()
 
 
 def _shortened(name: str) -> set[str]:

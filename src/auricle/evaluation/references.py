@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from auricle.base.text import joined
 from auricle.errors import OptionError
-from auricle.evaluation.accounts import Account, Entry, by_recording, read_entries
 from auricle.evaluation.alignment import Alternatives, Edits, Omissible, Token, Unscored, edits
-from auricle.evaluation.normalising import Normaliser, Rules, rules_for
-from auricle.evaluation.pairing import matched, report
-from auricle.evaluation.regions import is_split, outside
-from auricle.evaluation.speakers import Seconds, SpeakerErrors, wrong_seconds
+from auricle.evaluation.annotations import Annotation, Entry, by_recording, read_entries
+from auricle.evaluation.normalisers import Normaliser, TextNormaliser, choose_normaliser
+from auricle.evaluation.pairing import match_names, warn_of_names
+from auricle.evaluation.regions import drop_words_in, is_split
+from auricle.evaluation.speakers import ErrorSeconds, SpeakerErrors, error_seconds
 from auricle.evaluation.words import WordErrors, speaker_edits
 from auricle.formats import stm
 from auricle.formats.lines import Span
 from auricle.transcript import Segment
 
-Pair = tuple[Account, Account]
+Pair = tuple[Annotation, Annotation]
 """A reference and an output."""
 
 
@@ -36,12 +36,12 @@ class Scores:
     """The one that was used for each recording with words."""
 
 
-class Tally(NamedTuple):
+class ErrorCounts(NamedTuple):
     """One recording's errors in words and seconds, which can be added up."""
 
     wer: Edits | None
     cpwer: Edits | None
-    der: Seconds | None
+    der: ErrorSeconds | None
     counts: tuple[int, int] | None
     normaliser: str | None
 
@@ -54,46 +54,48 @@ def score(
     language: str | None = None,
 ) -> Scores:
     """Without a `language`, each recording's is the one that it states, or is identified."""
-    return pooled([tally(pair, collar, normaliser, language) for pair in pairs])
+    return pooled([count_errors(pair, collar, normaliser, language) for pair in pairs])
 
 
-def pooled(tallies: Collection[Tally]) -> Scores:
-    wer, cpwer = [x.wer for x in tallies if x.wer], [x.cpwer for x in tallies if x.cpwer]
-    der = [x.der for x in tallies if x.der]
+def pooled(error_counts: Collection[ErrorCounts]) -> Scores:
+    wer, cpwer = [x.wer for x in error_counts if x.wer], [x.cpwer for x in error_counts if x.cpwer]
+    der = [x.der for x in error_counts if x.der]
     return Scores(
         WordErrors.pooled(wer) if wer else None,
         WordErrors.pooled(cpwer) if cpwer else None,
         SpeakerErrors.pooled(der) if der else None,
-        [x.counts for x in tallies if x.counts],
-        [x.normaliser for x in tallies if x.normaliser],
+        [x.counts for x in error_counts if x.counts],
+        [x.normaliser for x in error_counts if x.normaliser],
     )
 
 
-def tally(pair: Pair, collar: float, normaliser: Normaliser, language: str | None) -> Tally:
+def count_errors(
+    pair: Pair, collar: float, normaliser: Normaliser, language: str | None
+) -> ErrorCounts:
     true, found = pair
     wer = cpwer = der = counts = name = None
     if true.turns is not None and found.turns is not None:
-        der = wrong_seconds(true.turns, found.turns, collar, true.excluded_turns)
+        der = error_seconds(true.turns, found.turns, collar, true.excluded_turns)
         counts = true.speakers, found.speakers
     if true.segments is not None and found.segments is not None:
-        true, found = true.beside(found), found.beside(true)
+        true, found = true.with_spoken_prefixes(found), found.with_spoken_prefixes(true)
         stated = true.language or found.language
-        rules = rules_for(true.text, found.text, normaliser, language, stated)
+        rules = choose_normaliser(true.text, found.text, normaliser, language, stated)
         name, regions = rules.name, true.excluded_words
         if found.kind == ".txt":
             expected = _tokens_around(regions, true, rules)
         else:
             expected = _tokens(true.text, true.kind, rules)
             if regions:
-                found = replace(found, segments=outside(found.segments or (), regions))
+                found = replace(found, segments=drop_words_in(found.segments or (), regions))
         wer = edits(expected, _tokens(found.text, found.kind, rules))
         if true.attributed and found.attributed:
             sides = ([_tokens(text, x.kind, rules) for text in x.by_speaker] for x in (true, found))
             cpwer = speaker_edits(*sides)
-    return Tally(wer, cpwer, der, counts, name)
+    return ErrorCounts(wer, cpwer, der, counts, name)
 
 
-def _tokens(text: str, kind: str, rules: Rules) -> list[Token]:
+def _tokens(text: str, kind: str, rules: TextNormaliser) -> list[Token]:
     found: list[Token] = []
     for part in stm.parts(text) if kind == ".stm" else [text]:
         match part:
@@ -106,7 +108,9 @@ def _tokens(text: str, kind: str, rules: Rules) -> list[Token]:
     return found
 
 
-def _tokens_around(regions: Sequence[Span], reference: Account, rules: Rules) -> list[Token]:
+def _tokens_around(
+    regions: Sequence[Span], reference: Annotation, rules: TextNormaliser
+) -> list[Token]:
     """With each excluded region's place marked, for an output that has no times."""
     stretches: list[list[str]] = [[] for _ in range(len(regions) + 1)]
     for segment in reference.segments or ():
@@ -122,15 +126,15 @@ def paired(references: Path, outputs: Path) -> dict[str, Pair]:
     if len(true) == len(found) == 1 and references.is_file() and outputs.is_file():
         names = dict(zip(true, found, strict=True))
     else:
-        names = matched(true, found)
+        names = match_names(true, found)
     if not names:
         raise OptionError(f"{outputs}: holds no recording that is named as one in {references}")
     if references.is_dir() and outputs.is_file() and len(found) == 1:
         true = {name: true[name] for name in names}
-    report(true.keys() - names.keys(), "recordings have no output and count as missed")
-    report(found.keys() - set(names.values()), "outputs have no reference and are left out")
+    warn_of_names(true.keys() - names.keys(), "recordings have no output and count as missed")
+    warn_of_names(found.keys() - set(names.values()), "outputs have no reference and are left out")
 
-    nothing = _nothing_like([found[name] for name in names.values()])
+    nothing = _empty_like([found[name] for name in names.values()])
     pairs = {}
     for name in sorted(true):
         output = found[names[name]] if name in names else nothing
@@ -139,11 +143,11 @@ def paired(references: Path, outputs: Path) -> dict[str, Pair]:
         elif output.segments is None and output.kind == ".json":
             output = replace(output, segments=nothing.segments)
         pairs[name] = true[name], output
-    _report_gaps(pairs)
+    _warn_of_gaps(pairs)
     return pairs
 
 
-def _sides(references: Path, outputs: Path) -> tuple[dict[str, Account], dict[str, Account]]:
+def _sides(references: Path, outputs: Path) -> tuple[dict[str, Annotation], dict[str, Annotation]]:
     """One side's folder may lie inside the other's."""
     true, found = read_entries(references, outputs), read_entries(outputs, references)
     if references.is_file():
@@ -162,16 +166,16 @@ def _with_folders(entry: Entry, others: Sequence[Entry]) -> Entry:
     return entry._replace(name=next((tail for tail in tails if tail in names), entry.name))
 
 
-def _nothing_like(outputs: Sequence[Account]) -> Account:
+def _empty_like(outputs: Sequence[Annotation]) -> Annotation:
     """An empty output that takes part in the same scores as the others."""
     outputs = [output for output in outputs if output.text or output.turns] or outputs
     segments: list[Segment] | None = None
     if any(output.segments is not None for output in outputs):
         segments = [] if any(output.attributed for output in outputs) else [Segment(0, 0, "")]
-    return Account(segments, [] if any(output.turns is not None for output in outputs) else None)
+    return Annotation(segments, [] if any(output.turns is not None for output in outputs) else None)
 
 
-def _report_gaps(pairs: dict[str, Pair]) -> None:
+def _warn_of_gaps(pairs: dict[str, Pair]) -> None:
     """Warn of recordings that a total leaves out, and of words whose times must be guessed."""
     lacking = {
         "WER, as one side has no text": lambda x: x.segments is None,
@@ -181,12 +185,14 @@ def _report_gaps(pairs: dict[str, Pair]) -> None:
     for score_and_cause, lacks in lacking.items():
         names = [name for name, pair in pairs.items() if any(map(lacks, pair))]
         if len(names) < len(pairs):
-            report(names, f"recordings are left out of the {score_and_cause}")
+            warn_of_names(names, f"recordings are left out of the {score_and_cause}")
     guessed = [name for name, pair in pairs.items() if _needs_word_times(*pair)]
-    report(guessed, "outputs have no word times, so what they say in excluded regions is estimated")
+    warn_of_names(
+        guessed, "outputs have no word times, so what they say in excluded regions is estimated"
+    )
 
 
-def _needs_word_times(reference: Account, output: Account) -> bool:
+def _needs_word_times(reference: Annotation, output: Annotation) -> bool:
     regions = reference.excluded_words
     return bool(regions) and any(
         segment.text and not segment.words and (output.kind == ".txt" or is_split(segment, regions))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from auricle.evaluation.normalising import split_words
+from auricle.evaluation.normalisers import split_words
 from auricle.formats.lines import Span
 from auricle.transcript import Segment
 
@@ -13,7 +13,7 @@ from auricle.transcript import Segment
 _PRECISION = 1e-6
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
+def merge_spans(spans: Iterable[Span]) -> list[Span]:
     """In order, with those that overlap joined. Two that only touch keep their border."""
     found: list[Span] = []
     for start, end in sorted(spans):
@@ -26,20 +26,22 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return found
 
 
-def without(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+def subtract_spans(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
     """What remains of `spans` outside the `holes`."""
-    spans, holes = merged(spans), merged(holes)
+    spans, holes = merge_spans(spans), merge_spans(holes)
     borders = sorted({x for span in (*spans, *holes) for x in span})
     stretches = pairwise(borders)
-    return [x for x in stretches if _holds(spans, *x) and not _holds(holes, *x)]
+    return [x for x in stretches if _contains_middle(spans, *x) and not _contains_middle(holes, *x)]
 
 
-def outside(segments: Sequence[Segment], regions: Sequence[Span]) -> list[Segment]:
+def drop_words_in(segments: Sequence[Segment], regions: Sequence[Span]) -> list[Segment]:
     """The segments without the words whose middle lies in one of the sorted `regions`."""
     kept = []
     for segment in segments:
-        words = [(word.word, word.start, word.end) for word in segment.words] or _spread(segment)
-        scored = [text for text, start, end in words if not _holds(regions, start, end)]
+        words = [
+            (word.word, word.start, word.end) for word in segment.words
+        ] or _evenly_timed_words(segment)
+        scored = [text for text, start, end in words if not _contains_middle(regions, start, end)]
         whole = len(scored) == len(words)
         kept.append(segment if whole else replace(segment, text="".join(scored), words=()))
     return kept
@@ -53,14 +55,14 @@ def is_split(segment: Segment, regions: Sequence[Span]) -> bool:
     return regions[last][0] > segment.start or regions[last][1] < segment.end
 
 
-def _holds(regions: Sequence[Span], start: float, end: float) -> bool:
+def _contains_middle(regions: Sequence[Span], start: float, end: float) -> bool:
     """Whether the middle of `start` and `end` lies in one of the sorted `regions`."""
     middle = (start + end) / 2
     at = bisect_left(regions, middle, key=lambda region: region[1])
     return at < len(regions) and regions[at][0] <= middle
 
 
-def _spread(segment: Segment) -> list[tuple[str, float, float]]:
+def _evenly_timed_words(segment: Segment) -> list[tuple[str, float, float]]:
     """The words of a segment that has no word times, at an even pace."""
     words = split_words(segment.text)
     each = (segment.end - segment.start) / max(len(words), 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from auricle.base.arrays import Floats
 from auricle.errors import MissingExtraError, OptionError
-from auricle.evaluation.regions import merged
+from auricle.evaluation.regions import merge_spans
 from auricle.formats.lines import Span
 from auricle.transcript import Turn
 
@@ -21,7 +21,7 @@ except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
 
 
-class Seconds(NamedTuple):
+class ErrorSeconds(NamedTuple):
     """Scored speaking time. Two people at once count twice."""
 
     missed: float = 0.0
@@ -43,8 +43,8 @@ class SpeakerErrors:
         return self.missed + self.false_alarm + self.confused
 
     @classmethod
-    def pooled(cls, times: Sequence[Seconds]) -> Self:
-        total = Seconds(*map(sum, zip(*times, strict=True)))
+    def pooled(cls, times: Sequence[ErrorSeconds]) -> Self:
+        total = ErrorSeconds(*map(sum, zip(*times, strict=True)))
         whole = total.reference or total.false_alarm or 1
         return cls(total.missed / whole, total.false_alarm / whole, total.confused / whole)
 
@@ -58,34 +58,36 @@ def speaker_errors(
             f"{len(references)} references do not pair with {len(hypotheses)} hypotheses"
         )
     pairs = zip(references, hypotheses, strict=True)
-    return SpeakerErrors.pooled([wrong_seconds(true, found, collar) for true, found in pairs])
+    return SpeakerErrors.pooled([error_seconds(true, found, collar) for true, found in pairs])
 
 
-def wrong_seconds(
+def error_seconds(
     reference: Sequence[Turn], output: Sequence[Turn], collar: float, excluded: Sequence[Span] = ()
-) -> Seconds:
+) -> ErrorSeconds:
     """The errors in one recording, outside the collars and the `excluded` regions."""
     if not 0 <= collar < math.inf:
         raise OptionError(f"the collar must be 0 seconds or more, not {collar}")
     true, found = _by_speaker(reference), _by_speaker(output)
     collars = [(x - collar / 2, x + collar / 2) for spans in true for span in spans for x in span]
-    unscored = merged([*collars, *excluded])
+    unscored = merge_spans([*collars, *excluded])
     # Nothing changes between two borders, so each stretch between them is scored at once.
     borders = np.unique([x for spans in (*true, *found, unscored) for span in spans for x in span])
     lengths = np.diff(borders)
     lengths[_activity([unscored], borders).indices] = 0
-    speaking, heard = _activity(true, borders), _activity(found, borders)
-    true_count, found_count = speaking.sum(axis=0), heard.sum(axis=0)
+    speaking, detected = _activity(true, borders), _activity(found, borders)
+    true_count, found_count = speaking.sum(axis=0), detected.sum(axis=0)
 
-    rows, columns = linear_sum_assignment(((speaking * lengths) @ heard.T).toarray(), maximize=True)
-    right_count = (speaking[rows] * heard[columns]).sum(axis=0)
+    rows, columns = linear_sum_assignment(
+        ((speaking * lengths) @ detected.T).toarray(), maximize=True
+    )
+    right_count = (speaking[rows] * detected[columns]).sum(axis=0)
     counts = (
         np.maximum(true_count - found_count, 0),
         np.maximum(found_count - true_count, 0),
         np.minimum(true_count, found_count) - right_count,
         true_count,
     )
-    return Seconds(*(float(count @ lengths) for count in counts))
+    return ErrorSeconds(*(float(count @ lengths) for count in counts))
 
 
 def _by_speaker(turns: Sequence[Turn]) -> list[list[Span]]:
@@ -95,7 +97,7 @@ def _by_speaker(turns: Sequence[Turn]) -> list[list[Span]]:
         if not -math.inf < turn.start <= turn.end < math.inf:
             raise OptionError(f"a turn cannot run from {turn.start} to {turn.end} seconds")
         spans[turn.speaker].append((turn.start, turn.end))
-    return [merged(own) for own in spans.values()]
+    return [merge_spans(own) for own in spans.values()]
 
 
 def _activity(speakers: Sequence[Sequence[Span]], borders: Floats) -> csr_array:

@@ -6,7 +6,7 @@ from typing import Self
 
 from auricle.errors import MissingExtraError, OptionError
 from auricle.evaluation.alignment import Edits, Token, edits, errors
-from auricle.evaluation.normalising import Normaliser, rules_for
+from auricle.evaluation.normalisers import Normaliser, choose_normaliser
 
 try:
     from scipy.optimize import linear_sum_assignment
@@ -51,8 +51,8 @@ def word_errors(
         )
     counts = []
     for true, found in zip(references, hypotheses, strict=True):
-        rules = rules_for(true, found, normaliser, language)
-        counts.append(edits(rules.tokens(true), rules.tokens(found)))
+        text_normaliser = choose_normaliser(true, found, normaliser, language)
+        counts.append(edits(text_normaliser.tokens(true), text_normaliser.tokens(found)))
     return WordErrors.pooled(counts)
 
 
@@ -65,8 +65,12 @@ def speaker_word_errors(
     """cpWER, from all that each true and each found speaker of each recording said."""
     counts = []
     for true, found in (map(_texts, sides) for sides in recordings):
-        rules = rules_for(" ".join(true), " ".join(found), normaliser, language)
-        counts.append(speaker_edits([*map(rules.tokens, true)], [*map(rules.tokens, found)]))
+        text_normaliser = choose_normaliser(" ".join(true), " ".join(found), normaliser, language)
+        counts.append(
+            speaker_edits(
+                [*map(text_normaliser.tokens, true)], [*map(text_normaliser.tokens, found)]
+            )
+        )
     return WordErrors.pooled(counts)
 
 

@@ -37,7 +37,7 @@ class CtcPrefixes:
         last = torch.tensor([BLANK], device=scores.device)
         return cls(scores, last, torch.full_like(on_blank, _NEVER), on_blank)
 
-    def chances(self, tokens: Tensor) -> Tensor:
+    def log_probabilities(self, tokens: Tensor) -> Tensor:
         """The log-probability that the utterance starts with a text and each of its (texts, n)
         tokens. For the blank, that the utterance is that text and no more.
         """
@@ -48,8 +48,8 @@ class CtcPrefixes:
     def extended(self, rows: Tensor, tokens: Tensor) -> Self:
         """The texts `rows`, each with one more token."""
         chosen = type(self)(self.scores, self.last[rows], self.on_token[rows], self.on_blank[rows])
-        on_token = _stayed(chosen._ready(tokens[:, None])[:, 0], self.scores.T[tokens])
-        on_blank = _stayed(on_token[:, :-1], self.scores[None, :, BLANK])
+        on_token = _forward_recursion(chosen._ready(tokens[:, None])[:, 0], self.scores.T[tokens])
+        on_blank = _forward_recursion(on_token[:, :-1], self.scores[None, :, BLANK])
         return type(self)(self.scores, tokens, on_token, on_blank)
 
     def _ready(self, tokens: Tensor) -> Tensor:
@@ -77,7 +77,7 @@ def joint_search(
         tokens = following[:, 1:].topk(min(2 * beam, logits.shape[1] - 1)).indices + 1
         tokens = functional.pad(tokens, (1, 0), value=BLANK)
         following = following.gather(1, tokens)
-        scores = (1 - ctc_weight) * following + ctc_weight * prefixes.chances(tokens)
+        scores = (1 - ctc_weight) * following + ctc_weight * prefixes.log_probabilities(tokens)
         if (ended := scores[:, 0].max().item()) > best_score:
             best, best_score = texts[scores[:, 0].argmax(), 1:].tolist(), ended
         scores[:, 0] = -torch.inf
@@ -91,7 +91,7 @@ def joint_search(
     return best
 
 
-def _stayed(entering: Tensor, scores: Tensor) -> Tensor:
+def _forward_recursion(entering: Tensor, scores: Tensor) -> Tensor:
     """Solves r[t + 1] = logaddexp(r[t], entering[t]) + scores[t], from r[0] = never, at once."""
     sums = scores.cumsum(-1)
     return functional.pad(sums + (entering - sums + scores).logcumsumexp(-1), (1, 0), value=_NEVER)

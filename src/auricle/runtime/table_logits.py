@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from auricle.models.tables.codes import Integers, floats, pack, unpack
-from auricle.models.tables.table import REMOVED, Stored, Table, stretches
+from auricle.models.tables.codes import Integers, pack, to_float32, unpack
+from auricle.models.tables.table import REMOVED, EncodedPart, Table, column_slices
 from auricle.runtime.graph import Graph, ints
 from auricle.runtime.linear import Kernel, block_product, linear
 
@@ -15,12 +15,12 @@ def table_logits(graph: Graph, hidden: str, table: Table, kernel: Kernel) -> str
 
     Other codes are multiplied out, as decoding them at every step would be many times slower.
     """
-    x = hidden if table.basis is None else graph.op("MatMul", hidden, floats(table.basis).T)
+    x = hidden if table.basis is None else graph.op("MatMul", hidden, to_float32(table.basis).T)
     x = x if table.scales is None else graph.op("Mul", x, table.scales)
     found = []
     for tier in table.tiers:
         terms = []
-        for part, at in stretches(tier):
+        for part, at in column_slices(tier):
             own = graph.op("Slice", x, ints(at.start), ints(at.stop), ints(1))
             terms.append(_product(graph, own, part.stored(), kernel))
         found.append(graph.op("Sum", *terms) if len(terms) > 1 else terms[0])
@@ -37,7 +37,7 @@ def table_logits(graph: Graph, hidden: str, table: Table, kernel: Kernel) -> str
     return logits
 
 
-def _product(graph: Graph, x: str, part: Stored, kernel: Kernel) -> str:
+def _product(graph: Graph, x: str, part: EncodedPart, kernel: Kernel) -> str:
     code = part.code
     if (
         kernel is Kernel.FLOAT
@@ -47,8 +47,8 @@ def _product(graph: Graph, x: str, part: Stored, kernel: Kernel) -> str:
         return linear(graph, x, part.values(), None, kernel)
     codes, scales, bits = unpack(part.arrays["codes"], code.bits), part.arrays["scales"], code.bits
     if bits == 2:
-        codes, scales, bits = 2 * codes + 5, floats(scales) / 2, 4
+        codes, scales, bits = 2 * codes + 5, to_float32(scales) / 2, 4
     codes = np.pad(codes[:, : code.width], ((0, 0), (0, -code.width % _BLOCK)))
     values = pack(codes.reshape(part.count, -1, _BLOCK), bits)
-    scales = floats(scales).repeat(values.shape[1] // code.groups, axis=1)
+    scales = to_float32(scales).repeat(values.shape[1] // code.groups, axis=1)
     return block_product(graph, x, code.width, values, scales, bits)

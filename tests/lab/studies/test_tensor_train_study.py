@@ -7,7 +7,7 @@ import torch
 from typer.testing import CliRunner
 
 from auricle.cli import app
-from auricle.compress.subject import Subject
+from auricle.compress.pretrained import Pretrained
 from auricle.errors import FormatError
 from auricle.lab.studies.results import Results
 from auricle.lab.studies.tensor_train import data, plan, power, scoring, study
@@ -73,18 +73,20 @@ def test_the_paper_preset_from_end_to_end(folder, tmp_path, monkeypatch, own_cac
 @torch.no_grad()
 def test_scores_are_those_of_transformers_own_loss(tmp_path):
     model = small_model(tmp_path, initializer_range=0.3)
-    subject, ids = Subject.open(tmp_path), torch.arange(20)
-    total, count = scoring.window_losses(subject, [ids])
+    pretrained, ids = Pretrained.open(tmp_path), torch.arange(20)
+    total, count = scoring.window_losses(pretrained, [ids])
     assert total / count == pytest.approx(float(model(ids[None], labels=ids[None]).loss))
 
     def loss(query, choice):
-        start = len(subject.tokenizer(query).input_ids)
-        ids = subject.tokenizer(f"{query} {choice}", return_tensors="pt").input_ids
+        start = len(pretrained.tokenizer(query).input_ids)
+        ids = pretrained.tokenizer(f"{query} {choice}", return_tensors="pt").input_ids
         return model(ids, labels=torch.where(torch.arange(ids.shape[1]) < start, -100, ids)).loss
 
     choices = ("the", "and", "was late", "in early October")
     expected = [np.argmin([loss(line, choice) for choice in choices]) for line in LINES]
-    assert scoring.chosen(subject, [data.Question(line, choices, 0) for line in LINES]) == expected
+    assert (
+        scoring.chosen(pretrained, [data.Question(line, choices, 0) for line in LINES]) == expected
+    )
     assert len(set(expected)) > 2
 
 

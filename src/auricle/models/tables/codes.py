@@ -19,12 +19,12 @@ Layout = dict[str, tuple[tuple[int, ...], str]]
 """The shape and the type of each array that one row stores."""
 
 
-def library(array: Array) -> Any:
+def array_namespace(array: Array) -> Any:
     return np if isinstance(array, np.ndarray) else sys.modules["torch"]
 
 
-def floats(array: Array) -> Array:
-    return array.astype(np.float32, copy=False) if library(array) is np else array.float()
+def to_float32(array: Array) -> Array:
+    return array.astype(np.float32, copy=False) if array_namespace(array) is np else array.float()
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Plain:
     dtype: Literal["float32", "float16"] = "float32"
 
     def __post_init__(self) -> None:
-        if not _counts(self.width) or self.dtype not in ("float32", "float16"):
+        if not _valid_sizes(self.width) or self.dtype not in ("float32", "float16"):
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -46,7 +46,7 @@ class Plain:
         return 0
 
     def decode(self, arrays: Mapping[str, Array]) -> Array:
-        return floats(arrays["floats"])
+        return to_float32(arrays["floats"])
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Integers:
     groups: int = 1
 
     def __post_init__(self) -> None:
-        counts = _counts(self.width, self.bits, self.groups)
+        counts = _valid_sizes(self.width, self.bits, self.groups)
         if not counts or self.bits not in (2, 4, 8) or self.width % self.groups:
             raise ValueError(f"{self} cannot be stored")
 
@@ -80,8 +80,10 @@ class Integers:
         return self.scaled(unpack(arrays["codes"], self.bits)[:, : self.width], arrays["scales"])
 
     def scaled(self, codes: Array, scales: Array) -> Array:
-        grouped = (floats(codes) - self.zero).reshape(-1, self.groups, self.width // self.groups)
-        return (grouped * floats(scales)[:, :, None]).reshape(-1, self.width)
+        grouped = (to_float32(codes) - self.zero).reshape(
+            -1, self.groups, self.width // self.groups
+        )
+        return (grouped * to_float32(scales)[:, :, None]).reshape(-1, self.width)
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Train:
     ranks: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if len(self.ranks) != len(self.shape) - 1 or not _holds(self):
+        if len(self.ranks) != len(self.shape) - 1 or not _covers_row(self):
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -122,7 +124,7 @@ class Tucker:
     ranks: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        if len(self.ranks) != len(self.shape) or not _holds(self):
+        if len(self.ranks) != len(self.shape) or not _covers_row(self):
             raise ValueError(f"{self} cannot be stored")
 
     @property
@@ -146,13 +148,15 @@ class Tucker:
         return rows.reshape(count, -1)[:, : self.width]
 
 
-def _counts(*numbers: object) -> bool:
+def _valid_sizes(*numbers: object) -> bool:
     whole = int | np.integer
     return all(isinstance(x, whole) and x is not True and 0 < x <= MAX_WIDTH for x in numbers)
 
 
-def _holds(code: Train | Tucker) -> bool:
-    return _counts(code.width, *code.shape, *code.ranks) and math.prod(code.shape) >= code.width
+def _covers_row(code: Train | Tucker) -> bool:
+    return (
+        _valid_sizes(code.width, *code.shape, *code.ranks) and math.prod(code.shape) >= code.width
+    )
 
 
 Code = Plain | Integers | Train | Tucker
@@ -185,4 +189,4 @@ def unpack(packed: Array, bits: int) -> Array:
     if bits == 8:
         return packed
     fields = [(packed >> shift) & (2**bits - 1) for shift in range(0, 8, bits)]
-    return library(packed).stack(fields, -1).reshape(*packed.shape[:-1], -1)
+    return array_namespace(packed).stack(fields, -1).reshape(*packed.shape[:-1], -1)

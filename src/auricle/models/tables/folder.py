@@ -11,7 +11,7 @@ import numpy as np
 from auricle.errors import ModelError
 from auricle.models.checkpoints import COMPRESSION_CARD, Checkpoint
 from auricle.models.tables.codes import CODES, MAX_WIDTH, Array, Code, Form
-from auricle.models.tables.table import REMOVED, Rule, Stored, Table, form_of
+from auricle.models.tables.table import REMOVED, EncodedPart, Rule, Table, form_of
 
 FORMAT_VERSION = 1
 PREFIX = "tables."
@@ -85,11 +85,11 @@ def _read_card(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def _read_table(checkpoint: Checkpoint, prefix: str, described: Mapping[str, Any]) -> Table:
-    def part(code: Code, where: str) -> Stored:
+    def part(code: Code, where: str) -> EncodedPart:
         arrays = {name: checkpoint.stored(f"{prefix}{where}.{name}") for name in code.layout}
         if {name: (a.shape[1:], a.dtype.name) for name, a in arrays.items()} != code.layout:
             raise ValueError(f"the arrays of {prefix}{where} are not those of {code}")
-        return Stored(code, arrays)
+        return EncodedPart(code, arrays)
 
     tiers = tuple(
         tuple(part(code, f"{t}.{p}") for p, code in enumerate(_form(form)))

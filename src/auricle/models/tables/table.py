@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from auricle.models.tables.codes import Array, Code, Form, floats, library, row_bytes
+from auricle.models.tables.codes import Array, Code, Form, array_namespace, row_bytes, to_float32
 
 BLOCK_ROWS = 1024
 REMOVED = -1
@@ -22,17 +22,17 @@ class Part(Protocol):
     @property
     def count(self) -> int: ...
 
-    def values(self, slots: Array) -> Array:
+    def values(self, indices: Array) -> Array:
         """The decoded rows at an array of indices or a slice."""
 
-    def times(self, x: Array) -> Array:
+    def matmul(self, x: Array) -> Array:
         """x @ all the decoded rows, transposed."""
 
-    def stored(self) -> "Stored": ...
+    def stored(self) -> "EncodedPart": ...
 
 
 @dataclass(frozen=True)
-class Stored:
+class EncodedPart:
     """A part as the file holds it. Each array has one entry for each row."""
 
     code: Code
@@ -42,14 +42,14 @@ class Stored:
     def count(self) -> int:
         return len(next(iter(self.arrays.values())))
 
-    def taken(self, slots: Array) -> "Stored":
-        return Stored(self.code, {name: array[slots] for name, array in self.arrays.items()})
+    def taken(self, indices: Array) -> "EncodedPart":
+        return EncodedPart(self.code, {name: array[indices] for name, array in self.arrays.items()})
 
-    def values(self, slots: Array = slice(None)) -> Array:
-        return self.code.decode(self.taken(slots).arrays)
+    def values(self, indices: Array = slice(None)) -> Array:
+        return self.code.decode(self.taken(indices).arrays)
 
-    def times(self, x: Array) -> Array:
-        return by_blocks(x, lambda block: self.values(block).T, self.count)
+    def matmul(self, x: Array) -> Array:
+        return blockwise_matmul(x, lambda block: self.values(block).T, self.count)
 
     def stored(self) -> Self:
         return self
@@ -108,7 +108,7 @@ class Table:
     def rows(self, ids: Array) -> Array:
         """(ids, width) for a flat array of ids."""
         ids = np.asarray(ids, np.int64) if isinstance(ids, list | tuple | range) else ids
-        xp = library(ids)
+        xp = array_namespace(ids)
         if (outside := (ids < 0) | (ids >= len(self))).any():
             raise IndexError(f"token {int(ids[outside][0])} is not among {len(self):,}")
         places = ids if self.places is None else self.places[ids]
@@ -118,18 +118,20 @@ class Table:
         rows = xp.zeros((len(ids), span), dtype=xp.float32, device=ids.device)
         for tier, start in zip(self.tiers, self.starts, strict=False):
             if (inside := (places >= start) & (places < start + tier[0].count)).any():
-                for part, columns in stretches(tier):
+                for part, columns in column_slices(tier):
                     rows[inside, columns] = part.values(places[inside] - start)
         rows = rows if self.scales is None else rows * self.scales
-        rows = rows if self.basis is None else rows @ floats(self.basis)
+        rows = rows if self.basis is None else rows @ to_float32(self.basis)
         return rows if self.mean is None else rows + self.mean
 
     def logits(self, hidden: Array) -> Array:
         """hidden @ all rows, transposed, for (n, width). A removed token gets minus infinity."""
-        xp = library(hidden)
-        x = hidden if self.basis is None else hidden @ floats(self.basis).T
+        xp = array_namespace(hidden)
+        x = hidden if self.basis is None else hidden @ to_float32(self.basis).T
         x = x if self.scales is None else x * self.scales
-        found = [sum(part.times(x[:, at]) for part, at in stretches(tier)) for tier in self.tiers]
+        found = [
+            sum(part.matmul(x[:, at]) for part, at in column_slices(tier)) for tier in self.tiers
+        ]
         if self.places is not None:
             found.append(xp.full_like(x[:, :1], -np.inf))
         logits: Array = found[0] if len(found) == 1 else xp.concatenate(found, 1)
@@ -147,7 +149,7 @@ class Table:
     def compact(self) -> "Table":
         """With one tier for each form, and without the rows that no id leads to any more."""
         places = np.arange(len(self)) if self.places is None else self.places
-        by_form: dict[Form, list[tuple[Array, list[Stored]]]] = {}
+        by_form: dict[Form, list[tuple[Array, list[EncodedPart]]]] = {}
         for tier, start in zip(self.tiers, self.starts, strict=False):
             if len(ids := np.flatnonzero((places >= start) & (places < start + tier[0].count))):
                 parts = [part.stored().taken(places[ids] - start) for part in tier]
@@ -155,7 +157,7 @@ class Table:
         order = np.concatenate([ids for pieces in by_form.values() for ids, _ in pieces])
         moved = np.full(len(self), REMOVED, np.int32)
         moved[order] = np.arange(len(order))
-        tiers = [joined([parts for _, parts in pieces]) for pieces in by_form.values()]
+        tiers = [concatenate_tiers([parts for _, parts in pieces]) for pieces in by_form.values()]
         in_order = np.array_equal(moved, np.arange(len(self)))
         return replace(self, tiers=tuple(tiers), places=None if in_order else moved)
 
@@ -164,16 +166,16 @@ def form_of(tier: Tier) -> Form:
     return tuple(part.code for part in tier)
 
 
-def stretches(tier: Tier) -> Iterator[tuple[Part, slice]]:
+def column_slices(tier: Tier) -> Iterator[tuple[Part, slice]]:
     """Each part with the coordinates that it holds."""
     for part, end in zip(tier, accumulate(part.code.width for part in tier), strict=True):
         yield part, slice(end - part.code.width, end)
 
 
-def joined(tiers: list[list[Stored]]) -> tuple[Stored, ...]:
+def concatenate_tiers(tiers: list[list[EncodedPart]]) -> tuple[EncodedPart, ...]:
     """Tiers of one form as one."""
     return tuple(
-        Stored(
+        EncodedPart(
             parts[0].code,
             {name: np.concatenate([p.arrays[name] for p in parts]) for name in parts[0].arrays},
         )
@@ -181,7 +183,7 @@ def joined(tiers: list[list[Stored]]) -> tuple[Stored, ...]:
     )
 
 
-def by_blocks(
+def blockwise_matmul(
     x: Array, columns: Callable[[slice], Array], count: int, size: int = BLOCK_ROWS
 ) -> Array:
     """x @ a matrix of `count` columns that are decoded block by block.
@@ -189,7 +191,7 @@ def by_blocks(
     Products that were kept apart would each split a freed block, and the heap would grow to the
     size of the dense table.
     """
-    found = library(x).empty((len(x), count), dtype=x.dtype, device=x.device)
+    found = array_namespace(x).empty((len(x), count), dtype=x.dtype, device=x.device)
     for block in blocks(count, size):
         found[:, block] = x @ columns(block)
     return found

@@ -81,8 +81,8 @@ class PostNormLayer(nn.Module):
 
     def forward(self, x: Tensor, padding: Tensor, attended: Tensor | None = None) -> Tensor:
         """Attention reads `attended` if it is given; the residual is `x` in any case."""
-        heard = self.attention(x if attended is None else attended, padding)
-        x = self.attention_norm(x + self.dropout(heard))
+        attention = self.attention(x if attended is None else attended, padding)
+        x = self.attention_norm(x + self.dropout(attention))
         output: Tensor = self.feed_forward_norm(x + self.feed_forward(x))
         return output
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from auricle.compress import energy
-from auricle.compress.measuring import PROMPT_TOKENS
+from auricle.compress.metrics import PROMPT_TOKENS
 from auricle.lab.studies.paired import t_interval
 from auricle.lab.studies.tables import table
 from auricle.lab.studies.tensor_train import power

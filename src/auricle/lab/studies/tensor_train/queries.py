@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from auricle.compress.measuring import PROMPT_TOKENS, query_seconds
-from auricle.compress.storing import load, load_tokenizer, save
-from auricle.compress.subject import Subject
-from auricle.compress.writing import Sample
+from auricle.compress.generation import Sample
+from auricle.compress.metrics import PROMPT_TOKENS, query_seconds
+from auricle.compress.pretrained import Pretrained
+from auricle.compress.serialisation import load, load_tokenizer, save
 from auricle.lab.studies.results import Figures
 from auricle.lab.studies.tensor_train import power
 from auricle.lab.studies.tensor_train.plan import Settings
@@ -24,7 +24,7 @@ _ALONE = "from auricle.lab.studies.tensor_train.queries import alone; alone({!r}
 
 
 def benchmark(
-    subject: Subject, arms: Mapping[str, Tables], text: torch.Tensor, settings: Settings
+    pretrained: Pretrained, arms: Mapping[str, Tables], text: torch.Tensor, settings: Settings
 ) -> Figures:
     """Arms take turns, in a new order each round, and each round has an idle turn as well.
 
@@ -38,43 +38,45 @@ def benchmark(
         starts = rng.integers(len(text) - PROMPT_TOKENS, size=settings.queries)
         prompts = [Sample(text[None, start : start + PROMPT_TOKENS]) for start in starts]
         for name in map(str, rng.permutation(names)):
-            with subject.using(arms.get(name, {})):
+            with pretrained.with_tables(arms.get(name, {})):
                 if name != power.IDLE:
-                    query_seconds(subject, prompts[0], 1)  # Brings the table into the caches.
-                    first_tokens[name].append(query_seconds(subject, prompts[0], 1))
+                    query_seconds(pretrained, prompts[0], 1)  # Brings the table into the caches.
+                    first_tokens[name].append(query_seconds(pretrained, prompts[0], 1))
                 with power.turn(name, turns):
                     if name == power.IDLE:
                         time.sleep(settings.idle_seconds)
                     else:
-                        seconds[name] += _timed(subject, prompts, settings.new_tokens)
+                        seconds[name] += _timed(pretrained, prompts, settings.new_tokens)
     return {
         "threads": torch.get_num_threads(),
         "seconds": {name: statistics.median(own) for name, own in seconds.items()},
         "first_token": {name: statistics.median(own) for name, own in first_tokens.items()},
-        "megabytes": {name: _peak(subject, x, settings.new_tokens) for name, x in arms.items()},
+        "megabytes": {name: _peak(pretrained, x, settings.new_tokens) for name, x in arms.items()},
         "turns": turns,
     }
 
 
 def alone(folder: str, compressed: bool, new: int) -> None:
     """In a process of its own: open a model, answer a query, and print the peak memory in kB."""
-    subject = Subject(load(folder), load_tokenizer(folder)) if compressed else Subject.open(folder)
-    query_seconds(subject, Sample(torch.arange(PROMPT_TOKENS)[None]), new)
+    pretrained = (
+        Pretrained(load(folder), load_tokenizer(folder)) if compressed else Pretrained.open(folder)
+    )
+    query_seconds(pretrained, Sample(torch.arange(PROMPT_TOKENS)[None]), new)
     # Unlike getrusage, this does not start at the size of the parent.
     print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
-def _timed(subject: Subject, prompts: Sequence[Sample], new: int) -> list[float]:
-    return [query_seconds(subject, prompt, new) for prompt in prompts]
+def _timed(pretrained: Pretrained, prompts: Sequence[Sample], new: int) -> list[float]:
+    return [query_seconds(pretrained, prompt, new) for prompt in prompts]
 
 
-def _peak(subject: Subject, tables: Tables, new: int) -> float | None:
+def _peak(pretrained: Pretrained, tables: Tables, new: int) -> float | None:
     """None on a system other than Linux."""
     if sys.platform != "linux":
         return None
-    with tempfile.TemporaryDirectory() as folder, subject.using(tables):
+    with tempfile.TemporaryDirectory() as folder, pretrained.with_tables(tables):
         if tables:
-            save(subject.model, subject.tokenizer, folder)
-        code = _ALONE.format(folder if tables else subject.model.name_or_path, bool(tables), new)
+            save(pretrained.model, pretrained.tokenizer, folder)
+        code = _ALONE.format(folder if tables else pretrained.model.name_or_path, bool(tables), new)
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     return 1.024e-3 * int(done.stdout)

@@ -6,46 +6,46 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from auricle.compress.subject import Subject
+from auricle.compress.pretrained import Pretrained
 from auricle.lab.studies.tensor_train.data import SENTIMENTS, Question
 
 _ANSWERS_AT_ONCE = 1024
 
 
-def window_losses(subject: Subject, windows: Sequence[Tensor]) -> tuple[float, int]:
+def window_losses(pretrained: Pretrained, windows: Sequence[Tensor]) -> tuple[float, int]:
     """The sum of the losses of all tokens but each window's first, and their number."""
     logits = (
-        (subject.model(ids[None], use_cache=False).logits[0, :-1], ids[1:]) for ids in windows
+        (pretrained.model(ids[None], use_cache=False).logits[0, :-1], ids[1:]) for ids in windows
     )
     total = sum(float(cross_entropy(*pair, reduction="sum")) for pair in logits)
     return total, sum(len(ids) - 1 for ids in windows)
 
 
-def chosen(subject: Subject, questions: Sequence[Question]) -> list[int]:
+def chosen(pretrained: Pretrained, questions: Sequence[Question]) -> list[int]:
     """A classifier's label, or the choice with the lowest loss a token, with no examples given."""
-    assert subject.tokenizer is not None
-    if subject.kind != "causal":
+    assert pretrained.tokenizer is not None
+    if pretrained.kind != "causal":
         texts = (
-            subject.tokenizer(q.query, truncation=True, return_tensors="pt") for q in questions
+            pretrained.tokenizer(q.query, truncation=True, return_tensors="pt") for q in questions
         )
-        return [int(subject.model(text.input_ids).logits.argmax()) for text in texts]
+        return [int(pretrained.model(text.input_ids).logits.argmax()) for text in texts]
     states, targets = [], []
     for question in questions:
         sentiment = question.choices == SENTIMENTS
         asked = f"Review: {question.query}\nSentiment:" if sentiment else question.query
         if not sentiment and asked.startswith(("Question:", "Passage:")):
             asked += "\nAnswer:"
-        query, known = subject.tokenizer(asked, verbose=False).input_ids, {}
+        query, known = pretrained.tokenizer(asked, verbose=False).input_ids, {}
         for choice in question.choices:
-            answer = subject.tokenizer(f" {choice}", add_special_tokens=False).input_ids
-            answer = answer[: subject.positions // 2]
+            answer = pretrained.tokenizer(f" {choice}", add_special_tokens=False).input_ids
+            answer = answer[: pretrained.max_positions // 2]
             # Choices of one token share their pass.
-            if (ids := (*query, *answer[:-1])[-subject.positions :]) not in known:
-                known[ids] = subject.model.base_model(torch.tensor([ids]), use_cache=False)[0][0]
+            if (ids := (*query, *answer[:-1])[-pretrained.max_positions :]) not in known:
+                known[ids] = pretrained.model.base_model(torch.tensor([ids]), use_cache=False)[0][0]
             states.append(known[ids][-len(answer) :])
             targets.append(torch.tensor(answer))
     # The output layer takes many at once, as a compressed one is decoded for each call.
-    head = subject.model.get_output_embeddings()
+    head = pretrained.model.get_output_embeddings()
     batches = zip(
         *(torch.split(torch.cat(x), _ANSWERS_AT_ONCE) for x in (states, targets)), strict=True
     )

@@ -62,7 +62,9 @@ def time_queries(
         if not trials.writes:
             return {}
         arms = {arm.name: trials.compressed(arm)[0] for arm in TIMED}
-        return queries.benchmark(trials.subject, arms, torch.cat(trials.windows), preset.settings)
+        return queries.benchmark(
+            trials.pretrained, arms, torch.cat(trials.windows), preset.settings
+        )
 
     chosen = preset.models if preset.thorough else preset.models[:1]
     models = {Job(model, DENSE, QUERIES).name: model for model in chosen}

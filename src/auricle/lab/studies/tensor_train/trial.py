@@ -6,15 +6,15 @@ from functools import cached_property, lru_cache
 import numpy as np
 import torch
 
-from auricle.compress import samples
+from auricle.compress import calibration_data
 from auricle.compress.basis import Calibration
-from auricle.compress.calibrating import calibrate
-from auricle.compress.choosing import check_reach, try_methods
+from auricle.compress.calibration import calibrate
 from auricle.compress.energy import Counts
-from auricle.compress.measuring import Judge
 from auricle.compress.methods import AUTO
-from auricle.compress.plans import Original, UnreachableError
-from auricle.compress.subject import Subject
+from auricle.compress.metrics import QualityMeter
+from auricle.compress.pretrained import Pretrained
+from auricle.compress.schemes import DenseTable, UnreachableError
+from auricle.compress.selection import check_reachable, rank_methods
 from auricle.errors import ModelError, OptionError
 from auricle.lab.studies.results import Figures
 from auricle.lab.studies.tensor_train import scoring
@@ -28,14 +28,14 @@ _ERROR_ROWS = 2048
 
 class Trials:
     def __init__(self, model: str, data: Data, settings: Settings) -> None:
-        self.subject, self._data, self._settings = Subject.open(model), data, settings
-        self.writes = self.subject.kind == "causal"
-        sentiment = type(self.subject.model).__name__.endswith("ForSequenceClassification")
-        if not (self.writes or (sentiment and self.subject.model.config.num_labels == 2)):
+        self.pretrained, self._data, self._settings = Pretrained.open(model), data, settings
+        self.writes = self.pretrained.kind == "causal"
+        sentiment = type(self.pretrained.model).__name__.endswith("ForSequenceClassification")
+        if not (self.writes or (sentiment and self.pretrained.model.config.num_labels == 2)):
             raise ModelError(f"{model}: neither a language model nor a classifier of sentiment")
-        if self.subject.tokenizer is None:
+        if self.pretrained.tokenizer is None:
             raise ModelError(f"{model}: it has no tokenizer")
-        self.width = int(self.subject.model.get_input_embeddings().embedding_dim)
+        self.width = int(self.pretrained.model.get_input_embeddings().embedding_dim)
         self.compressed = lru_cache(4)(self._compressed)
         self._original = lru_cache(None)(self._make_original)
 
@@ -44,17 +44,20 @@ class Trials:
             tables, figures = self.compressed(arm)
         except UnreachableError as error:
             return {"refused": str(error)}
-        with self.subject.using(tables):
+        with self.pretrained.with_tables(tables):
             if test == PERPLEXITY:
                 loss, count = scoring.window_losses(
-                    self.subject, self.windows[part :: self._settings.text_parts]
+                    self.pretrained, self.windows[part :: self._settings.text_parts]
                 )
                 scores: Figures = {"loss": loss / count, "count": count}
             else:
                 questions = self._data.part(
                     test, part, self._settings.items if self.writes else None
                 )
-                picks, golds = scoring.chosen(self.subject, questions), [q.gold for q in questions]
+                picks, golds = (
+                    scoring.chosen(self.pretrained, questions),
+                    [q.gold for q in questions],
+                )
                 scores = {"accuracy": float(np.mean(np.equal(picks, golds))), "count": len(golds)}
                 if arm.method is None:
                     scores["golds"] = np.bincount(golds, minlength=2).tolist()
@@ -63,11 +66,11 @@ class Trials:
     @cached_property
     def windows(self) -> tuple[torch.Tensor, ...]:
         """The text in windows that do not overlap."""
-        assert self.subject.tokenizer is not None
-        ids = self.subject.tokenizer(
+        assert self.pretrained.tokenizer is not None
+        ids = self.pretrained.tokenizer(
             self._data.text, add_special_tokens=False, verbose=False
         ).input_ids
-        length = min(self._settings.window, self.subject.positions)
+        length = min(self._settings.window, self.pretrained.max_positions)
         if len(ids) < length * self._settings.text_parts:
             raise OptionError(
                 f"the text needs {self._settings.text_parts} windows of {length} tokens"
@@ -75,37 +78,41 @@ class Trials:
         return tuple(x for x in torch.split(torch.tensor(ids), length) if len(x) > 1)
 
     @cached_property
-    def _samples(self) -> samples.Samples:
-        return samples.gather(self.subject, tokens=self._settings.calibration_tokens)
+    def _samples(self) -> calibration_data.CalibrationData:
+        return calibration_data.collect_samples(
+            self.pretrained, tokens=self._settings.calibration_tokens
+        )
 
     @cached_property
     def _calibrations(self) -> dict[Role, Calibration]:
-        return calibrate(self.subject, self._samples.calibration)
+        return calibrate(self.pretrained, self._samples.calibration)
 
-    def _make_original(self, role: Role, calibrated: bool) -> Original:
-        matrix = (self.subject.matrices() | self.subject.matrices(input_only=True))[role]
-        return Original(matrix, self._calibrations[role] if calibrated else None)
+    def _make_original(self, role: Role, calibrated: bool) -> DenseTable:
+        matrix = (self.pretrained.matrices() | self.pretrained.matrices(input_only=True))[role]
+        return DenseTable(matrix, self._calibrations[role] if calibrated else None)
 
     def _compressed(self, arm: Arm) -> tuple[Tables, Figures]:
-        subject, method = self.subject, arm.method
-        matrices = subject.matrices(input_only=arm.input_only)
+        pretrained, method = self.pretrained, arm.method
+        matrices = pretrained.matrices(input_only=arm.input_only)
         tables: Tables = {}
         name = "dense"
         if method is not None:
             originals = {role: self._original(role, arm.calibrated) for role in matrices}
             if (name := method.name) == AUTO:
-                check_reach(method, subject.tokens, self.width, calibrated=arm.calibrated)
-                best = try_methods(subject, originals, method, Judge(subject, self._samples.check))[
-                    0
-                ]
+                check_reachable(
+                    method, pretrained.vocab_size, self.width, calibrated=arm.calibrated
+                )
+                best = rank_methods(
+                    pretrained, originals, method, QualityMeter(pretrained, self._samples.check)
+                )[0]
                 name, tables = best.method, best.tables
             else:
                 order = np.random.default_rng(0).permutation(self.width)
                 if arm.shuffled:
                     originals = {
-                        role: Original(x.matrix[:, order]) for role, x in originals.items()
+                        role: DenseTable(x.matrix[:, order]) for role, x in originals.items()
                     }
-                tables = {role: method.plan(x).table() for role, x in originals.items()}
+                tables = {role: method.scheme(x).table() for role, x in originals.items()}
         figures = self._sizes(tables) | {"method": name}
         if arm.shuffled:  # The way back is not counted: a seed would do for it.
             back = np.eye(self.width, dtype=np.float32)[order]
@@ -115,9 +122,9 @@ class Trials:
         return tables, figures
 
     def _sizes(self, tables: Tables) -> Figures:
-        model, dense = self.subject.model, Counts.dense(self.subject.tokens, self.width)
+        model, dense = self.pretrained.model, Counts.dense(self.pretrained.vocab_size, self.width)
         every = sum(parameter.numel() for parameter in model.parameters())
-        with self.subject.using(tables):
+        with self.pretrained.with_tables(tables):
             left = sum(parameter.numel() for parameter in model.parameters())
         size = sum(table.nbytes for table in tables.values())
         sides = [
@@ -127,7 +134,7 @@ class Trials:
         return {
             "ratio": 4 * len(tables) * dense.words / size if tables else 1.0,
             "model_ratio": 4 * every / (4 * left + size),
-            "weights": every - len(self.subject.matrices()) * dense.words,
+            "weights": every - len(self.pretrained.matrices()) * dense.words,
             "counts": [asdict(side) for side in sides],
         }
 

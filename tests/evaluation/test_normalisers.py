@@ -4,7 +4,7 @@ from unicodedata import normalize
 import pytest
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from auricle.evaluation.normalising import Rules, rules_for
+from auricle.evaluation.normalisers import TextNormaliser, choose_normaliser
 from auricle.evaluation.words import word_errors
 
 
@@ -15,7 +15,7 @@ def test_english_is_whispers():
     rng, whisper = random.Random(0), EnglishTextNormalizer()
     for _ in range(100):
         text = " ".join(rng.choices(pieces.split(), k=8))
-        assert Rules("english").tokens(text) == whisper(text).split()
+        assert TextNormaliser("english").tokens(text) == whisper(text).split()
 
 
 def test_errors_are_pooled_after_normalising():
@@ -96,11 +96,11 @@ def test_the_capital_i_follows_the_language():
 def test_the_language_that_counts():
     translated = "We met at the station in the morning, and then we all went there together. " * 2
     translated += "Nobody would have thought that the weather should change so quickly that night."
-    assert rules_for("I like the café", "I like the cafe").name == "english"
-    assert rules_for("Hotel", "Hotel", stated="german").name == "basic"
-    assert rules_for("Hotel", "Hotel", stated="unknown").name == "english"
-    assert rules_for(translated, translated, stated="de").name == "english"
-    assert rules_for(translated, translated, language="de", stated="en").name == "basic"
+    assert choose_normaliser("I like the café", "I like the cafe").name == "english"
+    assert choose_normaliser("Hotel", "Hotel", stated="german").name == "basic"
+    assert choose_normaliser("Hotel", "Hotel", stated="unknown").name == "english"
+    assert choose_normaliser(translated, translated, stated="de").name == "english"
+    assert choose_normaliser(translated, translated, language="de", stated="en").name == "basic"
 
 
 def test_a_very_long_number_is_scored():

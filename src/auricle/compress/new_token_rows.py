@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize, softplus
 from torch.nn.utils.rnn import pad_sequence
 
-from auricle.compress.subject import Model
+from auricle.compress.pretrained import Model
 
 # The word stands at each @, with and without a space before it, as those are two tokens.
 _SENTENCES = (
@@ -34,18 +34,18 @@ _OTHER_WORDS = ("Marlowe", "tamarind", "Okonkwo", "Jupiter")
 _OTHER_TEXT, _OTHER_TOKENS = Path(__file__).with_name("check.txt"), 128
 _RARE_WORDS, _NEIGHBOURS = 8192, 8
 # The directions in which words differ most tell their grammar, and little about their spelling.
-_WIDEST = 24
+_TOP_COMPONENTS = 24
 # The directions that all hidden states share. A move along them makes a word likelier everywhere.
-_SHARED = 4
+_SHARED_COMPONENTS = 4
 _STEPS, _BATCH = 12, 4
 # Adam's first steps, as a share of the spread of a row's values.
 _STEP_SIZE = 0.15
 # Of the relative error in the hidden states, against the loss of the repeats.
-_READING_WEIGHT = 5.0
+_STATE_WEIGHT = 5.0
 
 LookUp = Callable[[Tensor], Tensor]
 """Gives a table's rows for some ids."""
-Spell = Callable[[str], list[int]]
+Tokenise = Callable[[str], list[int]]
 """Gives the ids of a text that follows other text."""
 
 
@@ -57,11 +57,11 @@ class _Example:
     """The place at which the second mention is predicted."""
     states: Tensor
     """The hidden state at each place, when the word was in pieces."""
-    totals: Tensor
+    log_norms: Tensor
     """The log of the sum of the exponentials of the logits then."""
 
 
-def first_rows(
+def initial_rows(
     tables: Mapping[str, LookUp],
     forms: Sequence[str],
     pieces: Tensor,
@@ -79,7 +79,7 @@ def first_rows(
         known = known - (centre := known.mean(0))
         if nearest is None:  # The input table comes first.
             wanted = (look_up(pieces).float() - centre).sum(0)
-            widest = torch.linalg.eigh(known.T @ known).eigenvectors[:, -_WIDEST:]
+            widest = torch.linalg.eigh(known.T @ known).eigenvectors[:, -_TOP_COMPONENTS:]
             wanted = wanted - widest @ (wanted @ widest)
             nearest = (known @ wanted).topk(min(_NEIGHBOURS, len(rare))).indices
         spaced = bare = centre + normalize(known[nearest].sum(0), dim=0) * known.norm(dim=1).mean()
@@ -89,100 +89,104 @@ def first_rows(
     return rows
 
 
-def fitted_rows(
+def fit_rows(
     model: Model,
-    spell: Spell,
+    tokenise: Tokenise,
     forms: Sequence[str],
     rows: Mapping[str, Tensor],
-    rivals: Sequence[int],
+    recent_tokens: Sequence[int],
 ) -> dict[str, Tensor]:
     """Improve `rows`, which holds a row for each of the word's `forms` in each of the tables.
 
-    `rivals` are tokens that were added before, and must not be taken for this one.
+    `recent_tokens` are tokens that were added before, and must not be taken for this one.
     """
     with torch.no_grad():
-        examples = [_example(model, spell, forms, sentence) for sentence in _SENTENCES]
-        other_states, other_totals = _elsewhere(model, spell, forms[0].strip(), rivals)
+        examples = [_example(model, tokenise, forms, sentence) for sentence in _SENTENCES]
+        other_states, other_log_norms = _negative_states(
+            model, tokenise, forms[0].strip(), recent_tokens
+        )
     fitted = {role: values.float().clone().requires_grad_() for role, values in rows.items()}
-    reading, writing = (fitted["tied" if "tied" in fitted else x] for x in ("input", "output"))
+    input_rows, output_rows = (
+        fitted["tied" if "tied" in fitted else x] for x in ("input", "output")
+    )
     groups = [{"params": [x], "lr": _STEP_SIZE * float(x.detach().std())} for x in fitted.values()]
     optimiser = torch.optim.Adam(groups, betas=(0.7, 0.99))
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.2, _STEPS)
-    shared = torch.linalg.svd(other_states, full_matrices=False).Vh[:_SHARED]
+    shared = torch.linalg.svd(other_states, full_matrices=False).Vh[:_SHARED_COMPONENTS]
     stream = cycle(examples)
     for _ in range(_STEPS):
         optimiser.zero_grad()
         with torch.enable_grad():
-            loss = _loss(model, [next(stream) for _ in range(_BATCH)], reading, writing)
-            loss = loss + _intrusion(other_states, other_totals, writing)
+            loss = _loss(model, [next(stream) for _ in range(_BATCH)], input_rows, output_rows)
+            loss = loss + _false_positive_loss(other_states, other_log_norms, output_rows)
             torch.autograd.backward(loss, inputs=list(fitted.values()))
-        start = writing.detach().clone()
+        start = output_rows.detach().clone()
         optimiser.step()
-        writing.data -= (writing.data - start) @ shared.T @ shared
+        output_rows.data -= (output_rows.data - start) @ shared.T @ shared
         schedule.step()
     return {role: values.detach() for role, values in fitted.items()}
 
 
-def _loss(model: Model, batch: list[_Example], reading: Tensor, writing: Tensor) -> Tensor:
-    found = _states(model, [example.ids for example in batch], reading)
+def _loss(model: Model, batch: list[_Example], input_rows: Tensor, output_rows: Tensor) -> Tensor:
+    found = _states(model, [example.ids for example in batch], input_rows)
     before = torch.stack([states[x.repeat] for x, states in zip(batch, found, strict=True)])
-    logits = torch.cat([before @ writing.T, _logits(model, before)], 1)
+    logits = torch.cat([before @ output_rows.T, _logits(model, before)], 1)
     loss = cross_entropy(logits, torch.stack([-1 - x.ids[x.repeat + 1] for x in batch]))
     for example, states in zip(batch, found, strict=True):
         kept = torch.arange(len(states), device=states.device) != example.repeat
         errors = (states - example.states).square().sum(1) / example.states.square().sum(1)
-        intrusion = _intrusion(states[kept], example.totals[kept], writing)
-        loss = loss + (_READING_WEIGHT * errors[kept].mean() + intrusion) / len(batch)
+        false_positives = _false_positive_loss(states[kept], example.log_norms[kept], output_rows)
+        loss = loss + (_STATE_WEIGHT * errors[kept].mean() + false_positives) / len(batch)
     return loss
 
 
-def _intrusion(states: Tensor, totals: Tensor, writing: Tensor) -> Tensor:
+def _false_positive_loss(states: Tensor, log_norms: Tensor, output_rows: Tensor) -> Tensor:
     """The log-likelihood that the old tokens lose to the new ones at these places."""
-    return softplus(states @ writing.T - totals[:, None]).sum()
+    return softplus(states @ output_rows.T - log_norms[:, None]).sum()
 
 
-def _example(model: Model, spell: Spell, forms: Sequence[str], sentence: str) -> _Example:
+def _example(model: Model, tokenise: Tokenise, forms: Sequence[str], sentence: str) -> _Example:
     old: list[int] = []
     ids: list[int] = []
-    places: list[int] = []  # Where in `old` each of `ids` ends.
+    positions: list[int] = []  # Where in `old` each of `ids` ends.
     for part in re.split("( ?@)", sentence):
         if part.endswith("@"):
             form = next((x for x in forms if x.startswith(" ") == (part == " @")), forms[0])
-            old += spell(form)
+            old += tokenise(form)
             ids.append(-1 - forms.index(form))
-            places.append(len(old) - 1)
+            positions.append(len(old) - 1)
         else:
-            ids += (pieces := spell(part))
-            places += range(len(old), len(old) + len(pieces))
+            ids += (pieces := tokenise(part))
+            positions += range(len(old), len(old) + len(pieces))
             old += pieces
     (states,) = _states(model, [torch.tensor(old, device=model.device)])
-    repeat = max(place for place, token in enumerate(ids) if token < 0) - 1
-    totals = _logits(model, states[places]).logsumexp(1)
-    return _Example(torch.tensor(ids, device=model.device), repeat, states[places], totals)
+    repeat = max(position for position, token in enumerate(ids) if token < 0) - 1
+    log_norms = _logits(model, states[positions]).logsumexp(1)
+    return _Example(torch.tensor(ids, device=model.device), repeat, states[positions], log_norms)
 
 
-def _elsewhere(
-    model: Model, spell: Spell, word: str, rivals: Sequence[int]
+def _negative_states(
+    model: Model, tokenise: Tokenise, word: str, recent_tokens: Sequence[int]
 ) -> tuple[Tensor, Tensor]:
     """The states and totals in text without the word, also where other words are repeated."""
     others = (other for other in _OTHER_WORDS if other != word)
-    texts = [spell(x.replace("@", other)) for x, other in zip(_SENTENCES, others, strict=False)]
-    for rival in rivals:
-        texts.append([*spell("We met"), rival, *spell(" in May. Later I told")])
-    plain = spell(_OTHER_TEXT.read_text("utf-8").replace(word, ""))
+    texts = [tokenise(x.replace("@", other)) for x, other in zip(_SENTENCES, others, strict=False)]
+    for token in recent_tokens:
+        texts.append([*tokenise("We met"), token, *tokenise(" in May. Later I told")])
+    plain = tokenise(_OTHER_TEXT.read_text("utf-8").replace(word, ""))
     plain = plain[: min(_OTHER_TOKENS, model.config.max_position_embeddings)]
     batches = ([torch.tensor(ids, device=model.device) for ids in x] for x in (texts, [plain]))
     states = torch.cat([found for batch in batches for found in _states(model, batch)])
     return states, _logits(model, states).logsumexp(1)
 
 
-def _states(model: Model, texts: list[Tensor], reading: Tensor | None = None) -> list[Tensor]:
+def _states(model: Model, texts: list[Tensor], input_rows: Tensor | None = None) -> list[Tensor]:
     """Each text's last hidden states. The padding comes after it, so no mask is needed."""
     ids, embedding = pad_sequence(texts, batch_first=True), model.get_input_embeddings()
     new = ids < 0
     rows = embedding(torch.where(new, ids.max(), ids))
-    if reading is not None:
-        rows = rows.index_put((new,), reading[-1 - ids[new]].to(rows.dtype))
+    if input_rows is not None:
+        rows = rows.index_put((new,), input_rows[-1 - ids[new]].to(rows.dtype))
     states = model.base_model(inputs_embeds=rows, use_cache=False).last_hidden_state.float()
     return [found[: len(text)] for found, text in zip(states, texts, strict=True)]
 

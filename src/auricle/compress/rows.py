@@ -8,12 +8,20 @@ from numpy.typing import ArrayLike
 
 from auricle.base.arrays import Floats, Ints
 from auricle.compress.basis import coordinates
-from auricle.compress.rounding import rounded
+from auricle.compress.quantisation import quantise
 from auricle.compress.tensor_train import tt_svd, tt_svd_within
 from auricle.compress.tucker import hosvd
 from auricle.errors import OptionError
 from auricle.models.tables.codes import Code, Form, Integers, Plain, Train, Tucker
-from auricle.models.tables.table import BLOCK_ROWS, REMOVED, Stored, Table, blocks, form_of, joined
+from auricle.models.tables.table import (
+    BLOCK_ROWS,
+    REMOVED,
+    EncodedPart,
+    Table,
+    blocks,
+    concatenate_tiers,
+    form_of,
+)
 
 
 def with_rows(table: Table, ids: Sequence[int], rows: ArrayLike, *, exact: bool = False) -> Table:
@@ -25,7 +33,7 @@ def with_rows(table: Table, ids: Sequence[int], rows: ArrayLike, *, exact: bool 
     if which.min() < 0 or len(set(ids)) < len(ids) or which.max() >= len(table) + len(added):
         raise OptionError(f"ids must differ, and new ones must follow on from {len(table)}")
     form = (Plain(table.width if table.basis is None else len(table.basis)),) if exact else None
-    return placed(table, which, matrix, form)
+    return store_rows(table, which, matrix, form)
 
 
 def without_rows(table: Table, ids: Sequence[int]) -> Table:
@@ -49,36 +57,36 @@ def checked_matrix(rows: ArrayLike) -> Floats:
     return matrix
 
 
-def placed(table: Table, ids: Ints, rows: Floats, form: Form | None) -> Table:
+def store_rows(table: Table, ids: Ints, rows: Floats, form: Form | None) -> Table:
     """With the rows stored at the end, in `form` or else by the table's rule."""
     tiers, places = list(table.tiers), _places(table, max(len(table), int(ids.max()) + 1))
     end, points = table.starts[-1], coordinates(table, rows)
     for block in blocks(len(ids), 4 * BLOCK_ROWS):
-        for which, tier in _tiers(table, points[block], form):
+        for which, tier in _encode_tiers(table, points[block], form):
             places[ids[block][which]] = end + np.arange(len(which))
             end += len(which)
             # Rows that come one by one gather in a tier that is still quick to copy.
             if tiers and form_of(tiers[-1]) == form_of(tier) and tiers[-1][0].count < BLOCK_ROWS:
-                tier = joined([[part.stored() for part in tiers.pop()], list(tier)])
+                tier = concatenate_tiers([[part.stored() for part in tiers.pop()], list(tier)])
             tiers.append(tier)
     return replace(table, tiers=tuple(tiers), places=places)
 
 
-def encode(rows: Floats, code: Code, *, calibrated: bool = False) -> Stored:
+def encode(rows: Floats, code: Code, *, calibrated: bool = False) -> EncodedPart:
     match code:
         case Plain():
-            return Stored(code, {"floats": rows.astype(code.dtype)})
+            return EncodedPart(code, {"floats": rows.astype(code.dtype)})
         case Integers():
-            return rounded(rows, code, clip=calibrated)
+            return quantise(rows, code, clip=calibrated)
         case Train():
             return tt_svd(rows, code)
         case Tucker():
             return hosvd(rows, code)
 
 
-def _tiers(
+def _encode_tiers(
     table: Table, points: Floats, form: Form | None
-) -> Iterator[tuple[Ints, tuple[Stored, ...]]]:
+) -> Iterator[tuple[Ints, tuple[EncodedPart, ...]]]:
     rule, code = table.rule, table.rule.form[0]
     if form is None and rule.error is not None and isinstance(code, Train):
         yield from ((ids, (part,)) for ids, part in tt_svd_within(points, code.shape, rule.error))
@@ -90,14 +98,14 @@ def _tiers(
         with np.errstate(over="ignore", invalid="ignore"):
             part = encode(points[:, at], code, calibrated=rule.calibrated)
             if rule.calibrated and not isinstance(code, Plain):
-                part = _unshrunk(part, points[:, at], weights[at])
+                part = _debiased(part, points[:, at], weights[at])
         if not all(np.isfinite(array).all() for array in part.arrays.values()):
             raise OptionError("the rows hold values too large for float16")
         parts.append(part)
     yield np.arange(len(points)), tuple(parts)
 
 
-def _unshrunk(part: Stored, rows: Floats, weights: Floats) -> Stored:
+def _debiased(part: EncodedPart, rows: Floats, weights: Floats) -> EncodedPart:
     """Scaled so that each row's error is orthogonal to the row.
 
     A least-squares fit is shorter than its row, so the token's logit falls exactly where the
@@ -108,7 +116,7 @@ def _unshrunk(part: Stored, rows: Floats, weights: Floats) -> Stored:
     gains = np.divide(whole, kept, out=np.ones_like(whole), where=kept > 0)
     # Every code is linear in the last of its arrays.
     last = part.arrays[name := list(part.code.layout)[-1]]
-    return Stored(part.code, {**part.arrays, name: (last.T * gains).T.astype(last.dtype, "C")})
+    return EncodedPart(part.code, {**part.arrays, name: (last.T * gains).T.astype(last.dtype, "C")})
 
 
 def _places(table: Table, length: int) -> Ints:

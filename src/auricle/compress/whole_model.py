@@ -8,18 +8,18 @@ from pathlib import Path
 
 import torch
 
-from auricle.compress import samples
-from auricle.compress.calibrating import calibrate
-from auricle.compress.choosing import check_reach, try_methods
-from auricle.compress.measuring import PROMPT_TOKENS, Judge, query_seconds
+from auricle.compress import calibration_data
+from auricle.compress.calibration import calibrate
+from auricle.compress.generation import Sample
 from auricle.compress.methods import AUTO, Method
-from auricle.compress.plans import Original
+from auricle.compress.metrics import PROMPT_TOKENS, QualityMeter, query_seconds
+from auricle.compress.pretrained import Pretrained
 from auricle.compress.report import Change, Report
+from auricle.compress.schemes import DenseTable
+from auricle.compress.selection import check_reachable, rank_methods
+from auricle.compress.serialisation import check_replaceable, publish
 from auricle.compress.shapes import Shape
-from auricle.compress.storing import check_replaceable, publish
-from auricle.compress.subject import Subject
 from auricle.compress.threads import set_torch_threads
-from auricle.compress.writing import Sample
 from auricle.errors import OptionError, warn
 from auricle.models.checkpoints import COMPRESSED_WEIGHTS, Checkpoint
 from auricle.models.tables.folder import Tables
@@ -41,7 +41,7 @@ def compress_model(
     ranks: Shape | None = None,
     input_only: bool = False,
     calibration: Sequence[str | os.PathLike[str]] = (),
-    calibration_tokens: int = samples.DEFAULT_TOKENS,
+    calibration_tokens: int = calibration_data.DEFAULT_TOKENS,
     threads: int | None = None,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Report:
@@ -54,36 +54,38 @@ def compress_model(
     check_replaceable(folder)
     set_torch_threads(threads)
     progress(f"opening {model}")
-    subject = Subject.open(model)
-    source = Path(subject.model.name_or_path)
+    pretrained = Pretrained.open(model)
+    source = Path(pretrained.model.name_or_path)
     if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
         raise OptionError(f"{folder}: inside the model's own folder; choose another")
-    matrices = subject.matrices(input_only=input_only)
-    check_reach(chosen, *next(iter(matrices.values())).shape, calibrated=basis != "none")
+    matrices = pretrained.matrices(input_only=input_only)
+    check_reachable(chosen, *next(iter(matrices.values())).shape, calibrated=basis != "none")
 
     progress("reading and writing text to calibrate on and to check with")
     files = [calibration] if isinstance(calibration, str | os.PathLike) else calibration
-    texts = samples.gather(subject, files, calibration_tokens, calibrating=basis != "none")
-    costs = calibrate(subject, texts.calibration) if texts.calibration else {}
-    originals = {role: Original(matrix, costs.get(role)) for role, matrix in matrices.items()}
-    progress("compressing and measuring")
-    judge = Judge(subject, texts.check)
-    best, *rivals = try_methods(subject, originals, chosen, judge)
-    seconds = _latency(
-        subject, best.tables, max(texts.check, key=lambda sample: sample.ids.numel())
+    texts = calibration_data.collect_samples(
+        pretrained, files, calibration_tokens, calibrating=basis != "none"
     )
-    dense, tables = _bytes(subject), sum(table.nbytes for table in best.tables.values())
-    names = _tables_in_words(subject, best.tables)
-    with subject.using(best.tables):
-        smaller = _bytes(subject) + tables
+    costs = calibrate(pretrained, texts.calibration) if texts.calibration else {}
+    dense_tables = {role: DenseTable(matrix, costs.get(role)) for role, matrix in matrices.items()}
+    progress("compressing and measuring")
+    meter = QualityMeter(pretrained, texts.check)
+    best, *others = rank_methods(pretrained, dense_tables, chosen, meter)
+    seconds = _latency(
+        pretrained, best.tables, max(texts.check, key=lambda sample: sample.ids.numel())
+    )
+    dense, tables = _bytes(pretrained), sum(table.nbytes for table in best.tables.values())
+    names = _tables_in_words(pretrained, best.tables)
+    with pretrained.with_tables(best.tables):
+        smaller = _bytes(pretrained) + tables
         notes = {"source": Path(model).name, "method": best.method, "basis": basis}
-        publish(subject.model, subject.tokenizer, folder, notes | asdict(best.quality))
+        publish(pretrained.model, pretrained.tokenizer, folder, notes | asdict(best.quality))
 
     on_disk = None
     if source.is_dir():
         before = sum(file.stat().st_size for file in Checkpoint(source).weight_files)
         on_disk = (before, (folder / COMPRESSED_WEIGHTS).stat().st_size)
-    writes = subject.kind in ("causal", "speech")
+    writes = pretrained.kind in ("causal", "speech")
     report = Report(
         model=str(model),
         method=best.method,
@@ -93,36 +95,36 @@ def compress_model(
         model_bytes=(dense, smaller),
         file_bytes=on_disk,
         checked_on=texts.origin,
-        before=judge.before,
+        before=meter.before,
         after=best.quality,
-        collapsed=best.quality.collapsed(subject.kind),
+        collapsed=best.quality.collapsed(pretrained.kind),
         query=f"up to {PROMPT_TOKENS} tokens in" + (f" and {_NEW_TOKENS} out" if writes else ""),
         query_seconds=seconds,
-        rivals={rival.method: rival.quality.divergence for rival in rivals},
+        other_methods={other.method: other.quality.divergence for other in others},
     )
     _warn(report)
     return report
 
 
-def _latency(subject: Subject, tables: Tables, sample: Sample) -> Change:
+def _latency(pretrained: Pretrained, tables: Tables, sample: Sample) -> Change:
     before, after = [], []
     for _ in range(_TIMINGS):
-        before.append(query_seconds(subject, sample, _NEW_TOKENS))
-        with subject.using(tables):
-            after.append(query_seconds(subject, sample, _NEW_TOKENS))
+        before.append(query_seconds(pretrained, sample, _NEW_TOKENS))
+        with pretrained.with_tables(tables):
+            after.append(query_seconds(pretrained, sample, _NEW_TOKENS))
     return statistics.median(before), statistics.median(after)
 
 
-def _bytes(subject: Subject) -> int:
-    return sum(parameter.nbytes for parameter in subject.model.parameters())
+def _bytes(pretrained: Pretrained) -> int:
+    return sum(parameter.nbytes for parameter in pretrained.model.parameters())
 
 
-def _tables_in_words(subject: Subject, tables: Tables) -> str:
+def _tables_in_words(pretrained: Pretrained, tables: Tables) -> str:
     if "tied" in tables:
         return "the token table and the output layer tied to it"
     if "output" in tables:
         return "the token table and the separate output layer"
-    dense = subject.model.get_output_embeddings() is not None
+    dense = pretrained.model.get_output_embeddings() is not None
     return "the token table" + (" alone; the output layer stays dense" if dense else "")
 
 

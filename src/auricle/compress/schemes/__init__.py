@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from auricle.base.arrays import Floats, Ints
 from auricle.compress.basis import Axes, Calibration
-from auricle.compress.encoding import checked_matrix, placed
+from auricle.compress.rows import checked_matrix, store_rows
 from auricle.errors import OptionError
 from auricle.models.tables.codes import Form
 from auricle.models.tables.table import Table
@@ -19,12 +19,12 @@ _SAMPLE_ROWS = 512
 class UnreachableError(OptionError):
     """A table cannot be made as small as was asked."""
 
-    def __init__(self, least_bytes: float, message: str = "") -> None:
+    def __init__(self, min_bytes: float, message: str = "") -> None:
         super().__init__(message)
-        self.least_bytes = least_bytes
+        self.min_bytes = min_bytes
 
 
-class Original:
+class DenseTable:
     """A table to be compressed, with what all methods want to know of it."""
 
     def __init__(self, matrix: ArrayLike, calibration: Calibration | None = None) -> None:
@@ -44,36 +44,36 @@ class Original:
         return Axes.of(self.matrix, self.calibration)
 
     def sample(self, count: int, *, weighted: bool = False) -> Ints:
-        chances = self.importance if weighted else None
-        return np.random.default_rng(0).choice(self.count, count, p=chances)
+        probabilities = self.importance if weighted else None
+        return np.random.default_rng(0).choice(self.count, count, p=probabilities)
 
 
 @dataclass(frozen=True)
-class Plan:
-    original: Original
+class Scheme:
+    dense: DenseTable
     empty: Table
     """The basis, and the rule for all rows but the common ones."""
     common: int = 0
     common_form: Form = ()
 
     def table(self) -> Table:
-        return self._table(np.arange(self.original.count))
+        return self._table(np.arange(self.dense.count))
 
     def cost(self) -> float:
         """The mean cost of a row's error, from a sample of rows."""
         ids, calibration = (
-            self.original.sample(_SAMPLE_ROWS, weighted=True),
-            self.original.calibration,
+            self.dense.sample(_SAMPLE_ROWS, weighted=True),
+            self.dense.calibration,
         )
-        errors = self._table(ids).dense() - self.original.matrix[ids]
+        errors = self._table(ids).dense() - self.dense.matrix[ids]
         errors = errors if calibration is None else errors @ calibration.root
         return float((errors**2).sum(axis=1).mean())
 
     def _table(self, ids: Ints) -> Table:
-        common, table = np.isin(ids, self.original.order[: self.common]), self.empty
+        common, table = np.isin(ids, self.dense.order[: self.common]), self.empty
         for chosen, form in ((common, self.common_form), (~common, None)):
             if chosen.any():
-                table = placed(
-                    table, np.flatnonzero(chosen), self.original.matrix[ids[chosen]], form
+                table = store_rows(
+                    table, np.flatnonzero(chosen), self.dense.matrix[ids[chosen]], form
                 )
         return table.compact()

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from auricle.compress.subject import Kind, Subject
-from auricle.compress.writing import Sample, continued
+from auricle.compress.generation import Sample, generate
+from auricle.compress.pretrained import Kind, Pretrained
 
 PROMPT_TOKENS = 50
 _MASK_EVERY = 5
@@ -40,34 +40,36 @@ class Quality:
         return not self.divergence < _COLLAPSED[kind]
 
 
-def answers(subject: Subject, sample: Sample) -> tuple[Tensor, Tensor | None]:
+def model_outputs(pretrained: Pretrained, sample: Sample) -> tuple[Tensor, Tensor | None]:
     """Logits or features, (answers, size), and the tokens that they should be, if any."""
     ids = sample.ids[0]
-    if subject.kind in ("causal", "speech"):
-        logits = subject.model(**sample.inputs, use_cache=False)[0]
-        return logits[0, sample.given - 1 : -1], ids[sample.given :]
-    if subject.kind == "masked":
+    if pretrained.kind in ("causal", "speech"):
+        logits = pretrained.model(**sample.inputs, use_cache=False)[0]
+        return logits[0, sample.prompt_length - 1 : -1], ids[sample.prompt_length :]
+    if pretrained.kind == "masked":
         at, masked = slice(1, None, _MASK_EVERY), ids.clone()
-        masked[at] = getattr(subject.tokenizer, "mask_token_id", None) or 0
-        return subject.model(**replace(sample, ids=masked[None]).inputs)[0][0, at], ids[at]
-    return subject.model(**sample.inputs)[0].flatten(0, -2), None
+        masked[at] = getattr(pretrained.tokenizer, "mask_token_id", None) or 0
+        return pretrained.model(**replace(sample, ids=masked[None]).inputs)[0][0, at], ids[at]
+    return pretrained.model(**sample.inputs)[0].flatten(0, -2), None
 
 
-class Judge:
+class QualityMeter:
     """Remembers what the model answers now, to compare later answers with."""
 
-    def __init__(self, subject: Subject, samples: Sequence[Sample]) -> None:
-        self._subject, self._samples = subject, samples
-        self._original = [answers(subject, sample) for sample in samples]
+    def __init__(self, pretrained: Pretrained, samples: Sequence[Sample]) -> None:
+        self._pretrained, self._samples = pretrained, samples
+        self._original = [model_outputs(pretrained, sample) for sample in samples]
         self.before = self._quality([found for found, _ in self._original])
 
     def quality(self) -> Quality:
-        return self._quality([answers(self._subject, sample)[0] for sample in self._samples])
+        return self._quality(
+            [model_outputs(self._pretrained, sample)[0] for sample in self._samples]
+        )
 
     def _quality(self, found: list[Tensor]) -> Quality:
         losses, divergences, same = [], [], []
         for new, (old, targets) in zip(found, self._original, strict=True):
-            if self._subject.kind == "features":
+            if self._pretrained.kind == "features":
                 divergences.append(1 - torch.cosine_similarity(old, new))
                 continue
             if old.shape[1] == 1:  # A score, read as the logit of "yes".
@@ -84,14 +86,16 @@ class Judge:
         return Quality(loss, max(divergence or 0.0, 0.0), agreement)
 
 
-def query_seconds(subject: Subject, sample: Sample, new: int) -> float:
+def query_seconds(pretrained: Pretrained, sample: Sample, new: int) -> float:
     """For the sample's start as a prompt, and `new` tokens from a model that writes."""
-    new = min(new, subject.positions // 2)
-    prompt = replace(sample, ids=sample.ids[:, : min(PROMPT_TOKENS, subject.positions - new)])
+    new = min(new, pretrained.max_positions // 2)
+    prompt = replace(
+        sample, ids=sample.ids[:, : min(PROMPT_TOKENS, pretrained.max_positions - new)]
+    )
     start = time.perf_counter()
-    if subject.kind in ("causal", "speech"):
-        continued(subject, prompt, new)
+    if pretrained.kind in ("causal", "speech"):
+        generate(pretrained, prompt, new)
     else:
         with torch.no_grad():
-            subject.model(**prompt.inputs)
+            pretrained.model(**prompt.inputs)
     return time.perf_counter() - start

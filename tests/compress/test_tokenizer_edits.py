@@ -4,7 +4,7 @@ import pytest
 import transformers
 from tokenizers import SentencePieceBPETokenizer, Tokenizer, normalizers
 
-from auricle.compress import spelling
+from auricle.compress import tokenizer_edits
 from tests.compress.conftest import TEXT, small_tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::auricle.AuricleWarning")
@@ -37,8 +37,8 @@ def ids(tokenizer, text):
 
 
 def add(tokenizer, word):
-    backend, numbers = spelling.with_word(tokenizer, word)
-    spelling.adopt(tokenizer, backend)
+    backend, numbers = tokenizer_edits.with_word(tokenizer, word)
+    tokenizer_edits.set_backend(tokenizer, backend)
     return set(numbers.values())
 
 
@@ -71,7 +71,7 @@ def test_a_word_whose_spaced_form_is_a_token_keeps_that():
     before = ids(tokenizer, f"a {word}.")
     (number,) = add(tokenizer, word)
     assert (ids(tokenizer, word), ids(tokenizer, f"a {word}.")) == ([number], before)
-    assert spelling.with_twin(tokenizer, number) == [number]
+    assert tokenizer_edits.both_forms(tokenizer, number) == [number]
 
 
 def test_word_pieces_need_one_token_and_leave_longer_words_whole():

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from auricle.base.text import joined
 from auricle.errors import OptionError
-from auricle.evaluation.normalising import Rules
-from auricle.evaluation.pairing import files_below, matched, report, spelling
-from auricle.evaluation.regions import without
+from auricle.evaluation.normalisers import TextNormaliser
+from auricle.evaluation.pairing import canonical_name, files_below, match_names, warn_of_names
+from auricle.evaluation.regions import subtract_spans
 from auricle.formats import rttm, rttm_reader, stm, txt_reader
 from auricle.formats.lines import Span
 from auricle.transcript import Segment, Transcript, Turn
@@ -22,7 +22,7 @@ _CONTEXT_LETTERS = 2
 
 
 @dataclass
-class Account:
+class Annotation:
     """What the files say of one recording; None where they do not say."""
 
     segments: Sequence[Segment] | None = None
@@ -30,7 +30,7 @@ class Account:
     language: str | None = None
     kind: str = ".json"
     """The suffix of the file that gave the words. `.stm` has markup, and `.txt` no times."""
-    doubtful: Mapping[int, str] = field(default_factory=dict)
+    ambiguous_prefixes: Mapping[int, str] = field(default_factory=dict)
     """By segment, a prefix that was taken off as a label and may have been speech."""
     excluded_words: Sequence[Span] = ()
     """The regions, in order, in which words are not scored."""
@@ -59,16 +59,16 @@ class Account:
             return False
         return not self.segments or any(segment.speaker is not None for segment in self.segments)
 
-    def beside(self, other: "Account") -> "Account":
+    def with_spoken_prefixes(self, other: "Annotation") -> "Annotation":
         """With each doubtful prefix put back that `other` has as speech."""
-        if not self.doubtful:
+        if not self.ambiguous_prefixes:
             return self
         segments, spoken = list(self.segments or ()), _letters(other.text)
-        for index, prefix in self.doubtful.items():
+        for index, prefix in self.ambiguous_prefixes.items():
             text = segments[index].text
             if _letters(prefix) + _letters(text)[:_CONTEXT_LETTERS] in spoken:
                 segments[index] = replace(segments[index], text=prefix + text)
-        return replace(self, segments=segments, doubtful={})
+        return replace(self, segments=segments, ambiguous_prefixes={})
 
 
 class Entry(NamedTuple):
@@ -77,7 +77,7 @@ class Entry(NamedTuple):
     path: Path
     name: str
     """The file's path below the folder without its suffix, or the recording's name inside it."""
-    account: Account
+    annotation: Annotation
     alone: bool = True
     """Whether the file is about this recording only."""
     file_id: str | None = None
@@ -100,26 +100,33 @@ def read_entries(source: Path, skipping: Path | None = None) -> list[Entry]:
     if not entries:
         raise OptionError(f"{source}: expected {', '.join(_KINDS)} files")
     # A recording or its subtitles beside a file that was read are no loss. A scoring map is.
-    known = {spelling(entry.name) for entry in entries}
+    known = {canonical_name(entry.name) for entry in entries}
     unread = [
         name + path.suffix
         for path, name in names.items()
         if path.suffix.lower() not in _KINDS
-        and (path.suffix == ".uem" or known.isdisjoint(map(spelling, (name, name + path.suffix))))
+        and (
+            path.suffix == ".uem"
+            or known.isdisjoint(map(canonical_name, (name, name + path.suffix)))
+        )
     ]
-    report(unread, f"files in {source} are not {', '.join(_KINDS)} and are left out")
+    warn_of_names(unread, f"files in {source} are not {', '.join(_KINDS)} and are left out")
     return entries
 
 
-def by_recording(entries: Sequence[Entry], expected: Collection[str] = ()) -> dict[str, Account]:
+def by_recording(entries: Sequence[Entry], expected: Collection[str] = ()) -> dict[str, Annotation]:
     """The entries about each recording as one account. `expected` are the other side's names."""
     entries = list(_by_file_id_if_stem_is_unknown(entries, expected))
-    stems = matched({x.name for x in entries if not x.alone}, {x.name for x in entries if x.alone})
+    stems = match_names(
+        {x.name for x in entries if not x.alone}, {x.name for x in entries if x.alone}
+    )
     groups = defaultdict(list)
     for entry in entries:
         groups[entry.name if entry.alone else stems.get(entry.name, entry.name)].append(entry)
-    overruled = [str(path) for group in groups.values() for path in _overruled(group)]
-    report(overruled, "files are left out for a .json or .stm of the same name with other words")
+    overridden = [str(path) for group in groups.values() for path in _overridden(group)]
+    warn_of_names(
+        overridden, "files are left out for a .json or .stm of the same name with other words"
+    )
     return {name: _combined(name, group) for name, group in groups.items()}
 
 
@@ -127,10 +134,10 @@ def _by_file_id_if_stem_is_unknown(
     entries: Sequence[Entry], expected: Collection[str]
 ) -> Iterator[Entry]:
     """A file such as `all.stm` may hold just one recording."""
-    known = {spelling(form) for name in expected for form in (name, name.rpartition("/")[2])}
+    known = {canonical_name(form) for name in expected for form in (name, name.rpartition("/")[2])}
     for entry in entries:
         file_id = entry.file_id or entry.path.stem
-        if spelling(entry.path.stem) not in known and spelling(file_id) in known:
+        if canonical_name(entry.path.stem) not in known and canonical_name(file_id) in known:
             yield entry._replace(name=file_id, alone=False)
         else:
             yield entry
@@ -141,74 +148,88 @@ def _entries(path: Path, name: str) -> list[Entry]:
     match path.suffix.lower():
         case ".txt":
             lines = txt_reader.read(path)
-            doubtful = {index: line.doubtful for index, line in enumerate(lines) if line.doubtful}
+            ambiguous_prefixes = {
+                index: line.doubtful for index, line in enumerate(lines) if line.doubtful
+            }
             segments = [Segment(0, 0, line.text) for line in lines]
-            return [Entry(path, name, Account(segments, kind=".txt", doubtful=doubtful))]
+            return [
+                Entry(
+                    path,
+                    name,
+                    Annotation(segments, kind=".txt", ambiguous_prefixes=ambiguous_prefixes),
+                )
+            ]
         case ".json":
             return [Entry(path, name, _of_transcript(Transcript.load(path)))]
         case ".stm":
             found = {file_id: _of_stm(x) for file_id, x in stm.read_all(path).items()}
-            empty = Account([], [], kind=".stm")
+            empty = Annotation([], [], kind=".stm")
         case _:
             found = {
-                file_id: Account(None, x.turns, kind=".rttm", excluded_turns=x.excluded)
+                file_id: Annotation(None, x.turns, kind=".rttm", excluded_turns=x.excluded)
                 for file_id, x in rttm_reader.read_all(path).items()
             }
-            empty = Account(None, [], kind=".rttm")
+            empty = Annotation(None, [], kind=".rttm")
     if len(found) < 2:
         return [Entry(path, name, next(iter(found.values()), empty), True, next(iter(found), None))]
     folder = name.removesuffix(path.stem)
     return [
-        Entry(path, file_id if "/" in file_id else folder + file_id, account, alone=False)
-        for file_id, account in found.items()
+        Entry(path, file_id if "/" in file_id else folder + file_id, annotation, alone=False)
+        for file_id, annotation in found.items()
     ]
 
 
-def _of_transcript(transcript: Transcript) -> Account:
+def _of_transcript(transcript: Transcript) -> Annotation:
     """One with turns alone says nothing of the words, and one without speakers nothing of turns."""
     segments, turns = transcript.segments, rttm.turns_of(transcript)
-    return Account(
+    return Annotation(
         segments if segments or not turns else None,
         turns if turns or not segments else None,
         transcript.language,
     )
 
 
-def _of_stm(reference: stm.Reference) -> Account:
+def _of_stm(reference: stm.Reference) -> Annotation:
     turns = [Turn(x.start, x.end, x.speaker or "") for x in reference.segments]
     # A region that is excluded on one channel is still scored while another has speech.
-    excluded = without(reference.excluded, [(x.start, x.end) for x in reference.segments if x.text])
-    return Account(
+    excluded = subtract_spans(
+        reference.excluded, [(x.start, x.end) for x in reference.segments if x.text]
+    )
+    return Annotation(
         reference.segments, turns, kind=".stm", excluded_words=excluded, excluded_turns=excluded
     )
 
 
-def _combined(name: str, entries: Sequence[Entry]) -> Account:
-    account = Account()
+def _combined(name: str, entries: Sequence[Entry]) -> Annotation:
+    annotation = Annotation()
     kinds: dict[str, Entry] = {}
     for entry in entries:
-        new = entry.account
-        if (rival := kinds.setdefault(entry.path.suffix.lower(), entry)).account != new:
-            raise OptionError(f"{rival.path} and {entry.path} differ on the recording {name}")
-        account = replace(
-            account if new.segments is None and account.segments is not None else new,
-            turns=account.turns if new.turns is None else new.turns,
-            language=new.language or account.language,
-            excluded_words=new.excluded_words or account.excluded_words,
-            excluded_turns=[*account.excluded_turns, *new.excluded_turns],
+        new = entry.annotation
+        if (first := kinds.setdefault(entry.path.suffix.lower(), entry)).annotation != new:
+            raise OptionError(f"{first.path} and {entry.path} differ on the recording {name}")
+        annotation = replace(
+            annotation if new.segments is None and annotation.segments is not None else new,
+            turns=annotation.turns if new.turns is None else new.turns,
+            language=new.language or annotation.language,
+            excluded_words=new.excluded_words or annotation.excluded_words,
+            excluded_turns=[*annotation.excluded_turns, *new.excluded_turns],
         )
-    return account
+    return annotation
 
 
-def _overruled(entries: Sequence[Entry]) -> list[Path]:
+def _overridden(entries: Sequence[Entry]) -> list[Path]:
     """The files whose words do not count and are not those that do, as after a correction."""
-    worded = [entry for entry in entries if entry.account.segments is not None]
+    worded = [entry for entry in entries if entry.annotation.segments is not None]
     if len(worded) < 2:
         return []
-    counting = worded[-1].account
+    counting = worded[-1].annotation
     letters = _letters(counting.text)
-    return [x.path for x in worded[:-1] if _letters(x.account.beside(counting).text) != letters]
+    return [
+        x.path
+        for x in worded[:-1]
+        if _letters(x.annotation.with_spoken_prefixes(counting).text) != letters
+    ]
 
 
 def _letters(text: str) -> str:
-    return "".join(Rules("basic").words(text))
+    return "".join(TextNormaliser("basic").words(text))

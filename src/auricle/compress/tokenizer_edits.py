@@ -14,7 +14,7 @@ import transformers
 from tokenizers import AddedToken, Regex, normalizers, pre_tokenizers
 from tokenizers import Tokenizer as Backend
 
-from auricle.compress.subject import Tokenizer
+from auricle.compress.pretrained import Tokenizer
 from auricle.errors import OptionError, warn
 
 State = dict[str, Any]
@@ -39,7 +39,7 @@ _SPACE_DECODER = {
 _PROBES = ("{}", "We like {}.", "So ({}) is")
 
 
-def pieces(tokenizer: Tokenizer, text: str) -> list[int]:
+def continuation_ids(tokenizer: Tokenizer, text: str) -> list[int]:
     """The ids of a text that follows other text, so that no space is put before it."""
     lead = "a" if text[:1].isspace() else "\n"
     whole, first = tokenizer([lead + text, lead], add_special_tokens=False).input_ids
@@ -48,7 +48,7 @@ def pieces(tokenizer: Tokenizer, text: str) -> list[int]:
 
 def whole_words(tokenizer: Tokenizer) -> dict[int, int | None]:
     """The tokens that are long words after a space, each with its token without, if it has one."""
-    model, space = tokenizer.backend_tokenizer.model, _space(_state(tokenizer))
+    model, space = tokenizer.backend_tokenizer.model, _space_symbol(_state(tokenizer))
     spellings = ((n, model.id_to_token(n) or "") for n in range(len(tokenizer)))
     word = re.compile(rf"{space}([A-Za-z]{{5,}})")
     return {n: model.token_to_id(found[1]) for n, x in spellings if (found := word.fullmatch(x))}
@@ -57,58 +57,60 @@ def whole_words(tokenizer: Tokenizer) -> dict[int, int | None]:
 def with_word(tokenizer: Tokenizer, text: str) -> tuple[Backend, dict[str, int]]:
     """A new backend in which `text` is one token, and the id of each of its forms that is new."""
     state, count = _state(tokenizer), tokenizer.backend_tokenizer.get_vocab_size()
-    if not (space := _space(state)):
-        backend = _built(state)
+    if not (space := _space_symbol(state)):
+        backend = _backend_of(state)
         backend.add_tokens([AddedToken(text, single_word=_is_word(text))])
         return backend, {text: count}
     _prefix_only_the_start(state, space)
     if " " in text.strip() and state["decoder"]["type"] == "Metaspace":
         state["decoder"] = _SPACE_DECODER
     forms = [text] if text[0].isspace() else [text, f" {text}"]
-    tokens = {form: _token(form, _spelled(form, space)) for form in forms}
-    (backend := _built(state)).add_tokens(list(tokens.values()))
-    numbers = {form: backend.token_to_id(token.content) for form, token in tokens.items()}
+    tokens = {form: _token(form, _in_alphabet(form, space)) for form in forms}
+    (backend := _backend_of(state)).add_tokens(list(tokens.values()))
+    token_ids = {form: backend.token_to_id(token.content) for form, token in tokens.items()}
     state = json.loads(backend.to_str())
-    rules = [_rule(x, tokens[x].content, numbers[x]) for x in forms if tokens[x].content != x]
+    rules = [_rule(x, tokens[x].content, token_ids[x]) for x in forms if tokens[x].content != x]
     # The longest first, so that "New York" is found before "York".
     steps = sorted([*rules, *_steps(state["normalizer"])], key=lambda step: -_comment(step)[1])
-    backend = _built(state | {"normalizer": _sequence(steps)})
+    backend = _backend_of(state | {"normalizer": _sequence(steps)})
     for probe in (probe.format(text.strip()) for probe in _PROBES):
         before = tokenizer(probe, add_special_tokens=False).input_ids
         after = backend.decode(backend.encode(probe, add_special_tokens=False).ids)
         if after not in (probe, tokenizer.backend_tokenizer.decode(before)):
             raise OptionError(f"this tokenizer would then give {probe!r} back as {after!r}")
-    return backend, {form: number for form, number in numbers.items() if number >= count}
+    return backend, {form: token_id for form, token_id in token_ids.items() if token_id >= count}
 
 
-def without_tokens(tokenizer: Tokenizer, numbers: list[int]) -> Backend:
+def without_tokens(tokenizer: Tokenizer, token_ids: list[int]) -> Backend:
     """Rename the tokens, as a gap in the ids would renumber the added tokens at the next load."""
     model = (state := _state(tokenizer))["model"]
     if model["type"] not in ("BPE", "WordPiece"):
         raise OptionError(f"tokens cannot be removed from a {model['type']} tokenizer")
-    for number in numbers:
-        spelling = tokenizer.backend_tokenizer.id_to_token(number)
+    for token_id in token_ids:
+        spelling = tokenizer.backend_tokenizer.id_to_token(token_id)
         if spelling in model["vocab"]:
-            model["vocab"][RETIRED.format(number)] = model["vocab"].pop(spelling)
+            model["vocab"][RETIRED.format(token_id)] = model["vocab"].pop(spelling)
         if "merges" in model:
             model["merges"] = [x for x in model["merges"] if spelling not in (*x, "".join(x))]
         for added in state["added_tokens"]:
-            if added["id"] == number:
-                added.update(content=RETIRED.format(number), normalized=False)
-    steps = [step for step in _steps(state["normalizer"]) if _comment(step)[0] not in numbers]
-    return _built(state | {"normalizer": _sequence(steps)})
+            if added["id"] == token_id:
+                added.update(content=RETIRED.format(token_id), normalized=False)
+    steps = [step for step in _steps(state["normalizer"]) if _comment(step)[0] not in token_ids]
+    return _backend_of(state | {"normalizer": _sequence(steps)})
 
 
-def with_twin(tokenizer: Tokenizer, number: int) -> list[int]:
+def both_forms(tokenizer: Tokenizer, token_id: int) -> list[int]:
     """The token, and the one for the same word after a space if both were added."""
     backend = tokenizer.backend_tokenizer
     added = {token.content: n for n, token in backend.get_added_tokens_decoder().items()}
-    twin = added.get(f"{_space(_state(tokenizer))}{backend.id_to_token(number)}", number)
-    own = twin == number or backend.model.id_to_token(twin) is not None
-    return [number] if own else [number, twin]
+    spaced = added.get(
+        f"{_space_symbol(_state(tokenizer))}{backend.id_to_token(token_id)}", token_id
+    )
+    own = spaced == token_id or backend.model.id_to_token(spaced) is not None
+    return [token_id] if own else [token_id, spaced]
 
 
-def adopt(tokenizer: Tokenizer, backend: Backend) -> None:
+def set_backend(tokenizer: Tokenizer, backend: Backend) -> None:
     """Let the tokenizer work with this backend, also after it is saved and loaded."""
     backend.encode_special_tokens = tokenizer.backend_tokenizer.encode_special_tokens
     tokenizer._tokenizer = backend
@@ -124,7 +126,7 @@ def _token(form: str, spelling: str) -> AddedToken:
     return AddedToken(spelling, single_word=whole, lstrip=form[0] == " ", normalized=True)
 
 
-def _rule(form: str, spelling: str, number: int) -> State:
+def _rule(form: str, spelling: str, token_id: int) -> State:
     """A space stays before a spaced word, to part it from the word before. Its token takes it."""
     word = form.removeprefix(" ")
     pattern = "".join(rf"\x{{{ord(letter):x}}}" for letter in word) + _NOT_IN_A_WORD
@@ -134,7 +136,7 @@ def _rule(form: str, spelling: str, number: int) -> State:
         pattern, content = rf"(?<!\s) (?={pattern})", f" {spelling[0]}"
     else:
         pattern, content = rf"(?<!\s) {pattern}", f" {spelling}"
-    pattern += f"(?#token {number}, length {len(form)})"
+    pattern += f"(?#token {token_id}, length {len(form)})"
     return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
 
 
@@ -149,7 +151,7 @@ def _is_word(text: str) -> bool:
     return bool(normalizers.Replace(Regex(_LETTER), "").normalize_str(ends) != ends)
 
 
-def _space(state: State) -> str:
+def _space_symbol(state: State) -> str:
     """How the vocabulary writes a space before a word. Empty if it drops spaces, as BERT's does."""
     for step in _steps(state["decoder"]):
         if step["type"] == "ByteLevel":
@@ -159,7 +161,7 @@ def _space(state: State) -> str:
     return ""
 
 
-def _spelled(form: str, space: str) -> str:
+def _in_alphabet(form: str, space: str) -> str:
     if space == "▁":
         return form.replace(" ", space)
     bytewise = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
@@ -201,5 +203,5 @@ def _state(tokenizer: Tokenizer) -> State:
     return state | {"padding": None, "truncation": None}
 
 
-def _built(state: State) -> Backend:
+def _backend_of(state: State) -> Backend:
     return Backend.from_str(json.dumps(state))

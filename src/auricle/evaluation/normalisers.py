@@ -46,7 +46,7 @@ _LONG_NUMBER = regex.compile(r"\d[\d,.]{100}")
 
 
 @dataclass(frozen=True)
-class Rules:
+class TextNormaliser:
     """The normaliser that was settled on for one recording."""
 
     name: Literal["english", "basic", "none"]
@@ -94,13 +94,13 @@ def checked_normaliser(name: str) -> Normaliser:
     return cast(Normaliser, name)
 
 
-def rules_for(
+def choose_normaliser(
     reference: str,
     output: str,
     normaliser: str = "auto",
     language: str | None = None,
     stated: str | None = None,
-) -> Rules:
+) -> TextNormaliser:
     """The rules for a pair of texts.
 
     `language` is the caller's word and always counts. `stated` is what a transcript says of itself.
@@ -108,11 +108,11 @@ def rules_for(
     normaliser = checked_normaliser(normaliser)
     code = language_code(language) if language else None
     if normaliser == "english":
-        return Rules("english", code)
+        return TextNormaliser("english", code)
     if normaliser == "none":
-        return Rules("none", code)
+        return TextNormaliser("none", code)
     code = code or _identified(f"{reference} {output}", _known(stated))
-    return Rules("english" if normaliser == "auto" and code == "en" else "basic", code)
+    return TextNormaliser("english" if normaliser == "auto" and code == "en" else "basic", code)
 
 
 def _known(language: str | None) -> str | None:
@@ -124,7 +124,7 @@ def _known(language: str | None) -> str | None:
 
 def _identified(text: str, stated: str | None) -> str:
     """The text's language. In doubt it is the stated one, or else English if all is in ASCII."""
-    words = Rules("basic").words(text[:_SAMPLE_CHARACTERS])
+    words = TextNormaliser("basic").words(text[:_SAMPLE_CHARACTERS])
     # Letters that are spelt out and numbers say nothing of the language, and mislead.
     sample = " ".join(x for x in words if not (x.isascii() and (len(x) == 1 or x.isdigit())))
     ranked = dict(py3langid.rank(sample))
@@ -145,9 +145,9 @@ def _plain(text: str) -> str:
 
 
 def _english(text: str) -> str:
-    return str(_whisper_rules()(_LONG_NUMBER.sub(r"\g<0> ", text))) if text.strip() else ""
+    return str(_whisper_normaliser()(_LONG_NUMBER.sub(r"\g<0> ", text))) if text.strip() else ""
 
 
 @cache
-def _whisper_rules() -> EnglishTextNormalizer:
+def _whisper_normaliser() -> EnglishTextNormalizer:
     return EnglishTextNormalizer()

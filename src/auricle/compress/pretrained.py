@@ -51,7 +51,7 @@ _KINDS: dict[Kind, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
-class Subject:
+class Pretrained:
     model: Model
     tokenizer: Tokenizer | None
 
@@ -63,29 +63,31 @@ class Subject:
             checkpoint = find_model(name, "try again with a connection")
         except IncompleteRepositoryError:
             # The hub keeps a conversion of most such models, and Transformers knows where.
-            with opening(name):
+            with load_errors(name):
                 settings = transformers.PretrainedConfig.get_config_dict(str(name))[0]
-                model = _weighted(model_class(settings, name), str(name))
+                model = _from_pretrained(model_class(settings, name), str(name))
                 return cls(model, transformers.AutoTokenizer.from_pretrained(str(name)))
         if checkpoint.compressed:
             raise ModelError(f"{checkpoint.folder}: already compressed; start from the original")
         architecture = model_class(checkpoint.json("config.json"), name)
         checkpoint.verify_weights()
         checkpoint.names()  # Names a file that is missing or damaged.
-        with opening(checkpoint.folder):
-            return cls(_weighted(architecture, str(checkpoint.folder)), tokenizer_in(checkpoint))
+        with load_errors(checkpoint.folder):
+            return cls(
+                _from_pretrained(architecture, str(checkpoint.folder)), read_tokenizer(checkpoint)
+            )
 
     @property
     def kind(self) -> Kind:
         return next(k for k, ends in _KINDS.items() if type(self.model).__name__.endswith(ends))
 
     @property
-    def positions(self) -> int:
+    def max_positions(self) -> int:
         config = self.model.config
         return int(getattr(config, "max_target_positions", 0) or config.max_position_embeddings)
 
     @property
-    def tokens(self) -> int:
+    def vocab_size(self) -> int:
         return int(self.model.get_input_embeddings().num_embeddings)
 
     @property
@@ -102,10 +104,10 @@ class Subject:
         return {"tied": weight} if self.tied else {"input": weight, "output": head.weight}
 
     @contextmanager
-    def using(self, tables: Tables) -> Iterator[None]:
+    def with_tables(self, tables: Tables) -> Iterator[None]:
         """The model with these tables, for a while."""
         embedding, head = self.model.get_input_embeddings(), self.model.get_output_embeddings()
-        install(self.model, tables)
+        install_tables(self.model, tables)
         try:
             yield
         finally:
@@ -114,7 +116,7 @@ class Subject:
                 self.model.set_output_embeddings(head)
 
 
-def install(model: Model, tables: Tables) -> None:
+def install_tables(model: Model, tables: Tables) -> None:
     if (table := input_table(tables)) is None:
         return
     model.set_input_embeddings(embedding := TableEmbedding(table))
@@ -123,7 +125,7 @@ def install(model: Model, tables: Tables) -> None:
         model.set_output_embeddings(TableOutput(own, model.get_output_embeddings().bias))
 
 
-def embeddings(model: Model) -> dict[Role, TableEmbedding]:
+def table_embeddings(model: Model) -> dict[Role, TableEmbedding]:
     """The compressed tables in a model."""
     embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
     if not isinstance(embedding, TableEmbedding):
@@ -152,20 +154,20 @@ def model_class(config: Mapping[str, Any], where: object) -> Any:
     return found
 
 
-def tokenizer_in(checkpoint: Checkpoint) -> Tokenizer | None:
+def read_tokenizer(checkpoint: Checkpoint) -> Tokenizer | None:
     if not any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
         return None
-    with opening(checkpoint.folder):
+    with load_errors(checkpoint.folder):
         return transformers.AutoTokenizer.from_pretrained(
             checkpoint.folder, trust_remote_code=False
         )
 
 
 @contextmanager
-def opening(where: str | Path | os.PathLike[str]) -> Iterator[None]:
+def load_errors(where: str | Path | os.PathLike[str]) -> Iterator[None]:
     """Turn what Transformers raises, which has no common base, into one line."""
     try:
-        with quiet():
+        with quiet_transformers():
             yield
     except (AuricleError, MemoryError):
         raise
@@ -175,7 +177,7 @@ def opening(where: str | Path | os.PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Without Transformers' progress bars and advice."""
     logging: Any = transformers.logging
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -195,7 +197,7 @@ def _with_owner(name: str | os.PathLike[str]) -> str | os.PathLike[str]:
     return next((f"{who}/{name}" for start, who in _OWNERS.items() if name.startswith(start)), name)
 
 
-def _weighted(architecture: Any, source: str) -> Model:
+def _from_pretrained(architecture: Any, source: str) -> Model:
     model, loaded = architecture.from_pretrained(
         source, dtype=torch.float32, use_safetensors=True, output_loading_info=True
     )

@@ -17,14 +17,14 @@ from auricle.asr.registry import find_model
 from auricle.base import ownership
 from auricle.base.files import atomic_files, staged_files, staging
 from auricle.compress.modules import TableEmbedding
-from auricle.compress.subject import (
+from auricle.compress.pretrained import (
     Model,
     Tokenizer,
-    embeddings,
-    install,
+    install_tables,
+    load_errors,
     model_class,
-    opening,
-    tokenizer_in,
+    read_tokenizer,
+    table_embeddings,
 )
 from auricle.errors import ModelError, OptionError
 from auricle.models.checkpoints import (
@@ -34,17 +34,17 @@ from auricle.models.checkpoints import (
 )
 from auricle.models.tables import folder as layout
 
-_CARRIED = ("preprocessor_config.json", "processor_config.json", "normalizer.json")
-_USUAL = (COMPRESSION_CARD, COMPRESSED_WEIGHTS, "config.json", "tokenizer.json")
+_COPIED_FILES = ("preprocessor_config.json", "processor_config.json", "normalizer.json")
+_CORE_FILES = (COMPRESSION_CARD, COMPRESSED_WEIGHTS, "config.json", "tokenizer.json")
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
     """The model that `compress_model` or `save` wrote, in float32 and in evaluation mode."""
-    checkpoint = _compressed(folder)
+    checkpoint = _find_compressed(folder)
     architecture = model_class(checkpoint.json("config.json"), checkpoint.folder)
     layout.check_weights(checkpoint)
     tables = layout.read_tables(checkpoint)
-    with opening(checkpoint.folder):
+    with load_errors(checkpoint.folder):
         config = architecture.config_class.from_pretrained(checkpoint.folder, dtype=torch.float32)
         with torch.device("meta"):
             model = architecture(config)
@@ -52,8 +52,8 @@ def load(folder: str | os.PathLike[str]) -> Model:
         if any((len(table), table.width) != wanted for table in tables.values()):
             raise ValueError("its tables are not of the size that config.json gives")
         _fill_buffers(model)
-        install(model, tables)
-        body = {name: torch.from_numpy(checkpoint.tensor(name)) for name in _body(model)}
+        install_tables(model, tables)
+        body = {name: torch.from_numpy(checkpoint.tensor(name)) for name in _other_weights(model)}
         model.load_state_dict(body, strict=False, assign=True)
         if (checkpoint.folder / "generation_config.json").exists():
             model.generation_config = transformers.GenerationConfig.from_pretrained(
@@ -67,7 +67,7 @@ def load(folder: str | os.PathLike[str]) -> Model:
 
 
 def load_tokenizer(folder: str | os.PathLike[str]) -> Tokenizer:
-    if (tokenizer := tokenizer_in(checkpoint := _compressed(folder))) is None:
+    if (tokenizer := read_tokenizer(checkpoint := _find_compressed(folder))) is None:
         raise ModelError(f"{checkpoint.folder}: it has no tokenizer")
     return tokenizer
 
@@ -93,7 +93,7 @@ def publish(
         _write(model, tokenizer, stage, notes)
         files = {folder / COMPRESSION_CARD: stage / COMPRESSION_CARD} | staged_files(stage, folder)
         ownership.publish(files, last=folder / COMPRESSED_WEIGHTS)
-    for path in _held(folder):
+    for path in _visible_files(folder):
         if path not in files:  # Such as the chat template of another model.
             ownership.remove(path)
 
@@ -103,30 +103,30 @@ def check_replaceable(folder: Path) -> None:
     check_destination(folder)
     ownership.check(
         path
-        for path in _held(folder)
-        if path.name in _USUAL or ownership.status(path).state is ownership.State.EDITED
+        for path in _visible_files(folder)
+        if path.name in _CORE_FILES or ownership.status(path).state is ownership.State.EDITED
     )
 
 
-def _held(folder: Path) -> list[Path]:
+def _visible_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*"))
 
 
 def _write(
     model: Model, tokenizer: Tokenizer | None, stage: Path, notes: Mapping[str, Any] | None
 ) -> None:
-    tables = {role: embedding.table for role, embedding in embeddings(model).items()}
+    tables = {role: embedding.table for role, embedding in table_embeddings(model).items()}
     source, config = Checkpoint(Path(model.name_or_path or stage)), copy.deepcopy(model.config)
     config.tie_word_embeddings, config.architectures = "tied" in tables, [type(model).__name__]
     config.dtype = _stored_type(source)
     state = model.state_dict()
-    tensors = {name: _narrowed(state[name], config.dtype) for name in _body(model)}
+    tensors = {name: _narrowed(state[name], config.dtype) for name in _other_weights(model)}
     tensors |= {n: torch.from_numpy(x).contiguous() for n, x in layout.table_arrays(tables).items()}
     config.save_pretrained(stage)
     if model.can_generate():
         # Its own `save_pretrained` refuses settings that many published models have.
         model.generation_config.to_json_file(stage / "generation_config.json")
-    for name in _CARRIED:
+    for name in _COPIED_FILES:
         if (source.folder / name).is_file():
             shutil.copyfile(source.folder / name, stage / name)
     if tokenizer is not None:
@@ -144,11 +144,11 @@ def check_destination(folder: Path) -> None:
     """Only a compressed model is ever written over."""
     if folder.exists() and not folder.is_dir():
         raise OptionError(f"{folder}: a file, where a folder is needed")
-    if _held(folder) and not Checkpoint(folder).compressed:
+    if _visible_files(folder) and not Checkpoint(folder).compressed:
         raise OptionError(f"{folder}: it holds other files; choose a new or empty folder")
 
 
-def _compressed(folder: str | os.PathLike[str]) -> Checkpoint:
+def _find_compressed(folder: str | os.PathLike[str]) -> Checkpoint:
     """A folder named `small` is that folder here, and not Whisper's short name."""
     source = Path(folder) if Path(folder).is_dir() else folder
     if not (checkpoint := find_model(source)).compressed:
@@ -156,7 +156,7 @@ def _compressed(folder: str | os.PathLike[str]) -> Checkpoint:
     return checkpoint
 
 
-def _body(model: Model) -> list[str]:
+def _other_weights(model: Model) -> list[str]:
     """The names of all that is stored but the tables."""
     modules = model.named_modules(remove_duplicate=False)
     tables = tuple(f"{name}." for name, module in modules if isinstance(module, TableEmbedding))

@@ -4,13 +4,13 @@ import numpy as np
 
 from auricle.base.arrays import Floats
 from auricle.models.tables.codes import Integers, pack
-from auricle.models.tables.table import Stored
+from auricle.models.tables.table import EncodedPart
 
 # The best step for normally distributed values, in standard deviations (Max, 1960).
 _STEPS = {2: 0.996, 4: 0.335}
 
 
-def rounded(rows: Floats, code: Integers, *, clip: bool) -> Stored:
+def quantise(rows: Floats, code: Integers, *, clip: bool) -> EncodedPart:
     """To the nearest level. The levels span the largest value, or with `clip`, most values."""
     groups, top = rows.reshape(len(rows), code.groups, -1), 2**code.bits - 1
     steps = np.abs(groups).max(axis=2) / (top - code.zero)
@@ -19,4 +19,4 @@ def rounded(rows: Floats, code: Integers, *, clip: bool) -> Stored:
     scales = steps.astype(np.float16)
     levels = groups / np.where(scales > 0, scales, 1)[:, :, None] + np.float32(code.zero)
     codes = np.rint(levels).clip(0, top).astype(np.uint8).reshape(len(rows), -1)
-    return Stored(code, {"codes": pack(codes, code.bits), "scales": scales})
+    return EncodedPart(code, {"codes": pack(codes, code.bits), "scales": scales})

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from auricle.compress.basis import Calibration
-from auricle.compress.measuring import answers
-from auricle.compress.subject import Subject
-from auricle.compress.writing import Sample, zipf
+from auricle.compress.generation import Sample, zipf_prior
+from auricle.compress.metrics import model_outputs
+from auricle.compress.pretrained import Pretrained
 from auricle.errors import ModelError
 from auricle.models.tables.folder import Role
 
@@ -18,7 +18,7 @@ _GUESSED_SHARE = 0.3
 _SPECIAL_IMPORTANCE = 1e-3
 
 
-def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibration]:
+def calibrate(pretrained: Pretrained, samples: Sequence[Sample]) -> dict[Role, Calibration]:
     """For each role that a table of this model can have.
 
     To second order, an error e in a row costs (e . h)^2 where the token is predicted from the
@@ -31,36 +31,38 @@ def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibra
         looked_up.append(rows.detach().requires_grad_())
         return looked_up[-1].clone()
 
-    hooks = [subject.model.get_input_embeddings().register_forward_hook(keep_rows)]
-    if (head := subject.model.get_output_embeddings()) is not None:
+    hooks = [pretrained.model.get_input_embeddings().register_forward_hook(keep_rows)]
+    if (head := pretrained.model.get_output_embeddings()) is not None:
         hooks.append(head.register_forward_pre_hook(lambda _, x: states.append(x[0][0].detach())))
-    gradients, counts = [], torch.zeros(subject.tokens)
+    gradients, counts = [], torch.zeros(pretrained.vocab_size)
     generator = torch.Generator().manual_seed(0)
     try:
         for sample in samples:
             with torch.enable_grad():
-                found, targets = answers(subject, sample)
+                found, targets = model_outputs(pretrained, sample)
                 if targets is None:
                     loss = (found * torch.randn(found.shape, generator=generator)).sum()
                 else:
                     loss = torch.nn.functional.cross_entropy(found, targets, reduction="sum")
                     counts += found.detach().softmax(1).sum(0)
                 gradient = torch.autograd.grad(loss, looked_up.pop())[0][0]
-            if subject.kind in ("causal", "speech"):
+            if pretrained.kind in ("causal", "speech"):
                 # All that follows leans on the first tokens, whose gradients would drown the rest.
-                gradient = gradient[min(sample.given, len(gradient) - 1) :]
+                gradient = gradient[min(sample.prompt_length, len(gradient) - 1) :]
             gradients.append(
                 gradient if targets is not None else gradient / gradient.norm().clamp(1e-20)
             )
             if targets is None:
-                counts += torch.bincount(sample.ids[0], minlength=subject.tokens)
+                counts += torch.bincount(sample.ids[0], minlength=pretrained.vocab_size)
     finally:
         for hook in hooks:
             hook.remove()
     if not all(x.isfinite().all() for x in (*gradients, *states, counts)):
-        raise ModelError(f"{subject.model.name_or_path}: it gives NaN; its weights are damaged")
-    importance = (1 - _GUESSED_SHARE) * counts / counts.sum() + _GUESSED_SHARE * zipf(subject)
-    importance[_special(subject, samples)] += _SPECIAL_IMPORTANCE
+        raise ModelError(f"{pretrained.model.name_or_path}: it gives NaN; its weights are damaged")
+    importance = (1 - _GUESSED_SHARE) * counts / counts.sum() + _GUESSED_SHARE * zipf_prior(
+        pretrained
+    )
+    importance[_special(pretrained, samples)] += _SPECIAL_IMPORTANCE
 
     def of(layer: nn.Module | None, *sets: list[Tensor]) -> Calibration:
         table = None if layer is None else layer.get_parameter("weight")
@@ -68,15 +70,15 @@ def calibrate(subject: Subject, samples: Sequence[Sample]) -> dict[Role, Calibra
 
     if head is None:
         return {"input": of(None, gradients)}
-    own = of(subject.model.get_input_embeddings(), gradients)
-    if subject.tied:
+    own = of(pretrained.model.get_input_embeddings(), gradients)
+    if pretrained.tied:
         return {"input": own, "tied": of(head, states, gradients)}
     return {"input": own, "output": of(head, states)}
 
 
-def _special(subject: Subject, samples: Sequence[Sample]) -> list[int]:
+def _special(pretrained: Pretrained, samples: Sequence[Sample]) -> list[int]:
     """Tokens that steer the model, however seldom it predicts them."""
-    ids = {int(number) for sample in samples for number in sample.ids[0, : sample.given]}
-    if subject.tokenizer is not None:
-        ids.update(subject.tokenizer.all_special_ids)
-    return [number for number in ids if number < subject.tokens]
+    ids = {int(number) for sample in samples for number in sample.ids[0, : sample.prompt_length]}
+    if pretrained.tokenizer is not None:
+        ids.update(pretrained.tokenizer.all_special_ids)
+    return [number for number in ids if number < pretrained.vocab_size]
