@@ -18,8 +18,8 @@ from auricle.lab.tasks.memory_bank import MemoryBank
 from auricle.lab.tasks.speakers.discriminant import Discriminant
 from auricle.lab.tasks.speakers.network import SpeakerNetwork, SpeakerNetworkConfig
 from auricle.lab.tasks.speakers.task import SpeakerSettings, SpeakerTask
+from auricle.lab.tasks.timbre.data import TimbreSettings
 from auricle.lab.tasks.timbre.network import TimbreNetwork
-from auricle.lab.tasks.timbre.task import TimbreSettings
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
 from tests.helpers import ROOT, speech
 

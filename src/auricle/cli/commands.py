@@ -48,7 +48,7 @@ _COMMANDS: list[Callable[..., None]] = [
         classify.classify,
     ),
     *(convert.convert, transcribe.download, evaluate.evaluate, lab.train, lab.export),
-    *(compress.compress, serve.serve, live.live),
+    *(lab.calibrate, compress.compress, serve.serve, live.live),
 ]
 
 

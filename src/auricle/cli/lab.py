@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from auricle.base import ownership
+from auricle.cli.options import SpeakerModels
 from auricle.errors import MissingExtraError, OptionError
 
 RecipeName = Annotated[
@@ -125,6 +126,30 @@ def export(
 
         write_c(source, c_file)
         print(c_file)
+
+
+def calibrate(
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="FOLDERS", help="WAV files of conversations, each with its RTTM file."),
+    ],
+    models: SpeakerModels,
+    output: Annotated[
+        Path | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="For the calibrated --speaker-model. An ONNX file's weights are only printed.",
+        ),
+    ] = None,
+) -> None:
+    """Fit the clustering of speakers to a speaker network and a speaker model."""
+    with needing_lab():
+        from auricle.lab import calibration
+
+    weights = calibration.calibrate(folders, output, **models)
+    print(f"same_speaker_weights = {weights}")
 
 
 @contextmanager

@@ -5,12 +5,14 @@ They depend on content and not on location, so data may be moved or copied.
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from auricle.base.ownership import file_digest
 from auricle.errors import OptionError
 from auricle.lab.corpora.labelled import Item
+from auricle.lab.corpora.lists import locate, read_list
 
 Fingerprints = Mapping[str, str | None]
 """A digest for each source of data, by a name that messages use. None if it was not given."""
@@ -39,6 +41,17 @@ def of_folder(folder: Path) -> str:
     return of_value([(x, file_digest(folder / x)) for x in names if "/." not in f"/{x}"])
 
 
+def of_lists(settings: object, folder: Path, root: Path) -> dict[str, str | None]:
+    """A digest for each list that a task's settings name, and of the recordings in it.
+
+    The lists are relative to `folder`, and the corpora lie in `root`.
+    """
+    return {
+        f"data in {path.name}": _of_list(name, folder / path, root)
+        for name, path in _lists(settings)
+    }
+
+
 def check_same(path: Path, stored: Fingerprints, given: Fingerprints) -> None:
     """Refuse if a source that both name differs. `path` is where `stored` was read."""
     for name, digest in given.items():
@@ -46,3 +59,19 @@ def check_same(path: Path, stored: Fingerprints, given: Fingerprints) -> None:
             raise OptionError(
                 f"{path}: made with other {name}; give the same again, or choose another folder"
             )
+
+
+def _lists(settings: object) -> Iterator[tuple[str, Path]]:
+    """Every path in the settings, at any depth, with the name of its field. Each is a list."""
+    for field in fields(settings) if is_dataclass(settings) else ():
+        if isinstance(value := getattr(settings, field.name), Path):
+            yield field.name, value
+        else:
+            yield from _lists(value)
+
+
+def _of_list(field: str, path: Path, root: Path) -> str:
+    if field == "tuning_speakers":
+        return of_value(sorted(path.read_text(encoding="utf-8").split()))
+    entries = read_list(path)
+    return of_value([[entry.voice for entry in entries], of_files(locate(entries, root))])

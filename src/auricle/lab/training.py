@@ -1,8 +1,6 @@
 """The one training path: a recipe in, checkpoints and an exported model out."""
 
-import logging
 import sys
-import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,13 +17,11 @@ from auricle.errors import OptionError, warn
 from auricle.lab import fingerprints
 from auricle.lab.checkpoints import Checkpoints, read_checkpoint
 from auricle.lab.export import export_onnx, round_weights
+from auricle.lab.loop import run_loop
 from auricle.lab.recipe import Recipe
-from auricle.lab.tasks import classifier_report
 from auricle.lab.tasks.base import Task, Workspace
-from auricle.lab.tasks.classifier import ClassifierTask
 from auricle.lab.tasks.denoiser.task import DenoisingTask
 from auricle.lab.tasks.head.task import HeadTask
-from auricle.lab.tasks.inputs import data_fingerprints
 from auricle.lab.tasks.recogniser.task import RecogniserTask
 from auricle.lab.tasks.speakers.task import SpeakerTask
 from auricle.lab.tasks.timbre.task import TimbreTask
@@ -41,6 +37,7 @@ TASKS: dict[str, type[Task]] = {
     "recogniser": RecogniserTask,
 }
 _LAST, _BEST = "last.ckpt", "best.ckpt"
+_MAX_GRADIENT_NORM = 5.0
 
 
 def train(
@@ -56,52 +53,16 @@ def train(
     Returns the folder of the exported model.
     """
     _check_folder(recipe, run)
-    task, schedule = _task(recipe, workspace), recipe.schedule
+    task = _task(recipe, workspace)
     set_torch_threads(workspace.threads)
     if start_from:
         Card.load(start_from := model_folder(start_from), recipe.task)
         task.start_from(start_from / GRAPH_FILE)
     first_weights = fingerprints.of_files([start_from / GRAPH_FILE]) if start_from else None
-    data = data_fingerprints(task) | {"weights for --start-from": first_weights}
+    data = task.data_fingerprints() | {"weights for --start-from": first_weights}
     checkpoints = Checkpoints(run_settings(recipe), data)
     _check_data(task, run, data)
-    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    with (
-        Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            console=Console(stderr=True),
-            speed_estimate_period=300,
-            disable=not is_first_process(),
-        ) as progress,
-        warnings.catch_warnings(),
-    ):
-        # Advice on worker counts and mid-epoch resuming, which `Task` takes care of.
-        warnings.filterwarnings("ignore", module="lightning")
-        trainer = Trainer(
-            accelerator=workspace.device,
-            devices=workspace.devices,
-            num_nodes=workspace.nodes,
-            # Not every weight takes part in every step of every task.
-            strategy="ddp_find_unused_parameters_true"
-            if workspace.devices * workspace.nodes > 1
-            else "auto",
-            use_distributed_sampler=False,
-            precision=schedule.precision,
-            max_steps=schedule.steps,
-            val_check_interval=schedule.validate_every,
-            check_val_every_n_epoch=None,
-            num_sanity_val_steps=0,
-            gradient_clip_val=5.0,
-            logger=CSVLogger(run, name="logs"),
-            callbacks=[_Keeper(run, progress)],
-            plugins=[checkpoints],
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        )
-        trainer.fit(task, ckpt_path=run / _LAST if (run / _LAST).exists() else None)
+    _fit(task, run, checkpoints)
     if not is_first_process():
         return run / "model"
     best, last = (checkpoints.load_checkpoint(run / name) for name in (_BEST, _LAST))
@@ -116,7 +77,7 @@ def train(
     for name, checkpoint in ((_BEST, best), (_LAST, last)):
         if "data" not in checkpoint:
             checkpoints.save_checkpoint(read_checkpoint(run / name), run / name)
-    task.report(run, last["callbacks"][_Keeper.state_key].get("history", []))
+    task.report(run, last["callbacks"][_Checkpointer.state_key]["history"])
     return folder
 
 
@@ -131,9 +92,39 @@ def export(recipe: Recipe, workspace: Workspace, run: Path, folder: Path) -> Pat
     ownership.check([folder / GRAPH_FILE, folder / CARD_FILE])
     task = _task(recipe, workspace)
     # What only training reads, such as a classifier's noise, may be left out.
-    given = {name: digest for name, digest in data_fingerprints(task).items() if digest}
+    given = {name: digest for name, digest in task.data_fingerprints().items() if digest}
     best = Checkpoints(run_settings(recipe), given).load_checkpoint(run / _BEST)
     return _export(task, best, folder)
+
+
+def _fit(task: Task, run: Path, checkpoints: Checkpoints) -> None:
+    """Run the loop from the last checkpoint in `run` on, with a progress bar and CSV logs."""
+    schedule, workspace = task.recipe.schedule, task.workspace
+    distributed = workspace.devices * workspace.nodes > 1
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        speed_estimate_period=300,
+        disable=not is_first_process(),
+    ) as progress:
+        run_loop(
+            task,
+            schedule.steps,
+            schedule.validate_every,
+            resume_from=run / _LAST if (run / _LAST).exists() else None,
+            accelerator=workspace.device,
+            devices=workspace.devices,
+            num_nodes=workspace.nodes,
+            # Not every weight takes part in every step of every task.
+            strategy="ddp_find_unused_parameters_true" if distributed else "auto",
+            precision=schedule.precision,
+            gradient_clip_val=_MAX_GRADIENT_NORM,
+            logger=CSVLogger(run, name="logs"),
+            callbacks=[_Checkpointer(run, progress)],
+            plugins=[checkpoints],
+        )
 
 
 def _check_folder(recipe: Recipe, run: Path) -> None:
@@ -147,8 +138,7 @@ def _check_folder(recipe: Recipe, run: Path) -> None:
     # A finished run only exports again, which is no loss wherever it gives the same bytes.
     if steps_done < recipe.schedule.steps:
         names = [_BEST, _LAST, f"model/{GRAPH_FILE}", f"model/{CARD_FILE}"]
-        if issubclass(TASKS.get(recipe.task, Task), ClassifierTask):
-            names += classifier_report.FILES
+        names += TASKS.get(recipe.task, Task).report_files
         ownership.check(run / name for name in names)
 
 
@@ -183,7 +173,7 @@ def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
     with ownership.publishing(folder, last=CARD_FILE) as partial:
         difference = export_onnx(task.network, task.sample_input(), partial / GRAPH_FILE)
         figures = {
-            **best["callbacks"][_Keeper.state_key]["best"],
+            **best["callbacks"][_Checkpointer.state_key]["best"],
             **fitted,
             "steps": best["global_step"],
             "parameters": sum(parameter.numel() for parameter in task.network.parameters()),
@@ -205,7 +195,7 @@ def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
     return folder
 
 
-class _Keeper(Callback):
+class _Checkpointer(Callback):
     """Shows progress, and after each validation saves the run and, if it is the best, a copy."""
 
     state_key = "keeper"
@@ -220,7 +210,7 @@ class _Keeper(Callback):
         return {"best": self._best, "history": self._history}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._best, self._history = state_dict["best"], state_dict.get("history", [])
+        self._best, self._history = state_dict["best"], state_dict["history"]
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         self._progress.update(self._bar, completed=trainer.global_step, total=trainer.max_steps)

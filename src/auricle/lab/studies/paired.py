@@ -9,7 +9,8 @@ from scipy import stats
 from auricle.errors import OptionError
 
 PRIMARY_SEEDS, EXPLORATORY_SEEDS, MOST_PRIMARY = 7, 2, 3
-_MOST_PAIRS = 24
+# The exact test goes through every way to flip the signs, two to this power.
+_MOST_PAIRS = 16
 _LEVEL = 0.05
 
 BySeed = Mapping[int, float]
@@ -60,20 +61,25 @@ def primary(contrasts: Sequence[Contrast]) -> list[Contrast]:
 def t_interval(values: Sequence[float]) -> tuple[float, float] | None:
     if len(values) < 2:
         return None
-    half = (
-        stats.t.ppf(1 - _LEVEL / 2, len(values) - 1) * np.std(values, ddof=1) / len(values) ** 0.5
-    )
-    return float(np.mean(values) - half), float(np.mean(values) + half)
+    low, high = np.multiply(stats.t.interval(1 - _LEVEL, len(values) - 1), stats.sem(values))
+    return float(np.mean(values) + low), float(np.mean(values) + high)
 
 
 def sign_flip(differences: Sequence[float]) -> float:
     """The share of all ways to flip signs whose sum lies as far from zero as the true one."""
     if len(differences) > _MOST_PAIRS:
         raise OptionError(f"the exact test takes at most {_MOST_PAIRS} pairs")
-    sums = np.zeros(1)
-    for difference in differences:
-        sums = np.concatenate([sums + difference, sums - difference])
-    return float(np.mean(np.abs(sums) >= abs(sums[0]) - 1e-12 * np.abs(differences).sum()))
+    if len(differences) < 2 or not (scale := np.abs(differences).sum()):
+        return 1.0
+    result = stats.permutation_test(
+        [np.divide(differences, scale)],
+        # Rounded, so that sums which differ only by rounding errors count as ties.
+        lambda flipped, axis: np.abs(flipped.sum(axis)).round(10),
+        permutation_type="samples",
+        n_resamples=np.inf,
+        alternative="greater",
+    )
+    return float(result.pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

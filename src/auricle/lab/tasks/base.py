@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from lightning import LightningModule
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, default_collate
 
 from auricle.errors import OptionError
+from auricle.lab import fingerprints
 from auricle.lab.export import load_exported
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.recipe import Recipe
@@ -47,6 +48,8 @@ class Task(LightningModule, ABC):
     """The part that is exported."""
     settings: Any
     """The recipe's settings, as a dataclass of the task's own."""
+    report_files: ClassVar[tuple[str, ...]] = ()
+    """The files that `report` writes into the run's folder."""
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         super().__init__()
@@ -64,6 +67,10 @@ class Task(LightningModule, ABC):
     def collate(examples: list[Any]) -> Any:
         """Join training examples into a batch."""
         return default_collate(examples)
+
+    def data_fingerprints(self) -> dict[str, str | None]:
+        """A digest of each source of data. A task that reads the user's folders adds those."""
+        return fingerprints.of_lists(self.settings, self.recipe.folder, self.workspace.data)
 
     def start_from(self, graph: Path) -> None:
         """Take the first weights from an exported model."""

@@ -18,6 +18,7 @@ from torch.utils.data import Dataset, Subset
 
 from auricle.errors import OptionError, warn
 from auricle.evaluation.classes import calibration_error, class_scores
+from auricle.lab import fingerprints
 from auricle.lab.corpora import labelled
 from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files
@@ -57,6 +58,7 @@ class ClassifierTask(Task):
     """A subclass's network has a `sharpness` that scales its logits, and is set by calibration."""
 
     settings: ClassifierSettings
+    report_files = classifier_report.FILES
 
     def __init__(self, recipe: Recipe, workspace: Workspace, settings: ClassifierSettings) -> None:
         super().__init__(recipe, workspace)
@@ -119,6 +121,18 @@ class ClassifierTask(Task):
     def examples(self, *, tuning: bool) -> Dataset[Any]:
         """Validation takes a single step, which scores whole parts."""
         return Subset(torch.zeros(1), [0]) if tuning else self.training_examples()  # type: ignore[arg-type]
+
+    def data_fingerprints(self) -> dict[str, str | None]:
+        """Digests of the clips, the user's noise, the left-out corpus and the recipe's lists."""
+        noise = self.workspace.folders.get("noise")
+        digests = {
+            "clips": fingerprints.of_parts(self.parts),
+            "noise": fingerprints.of_files(audio_files(noise)) if noise else None,
+        }
+        if corpus := self.settings.left_out:
+            parts = labelled.load(corpus, self.workspace.data / corpus)
+            digests[f"clips of {corpus}"] = fingerprints.of_parts(parts)
+        return digests | super().data_fingerprints()
 
     def start_from(self, graph: Path) -> None:
         """With other classes than that model's, only the last layer starts anew."""

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.studies.disentangle import probes
@@ -85,12 +86,6 @@ class Trials:
                 total = total + _CHANNEL_WEIGHT * wrong / len(texts)
             return total
 
-        def inverse_root(step: int) -> float:
-            share = (step + 1) / (settings.warmup or 1)
-            return float(min(share, share**-0.5))
-
-        matrices, others = ([p for p in both.parameters() if (p.ndim > 1) == x] for x in (1, 0))
-        muon = MuonWithAdamW(matrices, others, budget.rate, budget.weight_decay)
         return fit(
             both,
             budget,
@@ -98,10 +93,24 @@ class Trials:
             seed,
             loss,
             lambda: -word_error_rate(model, data.valid),
-            optimiser=None if settings.warmup else muon,
-            factor=inverse_root if settings.warmup else None,
+            scheduler=self._scheduler(both, len(part.batches)),
             averaged=settings.averaged,
         )
+
+    def _scheduler(self, model: nn.Module, examples: int) -> LambdaLR:
+        """AdamW and the paper's inverse root if the settings have a warm-up, or else Muon."""
+        budget, warmup = self._settings.recognition, self._settings.warmup
+        if not warmup:
+            matrices = [weight for weight in model.parameters() if weight.ndim > 1]
+            others = [weight for weight in model.parameters() if weight.ndim <= 1]
+            muon = MuonWithAdamW(matrices, others, budget.rate, budget.weight_decay)
+            return budget.scheduler(muon, examples)
+
+        def inverse_root(step: int) -> float:
+            share = (step + 1) / warmup
+            return float(min(share, share**-0.5))
+
+        return LambdaLR(budget.adamw(model), inverse_root)
 
     def _words(self, model: HybridRecogniser) -> Figures:
         tests, beam = self._data.tests, self._settings.beam

@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import AudioError
 from auricle.evaluation.quality import METRICS, pesq, scores
+from auricle.lab.studies.fitting import fit_steps
 from auricle.lab.studies.paired import EXPLORATORY_SEEDS
 from auricle.lab.studies.positions.data import Data
 from auricle.lab.studies.positions.plan import (
@@ -27,6 +28,7 @@ from auricle.nn.enhancer import Enhancer, EnhancerLayer, paper_optimiser
 from auricle.nn.positions import LearnLin, Positions
 
 _CURVE_POINTS = 10
+_CLIP_VALUE = 1.0  # The paper's limit on each element of the gradient.
 _QUICK_METRICS = ("pesq", "si_sdr")
 _FRAMES_AT_ONCE = 2000
 
@@ -97,19 +99,15 @@ class Trials:
             DISTANCE_ONLY: _DistanceOnly(size.heads),
         }.get(arm.scheme, arm.scheme)
         model = Enhancer(positions, arm.target, size, causal=arm.causal).to(self._device)
-        optimiser, schedule = paper_optimiser(model, settings.warmup, settings.peak_rate)
-        losses, weights = [], list(model.parameters())
-        for step in range(settings.steps):
+        _, scheduler = paper_optimiser(model, settings.warmup, settings.peak_rate)
+
+        def loss(step: int) -> Tensor:
             batch = self._data.batch(seed, step, arm.seconds)
-            loss = model.loss(*(part.to(self._device) for part in batch))
-            optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            nn.utils.clip_grad_value_(weights, 1.0, foreach=True)
-            optimiser.step()
-            schedule.step()
-            losses.append(loss.item())
-        parts = np.array_split(losses, min(_CURVE_POINTS, len(losses)))
-        return model.eval(), [float(part.mean()) for part in parts]
+            return model.loss(*(part.to(self._device) for part in batch))
+
+        losses = fit_steps(model, settings.steps, loss, scheduler, clip_value=_CLIP_VALUE)
+        parts = np.array_split(losses.double().numpy(), min(_CURVE_POINTS, len(losses)))
+        return model, [float(part.mean()) for part in parts]
 
     def _scores(self, seed: int, processed: Tensor, metrics: Collection[str]) -> dict[str, float]:
         """The mean over pieces; the scored ones shift by one from each recording to the next."""

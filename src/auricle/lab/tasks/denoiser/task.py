@@ -14,6 +14,8 @@ from torch.utils.data import Dataset
 from auricle.base.arrays import Floats
 from auricle.errors import AudioError, MissingExtraError, OptionError
 from auricle.evaluation.quality import scores
+from auricle.lab import fingerprints
+from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.material import Material, Sources, folder_material, load_material
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
@@ -61,6 +63,15 @@ class DenoisingTask(Task):
         self.network, self.disturbance = DenoiserNetwork(self.settings.network), Disturbance()
         self._widen(preserve=False)
         self._tuning  # noqa: B018  (a missing folder is reported before any work)
+
+    def data_fingerprints(self) -> dict[str, str | None]:
+        """Digests of the recipe's lists, or without those, of the folders of speech and noise."""
+        if self.settings.sources:
+            return super().data_fingerprints()
+        return {
+            name: fingerprints.of_files(audio_files(self.workspace.folder(name)))
+            for name in ("speech", "noise")
+        }
 
     def start_from(self, graph: Path) -> None:
         hrf.fold(self.network)

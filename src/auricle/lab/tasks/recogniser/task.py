@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from auricle.errors import OptionError
+from auricle.lab import fingerprints
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
@@ -76,6 +77,11 @@ class RecogniserTask(Task):
             Utterances(part, self._spelling, settings.batch_seconds) for part in parts
         )
         self.network = settings.network(len(self._spelling.units))
+
+    def data_fingerprints(self) -> dict[str, str | None]:
+        """A digest of the clips and their texts."""
+        parts = (self._train.items, self._valid.items, self._test.items)
+        return {"clips": fingerprints.of_parts(parts)}
 
     def examples(self, *, tuning: bool) -> _Batches:
         part = self._valid if tuning else self._train
