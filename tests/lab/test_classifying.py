@@ -17,7 +17,7 @@ from auricle.lab.corpora.clips import load_clips
 from auricle.lab.corpora.material import Material
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
-from auricle.lab.tasks.classifier import Answers, best_sharpness
+from auricle.lab.tasks.classifier import Predictions, best_sharpness
 from auricle.lab.tasks.head.batches import HeadBatches, Talk
 from auricle.lab.tasks.head.data import PACKED, TALK, Examples
 from auricle.lab.tasks.head.summaries import AS_RECORDED, Summariser
@@ -85,7 +85,7 @@ def test_the_lab_answers_as_the_runtime_does(clips):
     task.start_from(SHIPPED / "tiny-emotion" / GRAPH_FILE)
     items = [replace(task.parts.train[0], path=ROOT / "examples/interview.flac", label="sad")]
     with torch.no_grad():
-        ours = task.eval().answers("test", items).logits[0]
+        ours = task.eval().predictions("test", items).logits[0]
     theirs = torch.tensor(list(runtime.classify(items[0].path).probabilities.values())).log()
     assert np.corrcoef(ours, theirs)[0, 1] > 0.999
 
@@ -117,8 +117,8 @@ def test_calibration_undoes_overconfidence_and_never_gives_certainty():
     generator = torch.Generator().manual_seed(0)
     logits = 2 * torch.randn(5000, 4, generator=generator)
     labels = torch.multinomial(logits.softmax(1), 1, generator=generator)[:, 0]
-    assert best_sharpness([Answers(4 * logits, labels)]) == pytest.approx(0.25, rel=0.05)
-    easy = Answers(torch.eye(2).repeat(5, 1), torch.arange(2).repeat(5))
+    assert best_sharpness([Predictions(4 * logits, labels)]) == pytest.approx(0.25, rel=0.05)
+    easy = Predictions(torch.eye(2).repeat(5, 1), torch.arange(2).repeat(5))
     assert 0.9 < torch.sigmoid(torch.tensor(best_sharpness([easy]))) < 0.97
 
 

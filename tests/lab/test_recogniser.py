@@ -12,7 +12,7 @@ from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.recogniser import TrainedRecogniser
-from auricle.lab.tasks.recogniser.data import Masking, Spelling, aligned_tokens, spelled
+from auricle.lab.tasks.recogniser.data import SpecAugment, Vocabulary, aligned_tokens, detokenize
 from auricle.lab.tasks.recogniser.task import RecogniserSettings
 from auricle.models.cards import Card
 from auricle.nn.hybrid import PAPER, SMALL
@@ -92,16 +92,16 @@ def test_a_source_without_texts_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("pieces", [None, 20])
-def test_spelling_comes_back(pieces):
-    spelling = Spelling(["the cat sat", "the hat"] * 3, pieces)
-    tokens = spelling.tokens("that cat").tolist()
-    assert spelled(tokens, spelling.units) == "that cat"
+def test_vocabulary_comes_back(pieces):
+    vocabulary = Vocabulary(["the cat sat", "the hat"] * 3, pieces)
+    tokens = vocabulary.tokens("that cat").tolist()
+    assert detokenize(tokens, vocabulary.units) == "that cat"
     assert (len(tokens) == 9) == (pieces is None)
 
 
 def test_masking_stays_within_its_bounds():
     for seed in range(20):
-        masked = Masking()(np.random.default_rng(seed), np.ones((200, 80), np.float32))
+        masked = SpecAugment()(np.random.default_rng(seed), np.ones((200, 80), np.float32))
         assert (masked == 0).all(axis=0).sum() <= 2 * 27
         assert (masked == 0).all(axis=1).sum() <= 5 * 10
     assert not masked.all()

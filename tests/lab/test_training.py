@@ -186,9 +186,9 @@ def test_the_discriminant_finds_fishers_direction():
 
 def test_a_window_is_never_scored_against_its_own_memory():
     memory, axes, one = MemoryBank(2, 3, half_life=10), torch.eye(3), torch.tensor([1])
-    memory.remember(axes[[2]], one, torch.tensor([7]), step=0)
+    memory.update(axes[[2]], one, torch.tensor([7]), step=0)
     assert not memory.centres_without(one, torch.tensor([7])).any()
-    memory.remember(axes[[1]], one, torch.tensor([8]), step=0)
-    memory.remember(axes[[0]], one, torch.tensor([7]), step=10)
+    memory.update(axes[[1]], one, torch.tensor([8]), step=0)
+    memory.update(axes[[0]], one, torch.tensor([7]), step=10)
     torch.testing.assert_close(memory.centres_without(one, torch.tensor([7])), axes[[1]])
     torch.testing.assert_close(memory.centres[1], torch.tensor([2.0, 1, 0]) / 5**0.5)

@@ -154,6 +154,7 @@ def calibrate(
 
 @contextmanager
 def needing_lab() -> Iterator[None]:
+    """Turn a failed import within the block into the advice to install the `lab` extra."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -41,7 +41,7 @@ def positions(
     threads: TorchThreads = None,
 ) -> None:
     """Position encodings on long audio (LearnLin)."""
-    _conduct("positions", preset, output, [data], device, threads)
+    _run_study("positions", preset, output, [data], device, threads)
 
 
 @app.command()
@@ -68,7 +68,7 @@ def hrf(
     threads: TorchThreads = None,
 ) -> None:
     """Training tiny models wide, and folding them back (HRF)."""
-    _conduct("hrf", preset, output, [data], device, threads, corpus=corpus, fold=fold)
+    _run_study("hrf", preset, output, [data], device, threads, corpus=corpus, fold=fold)
 
 
 @app.command()
@@ -93,7 +93,7 @@ def laya(
     threads: TorchThreads = None,
 ) -> None:
     """A head over all layers, and whether its weights explain it (LAYA)."""
-    _conduct("laya", preset, output, [data, images], device, threads)
+    _run_study("laya", preset, output, [data, images], device, threads)
 
 
 @app.command()
@@ -108,7 +108,7 @@ def disentangle(
     threads: TorchThreads = None,
 ) -> None:
     """Whether a slow attention head carries the speaker (Disentangled-Transformer)."""
-    _conduct("disentangle", preset, output, [data], device, threads)
+    _run_study("disentangle", preset, output, [data], device, threads)
 
 
 @app.command()
@@ -158,7 +158,7 @@ def tensor_train(
     print(publish_report(results, lambda folder: report.write(chosen, results, folder, power_log)))
 
 
-def _conduct(
+def _run_study(
     name: str,
     preset: str,
     output: Path,

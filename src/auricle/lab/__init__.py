@@ -1,1 +1,1 @@
-"""Training and export. Needs the `lab` extra."""
+"""Training, export, calibration and the studies. Needs the `lab` extra."""

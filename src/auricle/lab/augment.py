@@ -15,20 +15,23 @@ from auricle.base.arrays import Floats
 from auricle.lab.corpora.clips import Clip
 
 _ROOM_SAMPLES = int(0.6 * SAMPLE_RATE)
-_DIRECT_SAMPLES = 40
+_DIRECT_SAMPLES = 40  # The first 2.5 ms of a response count as the direct sound.
 KNOTS = np.array([0, 150, 400, 800, 1400, 2200, 3400, 5200, 8000])
+"""The frequencies in Hz between which an equaliser is interpolated."""
 
 
 def gain(decibels: float) -> np.float32:
+    """The factor on the amplitude that changes a level by this many dB."""
     return np.float32(10 ** (decibels / 20))
 
 
 @dataclass(frozen=True)
 class Channel:
-    """The way from one mouth to the recorder: an impulse response and an equaliser."""
+    """The acoustic path from one mouth to the recorder: an impulse response and an equaliser."""
 
     response: Floats
     decibels: Floats
+    """The equaliser's gain at each of `KNOTS`."""
 
     @classmethod
     def draw(
@@ -38,7 +41,7 @@ class Channel:
         colour: float,
         direct: tuple[float, float] = (-3, 12),
     ) -> Self:
-        """Somewhere in `room`, near or far, through an equaliser that varies by `colour` dB.
+        """A random place in `room`, and an equaliser whose gains have a deviation of `colour` dB.
 
         `direct` is the range, in dB, of the direct sound over the reflections.
         """
@@ -51,7 +54,7 @@ class Channel:
         return cls(response, rng.normal(0, colour, len(KNOTS)))
 
     def apply(self, samples: Floats, speed: float = 1.0) -> Floats:
-        """Play the samples `speed` times as fast, pitch and all, along this path."""
+        """Filter 16 kHz samples, played `speed` times as fast. The reverberation lengthens them."""
         length = round(len(samples) / speed) + len(self.response)
         size = 1600 * fft.next_fast_len(length // 1600 + 1, real=True)
         source = fft.rfft(samples, round(size * speed))[: size // 2 + 1]
@@ -63,7 +66,7 @@ class Channel:
 
 
 DIRECT = Channel(np.ones(1, np.float32), np.zeros(len(KNOTS)))
-"""Changes nothing but the speed."""
+"""The channel that changes nothing, for when only the speed should change."""
 
 
 def draw_room(rng: Generator, rooms: list[Clip]) -> Floats:
@@ -95,14 +98,14 @@ def add_noise(rng: Generator, samples: Floats, noises: list[Clip], snr: float) -
 
 
 def mel_ripple(rng: Generator, bands: int, decibels: float) -> Floats:
-    """An equaliser with a knot at every fourth band, in the units of `log_mel`."""
+    """(bands,): a random equaliser with a knot at every fourth band, to add to `log_mel` frames."""
     knots = np.arange(-rng.integers(4), bands + 4, 4)
     curve = np.interp(np.arange(bands), knots, rng.normal(0, decibels, len(knots)))
     return np.asarray(curve / 40, np.float32)
 
 
 def telephone(samples: Floats) -> Floats:
-    """300 to 3,400 Hz and 8-bit mu-law at 8 kHz."""
+    """Pass 16 kHz samples through a telephone line: 300 to 3,400 Hz, and 8-bit mu-law at 8 kHz."""
     size = 2 * fft.next_fast_len(len(samples) // 2 + 1, real=True)
     spectrum = fft.rfft(samples, size)[: size // 4 + 1]
     hertz = np.arange(len(spectrum)) * (SAMPLE_RATE / size)
@@ -114,7 +117,7 @@ def telephone(samples: Floats) -> Floats:
 
 
 def through_codec(rng: Generator, samples: Floats) -> Floats:
-    """Encode as Opus or MP3 at a low rate, and decode."""
+    """Encode 16 kHz samples as Opus or MP3 at 16 to 32 kbit/s, and decode them without delay."""
     codec, decoder_name, form, delay, options = (
         ("libopus", "libopus", "flt", 104, {"compression_level": "0"}),
         ("libmp3lame", "mp3float", "fltp", 1105, {"compression_level": "9"}),

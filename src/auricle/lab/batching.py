@@ -10,7 +10,7 @@ from auricle.base.arrays import Floats
 
 
 def padded(clips: Sequence[Floats]) -> tuple[Tensor, Tensor]:
-    """(batch, time, ...) filled up with zeros, and the mask that is true on the filling."""
+    """Stack (time, ...) arrays to (batch, time, ...), with a mask that is true on the padding."""
     lengths = np.array([len(clip) for clip in clips])
     batch = np.zeros((len(clips), lengths.max(), *clips[0].shape[1:]), np.float32)
     for row, clip in zip(batch, clips, strict=True):

@@ -28,6 +28,7 @@ class Checkpoints(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | Path, *_: Any, **__: Any
     ) -> None:
+        """Write a checkpoint with its stamp, whole or not at all, by the ownership rule."""
         # Through memory, as PyTorch turns a full disk into a RuntimeError that names no cause.
         content = io.BytesIO()
         stamp = {"format_version": FORMAT_VERSION, "run": self._settings, "data": self._data}
@@ -36,6 +37,7 @@ class Checkpoints(TorchCheckpointIO):
             file.write(content.getbuffer())
 
     def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
+        """Read a checkpoint, and refuse it if its settings or its data are not this run's."""
         checkpoint = read_checkpoint(Path(path))
         if checkpoint["run"] != self._settings:
             raise ModelError(f"{path}: made with another recipe; choose another output folder")
@@ -44,6 +46,7 @@ class Checkpoints(TorchCheckpointIO):
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Read the checkpoint of any run onto the CPU. Raises `ModelError` if it is not one."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except _READ_ERRORS as error:

@@ -21,6 +21,8 @@ _INTERJECTION_SECONDS = (0.3, 2.0)
 
 @dataclass(frozen=True)
 class Voice:
+    """One person in a simulated conversation, and the clips that they speak."""
+
     name: str
     clips: Sequence[Clip]
     speed: float = 1.0
@@ -28,22 +30,26 @@ class Voice:
     share: float = 1.0
     """How often this voice takes the turn, relative to the others."""
     seat: tuple[augment.Channel, np.float32] | None = None
-    """Its way to the microphone and its gain, if they are not to be drawn."""
+    """Its channel and its gain, if they are not to be drawn at random."""
 
 
 @dataclass(frozen=True)
 class Style:
-    """How people talk, and the chance of each thing that can happen to the sound."""
+    """How people take turns, and what happens to the sound.
+
+    `overlap`, `room`, `noise`, `telephone` and `codec` are probabilities, `longest_overlap` is in
+    seconds, and `snr` is a range in dB.
+    """
 
     turn_seconds: tuple[float, float] | None = None
     """Turns are crops of a length drawn log-uniformly from this range, or else whole clips."""
     pause_seconds: tuple[float, float] = (0.0, 0.8)
     margin_frames: int = 3
-    """A turn keeps this much of its clip on each side of the speech."""
+    """A turn keeps this many 32 ms frames of its clip on each side of the speech."""
     overlap: float = 0.15
     longest_overlap: float = 0.7
     interjection: float = 0.0
-    """The chance, for each second of a turn, that someone else says a few words within it."""
+    """The probability, for each second of a turn, that someone else says a few words in it."""
     room: float = 0.5
     noise: float = 0.5
     snr: tuple[float, float] = (8.0, 25.0)
@@ -54,11 +60,13 @@ class Style:
     level: float = 3.0
     """The spread of the voices' levels, in dB."""
     scattered: bool = False
-    """Each turn gets a room, microphone and noise of its own, so that these say nothing."""
+    """Each turn gets a room, microphone and noise of its own, so that these reveal no speaker."""
 
 
 @dataclass(frozen=True)
 class Conversation:
+    """A simulated recording at 16 kHz, with its reference."""
+
     samples: Floats
     turns: list[Turn]
     """Where each voice speaks, by the voice activity detector on the clean clips."""
@@ -69,7 +77,7 @@ class Conversation:
 def simulate(
     rng: Generator, voices: Sequence[Voice], seconds: float | None, style: Style, material: Material
 ) -> Conversation:
-    """Take turns until `seconds` have passed, or without it, until everyone has spoken.
+    """Let the voices take turns until `seconds` have passed, or without it, until all have spoken.
 
     Everyone speaks before anyone speaks twice.
     """
@@ -84,14 +92,14 @@ def simulate(
     sounds, turns, utterances = [], [], []
 
     def say(index: int, now: float, style: Style) -> Turn:
-        voice, (path, level) = voices[index], seats[index]
+        voice, (channel, level) = voices[index], seats[index]
         unused[index] = unused[index] or rng.permutation(len(voice.clips)).tolist()
         clip = voice.clips[unused[index].pop()]
         first, last = clip.crop(rng, style.turn_seconds, style.margin_frames)
         if style.scattered:
-            path = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
+            channel = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
             level = augment.gain(rng.normal(0, style.level))
-        sound = path.apply(clip.samples(first * FRAME, last * FRAME), voice.speed)
+        sound = channel.apply(clip.samples(first * FRAME, last * FRAME), voice.speed)
         if style.scattered:
             sound = _degrade(rng, sound, style, material)
         sounds.append((round(now * SAMPLE_RATE), at_standard_level(sound) * level))
@@ -130,9 +138,9 @@ def simulate(
 def recorded(
     rng: Generator, samples: Floats, style: Style, material: Material, speed: float = 1.0
 ) -> Floats:
-    """One voice in a room, on a microphone and a line of its own."""
-    path = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
-    samples = _degrade(rng, path.apply(samples, speed), style, material)
+    """The samples of one voice, through a random room, microphone, noise, line and codec."""
+    channel = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
+    samples = _degrade(rng, channel.apply(samples, speed), style, material)
     return augment.through_codec(rng, samples) if rng.random() < style.codec else samples
 
 
@@ -153,6 +161,7 @@ def _next_voice(rng: Generator, voices: Sequence[Voice], previous: int) -> int:
 
 
 def _bridged(spoken: list[tuple[float, float]], name: str) -> list[Turn]:
+    """One voice's stretches of speech as turns, joined across short pauses."""
     turns: list[Turn] = []
     for start, end in spoken:
         if turns and start - turns[-1].end < _LONGEST_PAUSE_IN_TURN:

@@ -1,4 +1,4 @@
-"""From PyTorch to ONNX, checked against the original, and back."""
+"""Exporting a network to ONNX with int8 matrices, checked against PyTorch, and loading it back."""
 
 import logging
 import warnings
@@ -18,6 +18,7 @@ from auricle.errors import ModelError
 from auricle.models.exported_weights import SCALES, VALUES, stored_weights
 from auricle.runtime.sessions import Session
 
+# The largest relative error of an output, by its norm, with which a graph is still written.
 _TOLERANCE = 1e-3
 
 
@@ -78,7 +79,7 @@ def export_onnx(network: nn.Module, sample: dict[str, Tensor], path: Path) -> fl
 
 
 def weights_as_stored(network: nn.Module) -> dict[str, NDArray[Any]]:
-    """What `stored_weights` will find in the export of this network."""
+    """The network's weights as its export holds them: matrices as int8 values and scales."""
     stored: dict[str, NDArray[Any]] = {k: x.numpy() for k, x in network.state_dict().items()}
     for name in _matrices(network):
         stored[name + VALUES], stored[name + SCALES] = _as_int8(stored.pop(name))

@@ -19,24 +19,24 @@ Fingerprints = Mapping[str, str | None]
 
 
 def of_value(value: object) -> str:
-    """Of anything that JSON can hold."""
+    """A digest of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def of_files(paths: Iterable[Path]) -> str:
-    """Their order counts, as it decides which are kept for validation."""
+    """A digest of the files' contents in this order, which decides those kept for validation."""
     return of_value([file_digest(path) for path in paths])
 
 
 def of_parts(parts: Iterable[Sequence[Item]]) -> str:
-    """Of each clip's sound, its label and the part that it is in."""
+    """A digest of each clip's sound, its label and the part that it is in."""
     items = [item for part in parts for item in part]
     sounds = {path: file_digest(path) for path in {item.path for item in items}}
     return of_value(sorted((sounds[x.path], x.label, x.part, x.span or ()) for x in items))
 
 
 def of_folder(folder: Path) -> str:
-    """Of all files below it but hidden ones, with their names."""
+    """A digest of the names and contents of all files below a folder but hidden ones."""
     names = sorted(x.relative_to(folder).as_posix() for x in folder.rglob("*") if x.is_file())
     return of_value([(x, file_digest(folder / x)) for x in names if "/." not in f"/{x}"])
 
@@ -53,7 +53,7 @@ def of_lists(settings: object, folder: Path, root: Path) -> dict[str, str | None
 
 
 def check_same(path: Path, stored: Fingerprints, given: Fingerprints) -> None:
-    """Refuse if a source that both name differs. `path` is where `stored` was read."""
+    """Raise `OptionError` if a source that both name differs. `stored` was read from `path`."""
     for name, digest in given.items():
         if stored.get(name, digest) != digest:
             raise OptionError(

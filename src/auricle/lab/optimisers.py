@@ -13,9 +13,10 @@ _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
 
 
 class MuonWithAdamW(Optimizer):
-    """Muon's steps are scaled to the size of AdamW's, so that one learning rate serves both.
+    """Muon for `matrices` and AdamW for the `others`, with one learning rate.
 
-    A convolution's kernel counts as a matrix with a row for each output channel.
+    Muon's steps are scaled to the size of AdamW's. A convolution's kernel counts as a matrix with a
+    row for each output channel.
 
     PyTorch's own Muon computes in bfloat16, which is 40 times slower than float32 on a CPU that
     lacks instructions for it.
@@ -33,6 +34,7 @@ class MuonWithAdamW(Optimizer):
         super().__init__([muon, self._adam.param_groups[0]], {})
 
     def step(self, closure: Callable[[], float] | None = None) -> Any:
+        """Update all parameters, and return the loss that `closure` computes, if there is one."""
         loss = closure() if closure else None
         muon, adam = self.param_groups
         self._muon_step(muon)

@@ -18,7 +18,7 @@ BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("tasks
 
 @dataclass(frozen=True)
 class Schedule:
-    """The learning rate has a linear warm-up, a plateau, and a linear decay to zero."""
+    """How long and how fast to train: a linear warm-up, a plateau and a linear decay to zero."""
 
     steps: PositiveInt
     batch: PositiveInt
@@ -30,12 +30,15 @@ class Schedule:
     precision: Literal["32-true", "bf16-mixed"] = "32-true"
 
     def factor(self, step: int) -> float:
+        """The share of `learning_rate` that applies at a step, counted from 0."""
         rising = (step + 1) / max(self.warmup_share * self.steps, 1)
         return max(min(rising, 1.0, (self.steps - step) / max(self.decay_share * self.steps, 1)), 0)
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The task, seed, schedule and settings of a run, and the credits and limits for its card."""
+
     task: str
     seed: int
     schedule: Schedule
@@ -48,7 +51,7 @@ class Recipe:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """From a file, or else the built-in recipe of that name."""
+        """Read a TOML file, or else the built-in recipe of that name."""
         if not path.is_file():
             if str(path) not in BUILT_IN:
                 names = ", ".join(sorted(BUILT_IN))
@@ -63,9 +66,11 @@ class Recipe:
         return checked(cls, {**table, "folder": path.resolve().parent}, str(path))
 
     def settings_as(self, kind: type[T]) -> T:
+        """The settings as the task's dataclass. Raises `OptionError` if they do not fit it."""
         return checked(kind, self.settings, "recipe: settings")
 
     def with_steps(self, steps: int) -> Self:
+        """The same recipe with its schedule stretched to this many steps."""
         return replace(self, schedule=replace(self.schedule, steps=steps))
 
 

@@ -1,4 +1,4 @@
-"""The one training path: a recipe in, checkpoints and an exported model out."""
+"""Training a recipe's task into a folder of checkpoints, and exporting the best as a model."""
 
 import sys
 from dataclasses import asdict
@@ -82,7 +82,7 @@ def train(
 
 
 def is_first_process() -> bool:
-    """Of those that train together. It alone shows progress and exports."""
+    """Whether this process has rank 0, and so is the one that shows progress and exports."""
     return not getattr(rank_zero_only, "rank", 0)
 
 
@@ -143,6 +143,7 @@ def _check_folder(recipe: Recipe, run: Path) -> None:
 
 
 def _check_data(task: Task, run: Path, data: fingerprints.Fingerprints) -> None:
+    """Refuse to resume a run on other data. A checkpoint of version 1 gets only a warning."""
     for path in (run / _LAST, run / _BEST):
         if path.is_file():
             task.on_load_checkpoint(checkpoint := read_checkpoint(path))
@@ -159,11 +160,12 @@ def _task(recipe: Recipe, workspace: Workspace) -> Task:
 
 
 def run_settings(recipe: Recipe) -> dict[str, Any]:
-    """All of a recipe that bears on what is learned."""
+    """The part of a recipe that decides what is learned, as checkpoints and cards record it."""
     return {"seed": recipe.seed, "schedule": asdict(recipe.schedule), "settings": recipe.settings}
 
 
 def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
+    """Load the `best` checkpoint into the task, and publish its graph and card in `folder`."""
     recipe = task.recipe
     task.on_load_checkpoint(best)
     task.load_state_dict(best["state_dict"])

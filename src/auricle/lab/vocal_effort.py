@@ -19,7 +19,7 @@ _PAUSE_SHARE = 0.15
 
 
 def raised(rng: Generator, samples: Floats) -> Floats:
-    """As a child or someone shouting: a higher pitch, higher formants and a flatter spectrum.
+    """The speech as from a child or a shout: higher in pitch and formants, with a flatter spectrum.
 
     A phase vocoder slows the speech down, and playing it faster then raises the pitch.
     """
@@ -40,7 +40,7 @@ def raised(rng: Generator, samples: Floats) -> Floats:
 
 
 def whispered(rng: Generator, samples: Floats) -> Floats:
-    """The same formants on breath noise, with little below the first of them."""
+    """The speech as a whisper: its formants on noise, with little below the first of them."""
     envelope = _envelope(np.abs(_TRANSFORM.stft(samples)))
     breath = _TRANSFORM.stft(rng.standard_normal(len(samples)))
     low_cut = _HERTZ**2 / (_HERTZ**2 + rng.uniform(400, 1200) ** 2)
@@ -49,7 +49,7 @@ def whispered(rng: Generator, samples: Floats) -> Floats:
 
 
 def overdriven(rng: Generator, samples: Floats) -> Floats:
-    """Clipped up to 12 dB below the peak, as a recorder that was set for calm speech does."""
+    """The speech clipped up to 12 dB below its peak, as by a recorder set for calm speech."""
     ceiling = np.abs(samples).max() * 10 ** (-rng.uniform(0, 12) / 20)
     return np.asarray(np.clip(samples, -ceiling, ceiling), np.float32)
 

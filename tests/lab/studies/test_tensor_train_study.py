@@ -85,7 +85,7 @@ def test_scores_are_those_of_transformers_own_loss(tmp_path):
     choices = ("the", "and", "was late", "in early October")
     expected = [np.argmin([loss(line, choice) for choice in choices]) for line in LINES]
     assert (
-        scoring.chosen(pretrained, [data.Question(line, choices, 0) for line in LINES]) == expected
+        scoring.predict(pretrained, [data.Question(line, choices, 0) for line in LINES]) == expected
     )
     assert len(set(expected)) > 2
 

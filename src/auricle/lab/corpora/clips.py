@@ -26,17 +26,21 @@ from auricle.models.cache import cached_folder
 
 @dataclass(frozen=True)
 class Clip:
+    """A recording as 16-bit samples at 16 kHz, with where it holds speech and what is said."""
+
     stored: np.typing.NDArray[np.int16]
     speech: Bools
-    """For each 32 ms frame, whether the voice activity detector heard speech, if it was run."""
+    """For each 32 ms frame, whether the voice activity detector found speech, if it was run."""
     text: str = ""
     session: str = ""
     """Clips of one speaker that share this were recorded together."""
 
     def samples(self, start: int = 0, end: int | None = None) -> Floats:
+        """The samples from `start` to `end` as floats between -1 and 1."""
         return self.stored[start:end].astype(np.float32) / 32768
 
     def frames(self, first: int, end: int) -> "Clip":
+        """The part of the clip from one 32 ms frame up to another, without its text."""
         return Clip(self.stored[first * FRAME : end * FRAME], self.speech[first:end])
 
     def spoken(self, rng: Generator, count: int) -> Ints:
@@ -47,9 +51,9 @@ class Clip:
     def crop(
         self, rng: Generator, seconds: tuple[float, float] | None, margin: int
     ) -> tuple[int, int]:
-        """The first and the end frame of its speech, with `margin` frames on each side.
+        """The first and the end frame of the clip's speech, with `margin` frames on each side.
 
-        With `seconds`, of a part whose length is drawn log-uniformly from that range.
+        With `seconds`, only a part is taken, whose length is drawn log-uniformly from that range.
         """
         if seconds:
             frames = self.spoken(rng, round(np.exp(rng.uniform(*np.log(seconds))) / FRAME_SECONDS))
@@ -59,7 +63,10 @@ class Clip:
 
 
 def load_clips(paths: Sequence[Path], *, mark_speech: bool = True) -> list[Clip]:
-    """The files at 16 kHz and full scale. Marking their speech takes most of the time."""
+    """Decode files to 16 kHz at full scale, once, through the cache.
+
+    Detecting their speech takes most of the time, and `mark_speech=False` leaves that out.
+    """
     if not paths:
         return []
     stamps = [(path.resolve(), (s := path.stat()).st_size, s.st_mtime_ns) for path in paths]

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def part_of(items: Sequence[T], *, tuning: bool) -> list[T]:
-    """Every sixth item, which is kept from training; or all the others."""
+    """With `tuning`, every sixth item, which is kept from training; without, all the others."""
     return [item for i, item in enumerate(items) if (i % TUNING_EVERY == 0) == tuning]
 
 

@@ -32,7 +32,7 @@ def items(folder: Path) -> list[Item]:
 
 
 def subset_of(path: Path) -> str:
-    """Such as test-clean."""
+    """The name of the subset that a clip lies in, such as test-clean."""
     return path.parent.parent.parent.name
 
 
@@ -55,7 +55,7 @@ def _speaker(path: Path) -> str:
 
 
 def _texts(folder: Path) -> dict[str, str]:
-    """From the official *.trans.txt files, and from a manifest.tsv (path, text) if there is one."""
+    """Each clip's text by its stem, from the official *.trans.txt files and any manifest.tsv."""
     texts = {}
     for path in folder.rglob("[!.]*.trans.txt"):
         for line in read_text(path).splitlines():

@@ -12,6 +12,8 @@ from auricle.errors import FormatError, OptionError
 
 @dataclass(frozen=True)
 class Entry:
+    """A row of a list: one recording of a corpus."""
+
     corpus: str
     """The corpus's folder under the data root."""
     id: str
@@ -20,7 +22,7 @@ class Entry:
 
     @property
     def voice(self) -> str:
-        """Speaker ids repeat across corpora."""
+        """The speaker as corpus/id, since ids repeat across corpora."""
         return f"{self.corpus}/{self.speaker}"
 
 

@@ -29,12 +29,17 @@ class Sources:
 
 @dataclass(frozen=True)
 class Material:
+    """What examples are simulated from: clips by speaker, noises, and rooms' impulse responses."""
+
     voices: dict[str, list[Clip]]
     noises: list[Clip]
     rooms: list[Clip]
 
     def shares(self, most_frames: int, power: float) -> Floats:
-        """How often to draw each voice. Well-recorded ones come up more, but not in proportion."""
+        """(voices,): the probability of drawing each voice.
+
+        It follows the voice's frames of speech, up to `most_frames`, to the given `power`.
+        """
         frames = [sum(clip.speech.sum() for clip in clips) for clips in self.voices.values()]
         shares = np.minimum(frames, most_frames) ** power
         return np.asarray(shares / shares.sum())
@@ -43,7 +48,10 @@ class Material:
 def load_material(
     sources: Sources, root: Path, *, tuning: bool, mark_speech: bool = True
 ) -> Material:
-    """One of the two parts. They share no speaker; every sixth noise and room is for tuning."""
+    """The training or the tuning part of the lists.
+
+    The parts share no speaker, and every sixth noise and room is for tuning.
+    """
     return Material(
         listed_voices(
             sources.speech, sources.tuning_speakers, root, tuning=tuning, mark_speech=mark_speech
@@ -56,6 +64,7 @@ def load_material(
 def listed_voices(
     files: Path, tuning_speakers: Path, root: Path, *, tuning: bool, mark_speech: bool = True
 ) -> dict[str, list[Clip]]:
+    """The listed clips by speaker: of `tuning_speakers` with `tuning`, or else of the others."""
     set_aside = set(tuning_speakers.read_text(encoding="utf-8").split())
     speech = [entry for entry in read_list(files) if (entry.voice in set_aside) == tuning]
     voices = defaultdict(list)
@@ -67,11 +76,12 @@ def listed_voices(
 
 
 def listed_sounds(files: Path, root: Path, *, tuning: bool) -> list[Clip]:
+    """The training or the tuning part of a list of noises or rooms."""
     return load_clips(locate(part_of(read_list(files), tuning=tuning), root), mark_speech=False)
 
 
 def folder_material(speech: Path, noise: Path, *, tuning: bool) -> Material:
-    """One of the two parts of a user's own folders. Each file counts as a voice."""
+    """The training or the tuning part of a user's own folders. Each file counts as a voice."""
     voices = {str(number): [clip] for number, clip in enumerate(_folder_part(speech, tuning))}
     return Material(voices, _folder_part(noise, tuning), [])
 

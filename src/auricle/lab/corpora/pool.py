@@ -10,11 +10,17 @@ from auricle.lab.corpora.clips import Clip
 
 
 class Pool:
+    """Clips that are drawn at random, in proportion to their weights."""
+
     def __init__(self, clips: Sequence[Clip], weights: Sequence[float]) -> None:
         self._clips, self._ends = clips, np.cumsum(weights) / np.sum(weights)
 
     def stretch(self, rng: Generator, length: int, overhang: int | None = None) -> Floats:
-        """Part of one clip, looped if it is short; with `overhang`, padded with silence instead."""
+        """`length` samples from a random place in one clip, which is looped if it is short.
+
+        With `overhang`, it is padded with silence instead, and the stretch may reach that many
+        samples past either end.
+        """
         clip = self._clips[min(self._ends.searchsorted(rng.random()), len(self._clips) - 1)]
         spare = len(clip.stored) - length
         if overhang is None:

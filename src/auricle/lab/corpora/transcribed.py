@@ -15,7 +15,10 @@ _SET_ASIDE_EVERY = 10
 
 
 def read_transcribed(source: Path) -> Parts:
-    """Where no validation part is named, every tenth training speaker makes it."""
+    """The training, validation and test clips of a corpus's folder or of a manifest.
+
+    Where no validation part is named, every tenth training speaker makes it.
+    """
     items = [replace(item, label=" ".join(item.label.split())) for item in _items(source)]
     if not any(item.part == "valid" for item in items):
         training = [item for item in items if item.part == "train"]

@@ -20,6 +20,7 @@ class Machine:
 
 @contextmanager
 def computing(threads: int | None) -> Iterator[None]:
+    """Set PyTorch's threads, and flush denormal numbers to zero within the block."""
     set_torch_threads(threads)
     torch.set_flush_denormal(True)  # Attention weights get that small, and they are slow.
     try:

@@ -18,7 +18,7 @@ BySeed = Mapping[int, float]
 
 @dataclass(frozen=True)
 class Contrast:
-    """One arm minus another."""
+    """The difference of one arm from another, seed by seed, with its statistics."""
 
     name: str
     differences: dict[int, float]
@@ -33,6 +33,7 @@ class Contrast:
 
     @property
     def verdict(self) -> str:
+        """The finding at the 5% level: higher, lower, undecided, or exploratory if it has none."""
         if self.holm is None or len(self.differences) < PRIMARY_SEEDS:
             return "exploratory"
         if self.holm >= _LEVEL:
@@ -41,6 +42,7 @@ class Contrast:
 
 
 def contrast(name: str, arm: BySeed, baseline: BySeed) -> Contrast:
+    """`arm` less `baseline`, over the seeds that both have."""
     differences = {seed: arm[seed] - baseline[seed] for seed in sorted(arm.keys() & baseline)}
     if not differences:
         raise OptionError(f"{name}: the arms have no seed in common")
@@ -59,6 +61,7 @@ def primary(contrasts: Sequence[Contrast]) -> list[Contrast]:
 
 
 def t_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """Student's 95% confidence interval of the mean, or None for fewer than two values."""
     if len(values) < 2:
         return None
     low, high = np.multiply(stats.t.interval(1 - _LEVEL, len(values) - 1), stats.sem(values))
@@ -66,7 +69,7 @@ def t_interval(values: Sequence[float]) -> tuple[float, float] | None:
 
 
 def sign_flip(differences: Sequence[float]) -> float:
-    """The share of all ways to flip signs whose sum lies as far from zero as the true one."""
+    """The two-sided p of the exact paired permutation test, over all ways to flip the signs."""
     if len(differences) > _MOST_PAIRS:
         raise OptionError(f"the exact test takes at most {_MOST_PAIRS} pairs")
     if len(differences) < 2 or not (scale := np.abs(differences).sum()):
@@ -83,6 +86,7 @@ def sign_flip(differences: Sequence[float]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values after Holm's step-down correction, in their order. SciPy does not offer it."""
     order = np.argsort(p_values, kind="stable")
     corrected = np.empty(len(order))
     corrected[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))

@@ -1,4 +1,4 @@
-"""Findings as pictures."""
+"""The kinds of plot that reports use, each written as a PNG file."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +31,7 @@ def curves(
     bold: str | None = None,
     log_x: bool = False,
 ) -> None:
+    """Plot named lines over the same `x`. `labels` name the axes; the line `bold` stands out."""
     figure = Figure((8, 4.6), layout="constrained")
     axes = figure.subplots()
     for number, (name, values) in enumerate(lines.items()):
@@ -48,7 +49,7 @@ def curves(
 
 
 def intervals(path: Path, contrasts: Sequence[Contrast], label: str, *, bars: bool = True) -> None:
-    """Each contrast's seeds as dots, with their mean and, with `bars`, its interval."""
+    """Plot each contrast's seeds as dots, with their mean and, with `bars`, its interval."""
     figure = Figure((8, 1 + (0.45 if bars else 0.25) * len(contrasts)), layout="constrained")
     axes = figure.subplots()
     for row, item in enumerate(contrasts):
@@ -71,7 +72,7 @@ def heat_maps(
     labels: tuple[str, str],
     digits: int = 2,
 ) -> None:
-    """Tables side by side, each with its own scale. A missing value is NaN."""
+    """Plot (rows, columns) tables side by side, each on its own scale. A missing value is NaN."""
     breadth = max(0.42 * len(columns), 2.2)
     across = max(
         n for n in range(1, len(maps) + 1) if len(maps) % n == 0 and (n == 1 or n * breadth < 11)
@@ -107,7 +108,7 @@ def heat_maps(
 def learning_curves(
     path: Path, panels: Mapping[str, Mapping[str, Points]], x_label: str, y_label: str = ""
 ) -> None:
-    """A panel for each figure, with a line for each name."""
+    """Plot a panel for each figure, with a line for each name."""
     figure = Figure((min(4.4 * len(panels), 11), 3.6), layout="constrained")
     for axes, (title, lines) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
@@ -127,8 +128,9 @@ def trade_offs(
     panels: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]],
     labels: tuple[str, str],
 ) -> None:
-    """A cost against a factor, on logarithmic axes that keep a cost of zero. Names that differ only
-    after a comma share their colour.
+    """Plot a cost against a factor, on logarithmic axes that keep a cost of zero.
+
+    Names that differ only after a comma share their colour.
     """
     figure = Figure((11, 5.6), layout="constrained")
     names = sorted({name for lines in panels.values() for name in lines})
@@ -163,7 +165,7 @@ def trade_offs(
 def head_traces(
     path: Path, rows: Mapping[str, Sequence[Sequence[Sequence[float]]]], change: int, step: float
 ) -> None:
-    """A panel for each head of each model, with its lines over time and a mark at `change`."""
+    """Plot each head of each model over frames of `step` seconds, and mark the frame `change`."""
     for axes, lines in _head_panels(figure := Figure((11, 1 + 1.9 * len(rows))), rows):
         for line, colour in zip(lines, ("tab:blue", "tab:orange", "silver"), strict=False):
             axes.plot(np.arange(len(line)) * step, line, color=colour, linewidth=1.2)
@@ -176,7 +178,7 @@ def head_traces(
 def head_maps(
     path: Path, rows: Mapping[str, tuple[Sequence[Sequence[Sequence[float]]], Sequence[int]]]
 ) -> None:
-    """A panel of points for each head, coloured by the labels of its row."""
+    """Plot a panel of points for each head, coloured by the labels of its row."""
     panels = {name: [(x, labels) for x in heads] for name, (heads, labels) in rows.items()}
     for axes, (points, labels) in _head_panels(figure := Figure((9, 2.1 * len(rows))), panels):
         x, y = np.transpose(points)

@@ -27,7 +27,10 @@ Job = tuple[str, int]
 
 
 class Results:
-    """The first line holds the format version and the settings, which later runs must share."""
+    """The finished runs of a study. `rows` holds their figures by arm and seed.
+
+    The file's first line holds the format version and the settings, which later runs must share.
+    """
 
     def __init__(self, path: Path, study: str, settings: Mapping[str, Any]) -> None:
         self.path = path
@@ -46,7 +49,7 @@ class Results:
             warn(f"{self.path}: it does not record its data, so this is taken to be the same")
 
     def exclusively(self) -> AbstractContextManager[object]:
-        """Keeps the other processes of this study from writing."""
+        """A lock that keeps the other processes of this study from writing."""
         return FileLock(self._lock_file(""))
 
     def complete(
@@ -77,11 +80,11 @@ class Results:
         }
 
     def mean(self, arm: str, figure: str) -> Any:
-        """Of one figure over an arm's seeds. A list gives an array."""
+        """The mean of one figure over an arm's seeds; an array if the figure is a list."""
         return np.mean(list(self.by_seed(arm, figure).values()), axis=0)
 
     def _add(self, arm: str, seed: int, figures: Figures) -> None:
-        """Earlier rows keep their bytes, so this destroys nothing even in an edited file."""
+        """Add a row. Earlier rows keep their bytes, so nothing is lost even in an edited file."""
         row = {"arm": arm, "seed": seed, **_rounded(figures), "data": self._data}
         with self.exclusively():
             earlier = self.path.read_bytes().splitlines()[1:] if self._read() else []

@@ -9,6 +9,7 @@ from auricle.lab.studies.results import REPORT_FILE
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | float]], digits: int = 3) -> str:
+    """A Markdown table, with floats rounded to `digits` decimals."""
     lines = [
         [f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row]
         for row in (header, ["---"] * len(header), *rows)
@@ -19,14 +20,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | float]], digits: 
 def write_report(
     folder: Path, heading: str, tables: Iterable[tuple[str, str]], pictures: Iterable[str]
 ) -> Path:
-    """One page of titled tables and of the pictures in `folder`. Returns its path."""
+    """Write report.md, of titled tables and the pictures in `folder`, and return its path."""
     parts = [f"# {heading}\n", *(f"## {title}\n\n{text}" for title, text in tables)]
     write_text(folder / REPORT_FILE, "\n".join([*parts, *(f"![]({name})\n" for name in pictures)]))
     return folder / REPORT_FILE
 
 
 def contrast_table(contrasts: Sequence[Contrast], digits: int = 3) -> str:
-    """With Holm's p and a verdict if the contrasts are primary."""
+    """A Markdown table of contrasts, with Holm's p and a verdict if they are primary."""
     primary = any(item.holm is not None for item in contrasts)
     header = ["Contrast", "Pairs", "Mean", "95% interval", "Exact p", "Holm p", "Verdict"]
     rows: list[list[str | float]] = [

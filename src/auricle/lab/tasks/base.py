@@ -1,4 +1,4 @@
-"""What the one training path needs from a task."""
+"""`Task`, the base class of everything that `auricle train` can train."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,6 +36,7 @@ class Workspace:
     nodes: int = 1
 
     def folder(self, name: str) -> Path:
+        """The folder of that name, given or in `data`. Raises `OptionError` if there is none."""
         if not (folder := self.folders.get(name, self.data / name)).is_dir():
             raise OptionError(f"{folder}: no such folder; name the right one with --{name}")
         return folder
@@ -57,7 +58,10 @@ class Task(LightningModule, ABC):
 
     @abstractmethod
     def examples(self, *, tuning: bool) -> Dataset[Any]:
-        """Training example n must depend on n and the seed alone; that makes resuming exact."""
+        """The training examples, or with `tuning` those for validation.
+
+        Training example n must depend on n and the seed alone, which makes resuming exact.
+        """
 
     @abstractmethod
     def sample_input(self) -> dict[str, Tensor]:
@@ -80,25 +84,26 @@ class Task(LightningModule, ABC):
         """Turn the network as it was trained into the one that is exported."""
 
     def finish(self) -> dict[str, float]:
-        """Whatever is fitted after training and before export. Returns figures for the card."""
+        """Fit what is fitted after training and before export, and return figures for the card."""
         return {}
 
     def encoder(self) -> dict[str, str]:
-        """The card's `encoder` entry."""
+        """The `model` and `hash` of the frozen encoder that the network reads, if it reads one."""
         return {}
 
     def classes(self) -> list[str]:
-        """The card's `classes` entry."""
+        """The labels of the network's outputs, if they have any."""
         return []
 
     def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
         """Show the user how it went, after the export. `history` has each validation's figures."""
 
     def muon_matrices(self) -> list[nn.Parameter]:
-        """AdamW trains all other parameters."""
+        """The parameters that Muon trains. AdamW trains all others."""
         return [parameter for parameter in self.parameters() if parameter.ndim == 2]
 
     def train_dataloader(self) -> DataLoader[Any]:
+        """This process's batches from the current step to the last."""
         return DataLoader(
             self.examples(tuning=False),
             batch_sampler=_RemainingBatches(self),
@@ -108,9 +113,11 @@ class Task(LightningModule, ABC):
         )
 
     def val_dataloader(self) -> DataLoader[Any]:
+        """The validation examples in order."""
         return DataLoader(self.examples(tuning=True), batch_size=self.recipe.schedule.batch)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
+        """Muon with AdamW, on the recipe's schedule."""
         schedule, matrices = self.recipe.schedule, self.muon_matrices()
         optimiser = MuonWithAdamW(
             matrices,

@@ -36,26 +36,34 @@ MOST_CLASSES = 1000
 
 @dataclass(frozen=True)
 class ClassifierSettings:
+    """The settings that the head and the tiny classifier share."""
+
     corpus: str = "own"
     """A name in `labelled.LOADERS`."""
     left_out: str | None = None
     """A second corpus that is never trained on, and shows how far the model carries."""
     left_out_weight: NonNegativeFloat = 1.0
-    """Its say in which checkpoint is best, where the validation speakers have 1."""
+    """Its weight in choosing the best checkpoint, where the validation speakers have 1."""
     noise: Path | None = None
     rooms: Path | None = None
     """Lists of files. Without them, noise and rooms are made up."""
     augmentation: Augmentation = field(default_factory=Augmentation)
     smoothing: NonNegativeFloat = 0.1
+    """The label smoothing of the cross-entropy."""
 
 
-class Answers(NamedTuple):
+class Predictions(NamedTuple):
+    """A network's logits, (clips, classes), and the true class numbers, (clips,)."""
+
     logits: Tensor
     labels: Tensor
 
 
 class ClassifierTask(Task):
-    """A subclass's network has a `sharpness` that scales its logits, and is set by calibration."""
+    """Training on labelled clips, chosen by unweighted accuracy (UA) and then calibrated.
+
+    A subclass's network has a buffer `sharpness`, the inverse temperature of its logits.
+    """
 
     settings: ClassifierSettings
     report_files = classifier_report.FILES
@@ -75,39 +83,45 @@ class ClassifierTask(Task):
         if absent := set(self._classes) - {item.label for item in self.parts.valid}:
             warn(f"no clip of the class {min(absent)!r} is left for validation; add speakers")
         self._losses: list[Tensor] = []
-        self._shown: tuple[str, Answers] | None = None
+        self._shown: tuple[str, Predictions] | None = None
 
     @abstractmethod
     def make_network(self, classes: int) -> nn.Module:
-        """As it is exported."""
+        """A new network for this many classes, in the form that is exported."""
 
     @abstractmethod
     def training_examples(self) -> Dataset[Any]:
-        """Batches of the network's inputs, and last, the labels."""
+        """The examples, whose batches hold the network's inputs and then the labels."""
 
     @abstractmethod
-    def answers(self, name: str, items: Sequence[Item]) -> Answers:
-        """The network's, for the part of that name as it was recorded."""
+    def predictions(self, name: str, items: Sequence[Item]) -> Predictions:
+        """The network's logits for clips without augmentation. Inputs are cached by `name`."""
 
     def logits(self, *inputs: Tensor) -> Tensor:
+        """(batch, classes), from the inputs of a training batch."""
         logits: Tensor = self.network(*inputs)
         return logits
 
     def validation_parts(self) -> dict[str, list[Item]]:
+        """The clips that choose the best checkpoint, by the name of their part."""
         return {"valid": self.parts.valid} | (
             {"left_out": self._left_out} if self._left_out else {}
         )
 
-    def validation_answers(self) -> dict[str, Answers]:
-        return {name: self.answers(name, items) for name, items in self.validation_parts().items()}
+    def validation_predictions(self) -> dict[str, Predictions]:
+        """The network's logits for each of `validation_parts`."""
+        return {name: self.predictions(name, items) for name, items in self.validation_parts().items()}
 
     def classes(self) -> list[str]:
+        """The labels of the training clips, sorted."""
         return self._classes
 
     def labels(self, items: Sequence[Item]) -> list[int]:
+        """The class number of each clip."""
         return [self._classes.index(item.label) for item in items]
 
     def material(self, voices: dict[str, list[Clip]] | None = None) -> Material:
+        """The training noises and rooms of the recipe and the user, with `voices`."""
         noises, rooms = (
             listed_sounds(self.recipe.folder / files, self.workspace.data, tuning=False)
             if files
@@ -119,7 +133,7 @@ class ClassifierTask(Task):
         return Material(voices or {}, noises, rooms)
 
     def examples(self, *, tuning: bool) -> Dataset[Any]:
-        """Validation takes a single step, which scores whole parts."""
+        """The training examples; for validation one dummy, as one step scores whole parts."""
         return Subset(torch.zeros(1), [0]) if tuning else self.training_examples()  # type: ignore[arg-type]
 
     def data_fingerprints(self) -> dict[str, str | None]:
@@ -135,7 +149,7 @@ class ClassifierTask(Task):
         return digests | super().data_fingerprints()
 
     def start_from(self, graph: Path) -> None:
-        """With other classes than that model's, only the last layer starts anew."""
+        """Take an exported model's weights. With other classes, the last layer starts anew."""
         classes = Card.load(graph.parent, self.recipe.task).classes
         load_exported(earlier := self.make_network(len(classes)), graph)
         kept = {
@@ -147,13 +161,16 @@ class ClassifierTask(Task):
         self.network.load_state_dict(kept, strict=False)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Record the classes in the checkpoint."""
         checkpoint["classes"] = self._classes
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Refuse a checkpoint that was trained on other classes."""
         if checkpoint["classes"] != self._classes:
             raise OptionError("this run was begun on other classes; choose another output folder")
 
     def training_step(self, batch: Sequence[Tensor]) -> Tensor:
+        """The cross-entropy of a batch, with label smoothing."""
         *inputs, labels = batch
         logits = self.logits(*inputs)
         loss = functional.cross_entropy(logits, labels, label_smoothing=self.settings.smoothing)
@@ -161,8 +178,8 @@ class ClassifierTask(Task):
         return loss
 
     def validation_step(self, _: Tensor) -> None:
-        """The error is the mean over the parts of what their UA lacks; the loss breaks ties."""
-        found = self.validation_answers()
+        """Log each part's UA, and as `error` 100 less their mean, with the loss to break ties."""
+        found = self.validation_predictions()
         figures = {f"{name}_ua": self._scores(part)["ua"] for name, part in found.items()}
         loss = float(functional.cross_entropy(*found["valid"]))
         weights = [self.settings.left_out_weight if "left_out" in name else 1 for name in found]
@@ -176,14 +193,15 @@ class ClassifierTask(Task):
     @torch.no_grad()
     def finish(self) -> dict[str, float]:
         """Calibrate on the validation parts, and then score the test part."""
-        found = self.validation_answers()  # Sharpness changes no label, and so no UA.
+        found = self.validation_predictions()  # Sharpness changes no label, and so no UA.
         self.network.get_buffer("sharpness").fill_(best_sharpness(list(found.values())))
         figures = {f"{name}_ua": self._scores(part)["ua"] for name, part in found.items()}
         name = "test" if self.parts.test else "valid"
-        self._shown = name, self.answers(name, getattr(self.parts, name))
+        self._shown = name, self.predictions(name, getattr(self.parts, name))
         return figures | {f"{name}_{key}": x for key, x in self._scores(self._shown[1]).items()}
 
     def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
+        """Print the scores and the confusion matrix, and draw them with the learning curves."""
         assert self._shown
         name, (logits, labels) = self._shown
         true, predicted = (
@@ -192,8 +210,8 @@ class ClassifierTask(Task):
         scores = class_scores(true, predicted, self._classes)
         print(classifier_report.write(run, name, scores, history), file=sys.stderr)
 
-    def _scores(self, answers: Answers) -> dict[str, float]:
-        """In percent."""
+    def _scores(self, answers: Predictions) -> dict[str, float]:
+        """The accuracies, F1 scores and calibration error, in percent."""
         logits, labels = answers.logits.float().cpu(), answers.labels.cpu()
         scores = class_scores(labels.tolist(), logits.argmax(1).tolist())
         error = calibration_error(logits.softmax(1).numpy(), labels.numpy())
@@ -208,8 +226,8 @@ class ClassifierTask(Task):
         return [item for item in items if item.label in self._classes]
 
 
-def best_sharpness(parts: Sequence[Answers]) -> float:
-    """The factor on the logits under which the parts' labels are likeliest.
+def best_sharpness(parts: Sequence[Predictions]) -> float:
+    """Temperature scaling: the factor on the logits under which the labels are likeliest.
 
     One wrong answer more than was seen is assumed, so that a few easy clips cannot make it certain.
     """
@@ -228,6 +246,6 @@ def best_sharpness(parts: Sequence[Answers]) -> float:
 
 
 def balanced_shares(labels: Sequence[int]) -> np.typing.NDArray[np.float64]:
-    """How often to draw each example, so that all classes come up equally often."""
+    """The probability of drawing each example, so that all classes come up equally often."""
     counts = np.bincount(labels)
     return 1 / (counts[list(labels)] * np.count_nonzero(counts))

@@ -15,7 +15,7 @@ _MOST_PRINTED = 20
 def write(
     run: Path, part: str, scores: ClassScores[str], history: Sequence[Mapping[str, float]]
 ) -> str:
-    """Draw both into the run's folder, and return what to print."""
+    """Draw the confusion matrix and the curves into the run's folder, and return what to print."""
     names, counts = [one_line(name) for name in scores.classes], scores.confusion
     title = f"{counts.sum()} {part} clips, UA {100 * scores.ua:.1f}"
     steps = [row["step"] for row in history]

@@ -1,4 +1,4 @@
-"""The losses that draw one voice's vectors together. All vectors have length one."""
+"""Losses that draw the embeddings of one speaker together. All embeddings have length one."""
 
 import torch
 from torch import Tensor
@@ -8,14 +8,17 @@ from torch.nn import functional
 def margin_loss(
     vectors: Tensor, centres: Tensor, targets: Tensor, own: Tensor, scale: float, margin: float
 ) -> Tensor:
-    """Additive-margin softmax, with `own` for each target's centre. A zero `own` is left out."""
+    """Additive-margin softmax of (n, size) vectors against (classes, size) centres.
+
+    The rows of `own`, (n, size), replace the centre of each target. A zero row is left out.
+    """
     right = (vectors * own).sum(1, keepdim=True) - margin
     logits = scale * (vectors @ centres.T).float().scatter(1, targets[:, None], right)
     return _mean_where(functional.cross_entropy(logits, targets, reduction="none"), own.any(1))
 
 
 def pair_loss(vectors: Tensor, classes: Tensor, scale: float) -> Tensor:
-    """Each vector should find the others of its voice among those of the batch."""
+    """The supervised contrastive loss of (n, size) vectors: each should find those of its class."""
     others = ~torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
     logits = (scale * vectors @ vectors.T).float().masked_fill(~others, -1e4)
     partners = (classes[:, None] == classes) & others

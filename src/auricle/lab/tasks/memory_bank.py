@@ -1,8 +1,8 @@
-"""The class centres of the speaker loss, as means of remembered voice vectors.
+"""A memory bank of speaker embeddings, whose means are the class centres of the margin loss.
 
 Most of the thousands of classes come up too seldom for a learned centre to keep up. And as windows
-are used several times, a centre that held the window's own vector would reward remembering its
-room and noise, so a window is always scored against what other windows gave.
+are used several times, a centre that held the window's own vector would reward remembering its room
+and noise, so a window is always scored against what other windows gave.
 """
 
 import torch
@@ -32,7 +32,7 @@ class MemoryBank(nn.Module):
         self.register_buffer("centres", torch.zeros(classes, size))
 
     def centres_without(self, classes: Tensor, windows: Tensor) -> Tensor:
-        """The centre of each class, leaving out the window beside it."""
+        """(n, size): the centre of each of n classes, leaving out its entry from `windows[n]`."""
         steps = self.steps[classes].masked_fill(self.windows[classes] == windows[:, None], _EMPTY)
         weights = 0.5 ** ((steps.amax(1, keepdim=True) - steps) / self._half_life) * (
             steps != _EMPTY
@@ -40,7 +40,7 @@ class MemoryBank(nn.Module):
         return functional.normalize((self.vectors[classes] * weights[..., None]).sum(1))
 
     @torch.no_grad()
-    def remember(self, vectors: Tensor, classes: Tensor, windows: Tensor, step: int) -> None:
+    def update(self, vectors: Tensor, classes: Tensor, windows: Tensor, step: int) -> None:
         """Store the sum of the vectors of each class in each window, scaled to length one."""
         for label, window in torch.unique(torch.stack([classes, windows], 1), dim=0):
             slot = self.steps[label].masked_fill(self.windows[label] == window, _EMPTY - 1).argmin()

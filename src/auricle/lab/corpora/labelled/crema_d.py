@@ -18,7 +18,10 @@ _NAME = re.compile(rf"([0-9]{{4}})_[A-Z]{{3}}_({'|'.join(_LABELS)})_[A-Z]+\.wav"
 
 
 def items(root: Path) -> list[Item]:
-    """The corpus has no split. Ours tests on actors that end in 0 or 5, and validates on 1."""
+    """The clips below `root`. Actors that end in 0 or 5 test, and those that end in 1 validate.
+
+    The corpus has no split of its own.
+    """
     parts = {"0": "test", "5": "test", "1": "valid"}
     return [
         Item(path, _LABELS[name[2]], name[1], parts.get(name[1][-1], "train"))

@@ -19,7 +19,7 @@ _LISTS = {
 }
 # The label is taken from the score, as the binary column is wrong for 409.
 _PEOPLE = {"id": ("participant_id",), "score": ("phq8_score", "phq_score")}
-_THRESHOLD = 10
+_DEPRESSED_SCORE = 10
 _TURNS = {name: (name,) for name in ("start_time", "stop_time", "speaker", "value")}
 _AUDIO_LATER_BY = {318: 34.32, 321: 3.84, 341: 6.19, 362: 16.86}
 _INTERRUPTED = {373: (395, 428), 444: (286, 387)}
@@ -27,6 +27,7 @@ _ONLY_MARKERS = re.compile(r"(\s|<[^<>]*>|\[[^\[\]]*\])*")
 
 
 def items(root: Path) -> list[Item]:
+    """The participants' turns in AVEC 2017's split, as spans of their interviews."""
     found = []
     for part, name in _LISTS.items():
         for number, row in read_table(root / name, _PEOPLE).items():
@@ -34,7 +35,7 @@ def items(root: Path) -> list[Item]:
                 person, score = (int(plain_number(row[name])) for name in _PEOPLE)
             except ValueError as error:
                 raise FormatError(f"{root / name}: row {number}: {error}") from error
-            label = "depressed" if score >= _THRESHOLD else "not depressed"
+            label = "depressed" if score >= _DEPRESSED_SCORE else "not depressed"
             if not (audio := root / f"{person}_P" / f"{person}_AUDIO.wav").is_file():
                 raise FormatError(f"{root / name}: row {number}: no such file: {audio}")
             spans = _spans(audio.with_name(f"{person}_TRANSCRIPT.csv"), person)

@@ -20,6 +20,7 @@ _NAME = re.compile(rf"([0-9]{{2}})[ab][0-9]{{2}}([{''.join(_LABELS)}])[a-z]\.wav
 
 
 def items(root: Path) -> list[Item]:
+    """The clips below `root`, in no part, as the corpus has no split."""
     return [
         Item(path, _LABELS[name[2]], name[1])
         for path in audio_files(root)

@@ -13,7 +13,7 @@ FOLDS = range(1, 6)
 
 
 def items(root: Path, fold: int = 5) -> list[Item]:
-    """Session `fold` is the test. One speaker of the session before it is for validation."""
+    """The turns below `root`. Session `fold` tests, and a speaker of the one before validates."""
     if fold not in FOLDS:
         raise OptionError(f"IEMOCAP's fold must be 1 to 5, not {fold!r}")
     validating, found = f"{FOLDS[fold - 2]}{'FM'[fold % 2]}", []

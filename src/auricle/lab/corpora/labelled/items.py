@@ -18,6 +18,8 @@ _DRAWS = 200
 
 @dataclass(frozen=True)
 class Item:
+    """A recording, or a span of one, with its label and its speaker."""
+
     path: Path
     label: str
     speaker: str
@@ -28,6 +30,8 @@ class Item:
 
 
 class Parts(NamedTuple):
+    """The clips for training, validation and testing."""
+
     train: list[Item]
     valid: list[Item]
     test: list[Item]
@@ -45,7 +49,7 @@ def clips_of(items: Sequence[Item], *, mark_speech: bool = False) -> list[Clip]:
 
 
 def split(items: Sequence[Item]) -> Parts:
-    """By the parts that the items name, and otherwise about 70, 15 and 15% of each class.
+    """Split clips by speaker: as the items say, or else about 70, 15 and 15% of each class.
 
     Where only a training and a test part are named, validation takes some training speakers.
     """

@@ -15,6 +15,7 @@ _FEWEST_BYTES = 44 + 3200
 
 
 def items(root: Path) -> list[Item]:
+    """The turns below `root`, without those whose file is missing or nearly empty."""
     annotation = root / "annotation.json"
     try:
         shows = json.loads(read_text(annotation))

@@ -19,7 +19,7 @@ _PARTS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys
 
 
 def items(path: Path) -> list[Item]:
-    """From CLASS/SPEAKER/clip or CLASS/clip below a folder, or from a table of paths and labels."""
+    """The clips at CLASS/SPEAKER/clip or CLASS/clip below a folder, or those that a table lists."""
     found = _from_folders(path) if path.is_dir() else from_table(path, _NEEDED)
     _check_spelling(path, "classes", (item.label for item in found))
     _check_spelling(path, "speakers", (x.speaker for x in found if x.speaker != str(x.path)))
@@ -57,7 +57,10 @@ def _from_folders(root: Path) -> list[Item]:
 
 
 def from_table(table: Path, needed: Columns) -> list[Item]:
-    """`needed` names the columns of the path, which is relative to the table, and the label."""
+    """The clips that a table lists, with paths relative to it.
+
+    `needed` gives the names that the columns of the path and the label may have.
+    """
     rows = read_table(table, needed, _OPTIONAL)
     has_parts, found = any(row["part"] for row in rows.values()), []
     first_rows: dict[Path, int] = {}

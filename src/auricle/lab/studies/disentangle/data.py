@@ -16,7 +16,7 @@ from auricle.lab.corpora.librispeech import subset_of
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
 from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
-from auricle.lab.tasks.recogniser.data import Spelling, Utterances
+from auricle.lab.tasks.recogniser.data import Vocabulary, Utterances
 
 TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"
@@ -31,12 +31,13 @@ class ThroughChannels(Utterances):
     """
 
     def __init__(
-        self, items: Sequence[Item], spelling: Spelling, seconds: float, channels: Sequence[int]
+        self, items: Sequence[Item], vocabulary: Vocabulary, seconds: float, channels: Sequence[int]
     ) -> None:
-        super().__init__(items, spelling, seconds)
+        super().__init__(items, vocabulary, seconds)
         self.channels = np.array(channels)
 
     def samples(self, number: int, speed: float = 1.0) -> Floats:
+        """The samples of one clip at that speed, through its channel."""
         rng = np.random.default_rng(self.channels[number])
         line, hum = (augment.Channel.draw(rng, None, _COLOUR) for _ in range(2))
         samples = line.apply(self.clips[number].samples(), speed)
@@ -47,13 +48,15 @@ class ThroughChannels(Utterances):
 
 
 class Data:
+    """The corpus and the noise below `root`, as batches for recognition and as mixtures."""
+
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root, self._settings = root, settings
         self._parts = parts = read_transcribed(root / settings.corpus)
         if not parts.test:
             raise OptionError(f"{root / settings.corpus}: has no test part")
         self._noise_files = audio_files(root / "noise")
-        self.spelling = Spelling([item.label for item in parts.train], settings.pieces)
+        self.vocabulary = Vocabulary([item.label for item in parts.train], settings.pieces)
         self.train, self.valid = self._utterances(parts.train), self._utterances(parts.valid)
         names = [subset_of(x.path) if settings.corpus == "librispeech" else "" for x in parts.test]
         self.tests = {
@@ -63,6 +66,7 @@ class Data:
         self.probed = self._utterances(parts.test[:: -(-len(parts.test) // settings.probed)])
 
     def fingerprints(self) -> fingerprints.Fingerprints:
+        """A digest of each source of data."""
         librimix = self._root / _LIBRIMIX_FOLDER
         return {
             "clips": fingerprints.of_parts(self._parts),
@@ -72,20 +76,21 @@ class Data:
 
     @cached_property
     def train_through_channels(self) -> ThroughChannels:
+        """The training clips, each through one of the training channels in turn."""
         items, seconds = self._parts.train, self._settings.batch_seconds
         channels = [number % TRAINING_CHANNELS for number in range(len(items))]
-        return ThroughChannels(items, self.spelling, seconds, channels)
+        return ThroughChannels(items, self.vocabulary, seconds, channels)
 
     @cached_property
     def probed_through_channels(self) -> ThroughChannels:
         """Each probed clip through every one of some channels that no arm trained on."""
         items, count = self.probed.items, self._settings.channels
         channels = [TRAINING_CHANNELS + channel for channel in range(count) for _ in items]
-        return ThroughChannels([*items] * count, self.spelling, 60, channels)
+        return ThroughChannels([*items] * count, self.vocabulary, 60, channels)
 
     @cached_property
     def mixtures(self) -> dict[str, dict[str, list[Mixture]]]:
-        """By condition and part. `seen` mixes the training speakers anew, as the paper's test."""
+        """The mixtures by condition and part. `seen` has the training speakers, as in the paper."""
         parts, sizes = self._parts, self._settings.mixing
         librimix, found = self._root / _LIBRIMIX_FOLDER, {}
         for number, condition in enumerate(CONDITIONS):
@@ -107,4 +112,4 @@ class Data:
         return load_clips(part_of(self._noise_files, tuning=test), mark_speech=False)
 
     def _utterances(self, items: Sequence[Item]) -> Utterances:
-        return Utterances(items, self.spelling, self._settings.batch_seconds)
+        return Utterances(items, self.vocabulary, self._settings.batch_seconds)

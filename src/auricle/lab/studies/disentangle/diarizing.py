@@ -17,10 +17,13 @@ Parts = Mapping[str, Sequence[Mixture]]
 """Mixtures whose features are what the diarizer takes."""
 
 
-def trained_and_scored(
+def train_and_score(
     model: nn.Module, parts: Parts, budget: Budget, seed: int, penalty: float = 0.0
 ) -> dict[str, float]:
-    """`model` takes features and padding, and gives logits, or those and a slow head."""
+    """Train a diarizer, and return its DER on unseen and on seen speakers.
+
+    `model` takes features and padding, and gives logits, or those and a slow head.
+    """
     device = next(model.parameters()).device
     train = sorted(parts["train"], key=lambda mixture: len(mixture.activity))
     groups = [train[first : first + budget.batch] for first in range(0, len(train), budget.batch)]

@@ -29,6 +29,8 @@ _PAUSE_FRAMES = (16, 63)
 
 
 class Mixture(NamedTuple):
+    """A diarizer's input, (frames, features), and which of two speakers talks when."""
+
     features: Floats
     activity: Floats
     """(frames of 40 ms, 2)"""
@@ -37,6 +39,7 @@ class Mixture(NamedTuple):
 def mixed(
     rng: Generator, items: Sequence[Item], noises: list[Clip], condition: str, count: int
 ) -> list[Mixture]:
+    """`count` random mixtures of the items' clips, in one of the four conditions."""
     by_speaker = defaultdict(list)
     for item, clip in zip(items, clips_of(items, mark_speech=True), strict=True):
         if len(spoken := np.flatnonzero(clip.speech)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.paired import EXPLORATORY_SEEDS, PRIMARY_SEEDS
-from auricle.lab.tasks.recogniser.data import Masking
+from auricle.lab.tasks.recogniser.data import SpecAugment
 from auricle.nn.hybrid import PAPER, HybridSize
 
 PLAIN, PENALISED = "no penalty", "all layers"
@@ -17,6 +17,7 @@ SMOOTHED_FRAMES = 25
 
 
 def single(layer: int) -> str:
+    """The name of the arm that penalises only this layer, counted from 0."""
     return f"layer {layer + 1}"
 
 
@@ -44,7 +45,7 @@ class Settings:
     benchmark: Budget
     benchmark_size: tuple[int, int, int] = (256, 4, 512)
     """Width, layers and feed-forward width."""
-    masking: Masking = field(default_factory=Masking)
+    masking: SpecAugment = field(default_factory=SpecAugment)
     pieces: int | None = None
     warmup: int | None = None
     """With this, Adam and the inverse-root schedule; without, Muon and a linear decay."""
@@ -57,17 +58,19 @@ class Settings:
 
 @dataclass(frozen=True)
 class Preset:
+    """A size of the study. `seeds` counts those of the primary arms, and those of the others."""
+
     settings: Settings
     seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)
 
     @property
     def recognisers(self) -> dict[str, tuple[int, ...]]:
-        """The constrained layers of each."""
+        """The penalised layers of each arm that trains a recogniser."""
         layers = tuple(range(self.settings.size.layers))
         return {PLAIN: (), PENALISED: layers, **{single(n): (n,) for n in layers}, CHANNEL: ()}
 
     def jobs(self) -> list[tuple[str, int]]:
-        """Seed by seed, so that an unfinished study has whole pairs."""
+        """Every arm and seed to run, seed by seed, so that an unfinished study has whole pairs."""
         return [
             (arm, seed)
             for seed in range(max(self.seeds))
@@ -88,7 +91,7 @@ PRESETS = {
             Budget(12, 8, 3e-3, anneal=True),
             Budget(20, 8, 2e-3, anneal=True),
             (64, 3, 128),
-            Masking(bands=15, time_masks=2),
+            SpecAugment(bands=15, time_masks=2),
         )
     ),
     "paper": Preset(

@@ -24,8 +24,8 @@ _AT_ONCE = 8
 _MOST_POINTS = 160
 
 
-class Heard(NamedTuple):
-    """One clip in the encoder."""
+class Activations(NamedTuple):
+    """What the encoder computes for one clip: its heads, its layers' inputs and the CTC scores."""
 
     heads: Floats
     """(layers, heads, time, size)"""
@@ -35,28 +35,33 @@ class Heard(NamedTuple):
 
 
 class Head(NamedTuple):
+    """One attention head of the encoder, perhaps with its output smoothed over time."""
+
     layer: int
     head: int = -1
     smoothed: bool = False
 
-    def of(self, heard: Heard) -> Floats:
-        frames: Floats = heard.heads[self.layer, self.head]
+    def of(self, activations: Activations) -> Floats:
+        """(time, size): this head's output for a clip."""
+        frames: Floats = activations.heads[self.layer, self.head]
         return uniform_filter1d(frames, SMOOTHED_FRAMES, axis=0) if self.smoothed else frames
 
 
 @torch.no_grad()
-def hear(model: HybridRecogniser, clips: Sequence[Floats]) -> Iterator[Heard]:
+def encode_clips(model: HybridRecogniser, clips: Sequence[Floats]) -> Iterator[Activations]:
+    """Run the encoder on the (frames, 80) features of each clip."""
     device = next(model.parameters()).device
     for first in range(0, len(clips), _AT_ONCE):
         encoded = model.encode(*(x.to(device) for x in padded(clips[first : first + _AT_ONCE])))
         heads, inputs = (torch.stack(x, 1).cpu().numpy() for x in (encoded.heads, encoded.inputs))
         scores = model.ctc_scores(encoded.states).cpu()
         for row, length in enumerate((~encoded.padding).sum(1).tolist()):
-            yield Heard(heads[row, :, :, :length], inputs[row, :, :length], scores[row, :length])
+            yield Activations(heads[row, :, :, :length], inputs[row, :, :length], scores[row, :length])
 
 
-def hear_all(model: HybridRecogniser, part: Utterances) -> Iterator[Heard]:
-    return hear(model, [part.features(number, 1.0) for number in range(len(part.items))])
+def encode_part(model: HybridRecogniser, part: Utterances) -> Iterator[Activations]:
+    """Run the encoder on every clip of a part."""
+    return encode_clips(model, [part.features(number, 1.0) for number in range(len(part.items))])
 
 
 @torch.no_grad()
@@ -76,16 +81,16 @@ class FrameProbes:
     """The same linear probe for the speaker and the character, fitted on every other clip."""
 
     def __init__(self, model: HybridRecogniser, part: Utterances) -> None:
-        self._heard = list(hear_all(model, part))
-        lengths = [len(heard.scores) for heard in self._heard]
+        self._activations = list(encode_part(model, part))
+        lengths = [len(activations.scores) for activations in self._activations]
         self._speakers = np.repeat(_speakers(part), lengths)
         self._fitted = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
-        pairs = zip(self._heard, part.tokens, strict=True)
+        pairs = zip(self._activations, part.tokens, strict=True)
         self._tokens = np.concatenate([aligned_tokens(x.scores, text) for x, text in pairs])
 
     def __call__(self, head: Head) -> tuple[float, float]:
-        """The two accuracies."""
-        frames, said = np.concatenate([head.of(x) for x in self._heard]), self._tokens != BLANK
+        """The accuracy of the speaker probe and of the character probe on a head's frames."""
+        frames, said = np.concatenate([head.of(x) for x in self._activations]), self._tokens != BLANK
         return (
             _accuracy(frames, self._speakers, self._fitted),
             _accuracy(frames[said], self._tokens[said], self._fitted[said]),
@@ -93,15 +98,16 @@ class FrameProbes:
 
 
 class ChannelTest:
-    """Each clip through each channel, as the mean of a head over time less the mean of all."""
+    """Tests whether a head's mean over a clip tells its speaker or its channel."""
 
     def __init__(self, model: HybridRecogniser, part: ThroughChannels) -> None:
-        means = np.array([heard.heads.mean(axis=2) for heard in hear_all(model, part)])
+        means = np.array([activations.heads.mean(axis=2) for activations in encode_part(model, part)])
         self._means, self._speakers = means - means.mean(axis=0), _speakers(part)
         self._channels = np.unique(part.channels, return_inverse=True)[1]
         self._clips = np.arange(len(means)) % (self._channels == 0).sum()
 
     def __call__(self, head: Head) -> Figures:
+        """The mean cosines between kinds of pair, and the accuracy of both probes."""
         vectors, fitted = self._means[:, head.layer, head.head], self._clips % 2 == 0
         cosines = unit(vectors) @ unit(vectors).T
         clip, speaker, channel = (
@@ -116,7 +122,7 @@ class ChannelTest:
         }
 
     def maps(self, layer: int) -> Figures:
-        """A t-SNE map of each head."""
+        """A t-SNE map of each head of a layer, with each point's speaker and channel."""
         kept = np.random.default_rng(0).permutation(len(self._means))[:_MOST_POINTS]
         tsne = TSNE(perplexity=min(20, len(kept) / 4), metric="cosine", random_state=0)
         heads = self._means[kept, layer].swapaxes(0, 1)
@@ -127,10 +133,10 @@ class ChannelTest:
         }
 
 
-def traces(heard: Heard, layer: int) -> list[list[list[float]]]:
+def traces(activations: Activations, layer: int) -> list[list[list[float]]]:
     """For each head, its three main directions over time, as shares of its mean length."""
     found = []
-    for frames in heard.heads[layer].astype(float):
+    for frames in activations.heads[layer].astype(float):
         courses, sizes, _ = np.linalg.svd(frames - frames.mean(axis=0), full_matrices=False)
         courses = courses[:, :3] * sizes[:3] / np.linalg.norm(frames, axis=1).mean()
         found.append(courses.T.round(3).tolist())

@@ -38,6 +38,8 @@ def write(preset: Preset, results: Results, folder: Path) -> Path:
 
 
 class Report:
+    """The tables and plots of the finished runs. Raises `OptionError` if there is no pair."""
+
     def __init__(self, preset: Preset, results: Results) -> None:
         self._results = results
         self._arms = [arm for arm in preset.recognisers if results.by_seed(arm, "wer")]
@@ -52,6 +54,7 @@ class Report:
         }
 
     def tables(self) -> Iterator[tuple[str, str]]:
+        """The title and the Markdown of each table."""
         yield "Primary contrasts: penalty − none", contrast_table(self._contrasts(), 2)
         seeds = sorted(self._results.by_seed(PENALISED, "wer"))
         rows: list[Row] = [
@@ -68,7 +71,7 @@ class Report:
         yield "Exploratory contrasts", contrast_table(self._exploratory(), 2)
 
     def plot(self, folder: Path) -> list[str]:
-        """The names of the files."""
+        """Draw the plots into `folder`, and return their file names."""
         results, pair = self._results, (PLAIN, PENALISED)
         plots.intervals(folder / "contrasts.png", self._contrasts(), "Penalty − none, in points")
         runs = {arm: results.by_seed(arm, "validation") for arm in self._arms}
@@ -177,7 +180,7 @@ class Report:
         return table(["Penalty on", "Length", "Step ÷ spread", "Entropy, nats"], rows, 2)
 
     def _percent(self, arm: str, figure: str) -> BySeed:
-        """A list counts by its mean."""
+        """A figure for each seed in percent, or its mean if it is a list."""
         return {n: 100 * float(np.mean(x)) for n, x in self._results.by_seed(arm, figure).items()}
 
     def _margin(self, arm: str) -> BySeed:

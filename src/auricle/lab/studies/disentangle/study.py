@@ -11,6 +11,7 @@ from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
 
 
 def open_results(preset: Preset, folder: Path) -> Results:
+    """The results in `folder`, which must be of this preset if there are any."""
     return Results(folder / RESULTS_FILE, "disentangle", asdict(preset.settings))
 
 

@@ -14,7 +14,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.studies.disentangle import probes
 from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
-from auricle.lab.studies.disentangle.diarizing import always_active, trained_and_scored
+from auricle.lab.studies.disentangle.diarizing import always_active, train_and_score
 from auricle.lab.studies.disentangle.mixtures import Mixture
 from auricle.lab.studies.disentangle.plan import CHANNEL, PENALISED, PLAIN, Settings
 from auricle.lab.studies.disentangle.probes import Head
@@ -31,14 +31,17 @@ _CHANNEL_WEIGHT = 0.1
 
 
 class Trials:
+    """Trains and tests the study's arms on one set of data."""
+
     def __init__(self, data: Data, settings: Settings, device: str) -> None:
         self._data, self._settings, self._device = data, settings, device
 
     def recogniser(self, arm: str, constrained: Sequence[int], seed: int) -> Figures:
+        """Train a recogniser with the penalty on the `constrained` layers, and test it."""
         settings, data = self._settings, self._data
         torch.manual_seed(seed)
         model = HybridRecogniser(
-            len(data.spelling.units), settings.size, constrained, settings.penalty
+            len(data.vocabulary.units), settings.size, constrained, settings.penalty
         ).to(self._device)
         figures: Figures = {**self._train(model, seed, follows_channel=arm == CHANNEL)}
         heads = {"slow": Head(max(constrained, default=settings.size.layers - 1))}
@@ -54,11 +57,12 @@ class Trials:
         }
 
     def benchmark(self, seed: int) -> Figures:
+        """Train the end-to-end diarizer on each condition. Each figure is a list over those."""
         figures: Figures = {}
         for parts in self._data.mixtures.values():
             torch.manual_seed(seed)
             model = EndToEndDiarizer(self._settings.size.bands, 2, *self._settings.benchmark_size)
-            found = trained_and_scored(
+            found = train_and_score(
                 model.to(self._device), parts, self._settings.benchmark, seed
             )
             found |= {f"always_{n}": always_active(parts["unseen"], n) for n in (1, 2)}
@@ -71,8 +75,8 @@ class Trials:
     ) -> dict[str, list[float]]:
         settings, data, device = self._settings, self._data, self._device
         part = data.train_through_channels if follows_channel else data.train
-        namer = nn.Linear(settings.size.width // settings.size.heads, TRAINING_CHANNELS).to(device)
-        both, budget = nn.ModuleList([model, namer]), settings.recognition
+        channel_classifier = nn.Linear(settings.size.width // settings.size.heads, TRAINING_CHANNELS).to(device)
+        both, budget = nn.ModuleList([model, channel_classifier]), settings.recognition
 
         def loss(number: Tensor, rng: np.random.Generator) -> Tensor:
             features, padding, texts = part.batch(int(number), rng, settings.masking)
@@ -81,7 +85,7 @@ class Trials:
             if follows_channel:
                 channels = data.train_through_channels.channels[part.batches[int(number)]]
                 wanted = torch.tensor(channels, device=device)[:, None].expand_as(encoded.padding)
-                logits = namer(encoded.heads[-1][:, -1])[~encoded.padding]
+                logits = channel_classifier(encoded.heads[-1][:, -1])[~encoded.padding]
                 wrong = functional.cross_entropy(logits, wanted[~encoded.padding], reduction="sum")
                 total = total + _CHANNEL_WEIGHT * wrong / len(texts)
             return total
@@ -142,14 +146,14 @@ class Trials:
             figures |= {f"{name} {figure}": value for figure, value in channels(head).items()}
         if pictures:
             mixture = max(data.mixtures["2.0"]["unseen"][:8], key=lambda x: x.activity.sum(0).min())
-            (heard,) = probes.hear(model, [mixture.features])
-            figures["traces"] = probes.traces(heard, heads["slow"].layer)
+            (activations,) = probes.encode_clips(model, [mixture.features])
+            figures["traces"] = probes.traces(activations, heads["slow"].layer)
             figures["change"] = int(mixture.activity[:, 1].argmax())
             figures["maps"] = channels.maps(heads["slow"].layer)
         return figures
 
     def _diarizers(self, model: HybridRecogniser, heads: Mapping[str, Head], seed: int) -> Figures:
-        """Each figure is a list over the conditions."""
+        """Train diarizers on the model's heads. Each figure is a list over the conditions."""
         budget, number = self._settings.diarization, heads["slow"].layer
         frozen_budget = replace(budget, rate=budget.rate * _FROZEN_RATE_FACTOR)
         layer, penalty = model.layers[number], model.penalty * bool(model.constrained)
@@ -159,18 +163,18 @@ class Trials:
             inputs: dict[str, dict[str, list[Mixture]]] = defaultdict(lambda: defaultdict(list))
             for part, mixtures in parts.items():
                 clips = [mixture.features for mixture in mixtures]
-                for heard, (_, activity) in zip(probes.hear(model, clips), mixtures, strict=True):
-                    inputs["unfrozen"][part].append(Mixture(heard.inputs[number].copy(), activity))
+                for activations, (_, activity) in zip(probes.encode_clips(model, clips), mixtures, strict=True):
+                    inputs["unfrozen"][part].append(Mixture(activations.inputs[number].copy(), activity))
                     for name, head in heads.items():
-                        inputs[name][part].append(Mixture(head.of(heard).copy(), activity))
+                        inputs[name][part].append(Mixture(head.of(activations).copy(), activity))
             for name, given in inputs.items():
                 torch.manual_seed(seed)
                 if name == "unfrozen":
                     tuned = LinearDiarizer(deepcopy(layer)).to(self._device)
-                    found = trained_and_scored(tuned, given, budget, seed, penalty)
+                    found = train_and_score(tuned, given, budget, seed, penalty)
                 else:
                     linear = ActivityDecoder(given["train"][0].features.shape[1]).to(self._device)
-                    found = trained_and_scored(linear, given, frozen_budget, seed)
+                    found = train_and_score(linear, given, frozen_budget, seed)
                 for figure, value in found.items():
                     figures[f"{name} {figure}"].append(value)
         return figures

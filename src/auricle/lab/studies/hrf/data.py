@@ -19,12 +19,19 @@ _SCORED_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Part:
+    """One part of the corpus: each clip's features (frames, 78), class number and speaker."""
+
     clips: list[Floats]
     labels: Tensor
     speakers: list[str]
 
 
 class Data:
+    """The corpus's three parts, standardised by the training part.
+
+    Scoring takes the first `longest` frames of a clip. With `voted`, each speaker counts once.
+    """
+
     def __init__(self, parts: Parts, longest: int, device: str, *, voted: bool) -> None:
         if empty := [name for name, items in parts._asdict().items() if not items]:
             raise OptionError(f"the study needs clips in the {empty[0]} part, and there are none")
@@ -46,6 +53,7 @@ class Data:
 
     @torch.no_grad()
     def logits(self, model: nn.Module, part: Part, dtype: torch.dtype = torch.float32) -> Tensor:
+        """(clips, classes): the model's logits for a part, in the order of its clips."""
         order, found = torch.tensor([len(clip) for clip in part.clips]).argsort(), []
         for numbers in torch.split(order, _SCORED_AT_ONCE):
             x, padding = padded([part.clips[n][: self._longest] for n in numbers.tolist()])
@@ -53,7 +61,7 @@ class Data:
         return torch.cat(found)[order.argsort()]
 
     def scores(self, model: nn.Module, part: Part) -> dict[str, float]:
-        """In percent."""
+        """The model's accuracies and F1 scores on a part, in percent."""
         true, predicted = part.labels.tolist(), self.logits(model, part).argmax(1).tolist()
         if self._voted:
             true, predicted = vote(true, part.speakers), vote(predicted, part.speakers)

@@ -35,6 +35,7 @@ class Arm:
 
     @property
     def variant(self) -> str:
+        """What sets the arm apart among those of its model, such as "ffn2 r8"."""
         if self.placement:
             wide = f"{self.placement} r{self.ratio}"
             return " ".join(
@@ -44,11 +45,12 @@ class Arm:
 
     @property
     def name(self) -> str:
+        """The arm's name in the results file."""
         return f"{self.model} {self.variant}"
 
     @property
     def is_primary(self) -> bool:
-        """The primary contrasts are FFN2 at r = 8 against plain, for each model, by test UA."""
+        """Whether it is in a primary contrast: FFN2 at r = 8 against plain, by test UA."""
         return self in (Arm(self.model), Arm(self.model, "ffn2"))
 
 
@@ -67,17 +69,20 @@ class Settings:
 
 @dataclass(frozen=True)
 class Preset:
+    """A size of the study. `seeds` counts those of the primary arms, and those of the others."""
+
     settings: Settings
     arms: tuple[Arm, ...]
     seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)
 
     def jobs(self) -> list[tuple[Arm, int]]:
-        """The primary arms first, and seed by seed, so that an unfinished study has whole pairs."""
+        """Every arm and seed to run: the primary arms first, and seed by seed for whole pairs."""
         jobs = [(arm, seed) for arm in self.arms for seed in range(self.seeds[not arm.is_primary])]
         return sorted(jobs, key=lambda job: (not job[0].is_primary, job[1]))
 
 
 def placements(model: str) -> list[str]:
+    """The layers, or sets of layers, of this model that the study widens."""
     macaron = ["ffn-m1", "ffn-m2", "ffn-m1+ffn-m2"] * (model == "conformer")
     return ["ffn2", "ffn1", "ffn1+ffn2", *macaron, "qkv", "project", "cls", "all"]
 

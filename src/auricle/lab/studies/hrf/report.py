@@ -26,6 +26,8 @@ def write(preset: Preset, results: Results, folder: Path) -> Path:
 
 
 class Report:
+    """The tables and plots of the finished runs. Raises `OptionError` if there is no pair."""
+
     def __init__(self, preset: Preset, results: Results) -> None:
         self._results = results
         finished = [arm for arm in preset.arms if results.by_seed(arm.name, "ua")]
@@ -38,6 +40,7 @@ class Report:
             )
 
     def tables(self) -> Iterator[tuple[str, str]]:
+        """The title and the Markdown of each table."""
         yield "Primary contrasts: test UA", contrast_table(self._primary(), 2)
         yield "Test UA for each seed", self._per_seed()
         yield "Plain, folded and full size", self._sizes()
@@ -49,6 +52,7 @@ class Report:
                 yield f"Sweeps and controls: {TITLES[model]}", self._controls(arms)
 
     def plot(self, folder: Path) -> list[str]:
+        """Draw the plots into `folder`, and return their file names."""
         plots.intervals(
             folder / "contrasts.png", self._primary(), "Test UA: FFN2 with r = 8, less plain"
         )
@@ -160,7 +164,7 @@ class Report:
         ]
 
     def _gain(self, arm: Arm, figure: str = "ua") -> float:
-        """Over the seeds that all explored arms share, so that their figures compare."""
+        """An arm's mean gain over plain, on the seeds that all arms of its model share."""
         shared = set.intersection(*(self._seeds(x) for x in self._arms if x.model == arm.model))
         differences = self._against_plain(arm, arm.name, figure).differences
         return float(

@@ -14,6 +14,7 @@ from auricle.lab.studies.results import RESULTS_FILE, Results
 
 
 def open_results(preset: Preset, folder: Path, corpus: str, fold: int | None = None) -> Results:
+    """The results in `folder`, which must be of this preset, corpus and fold if there are any."""
     if fold is not None and corpus != "iemocap":
         raise OptionError(f"only iemocap has folds, and the corpus is {corpus}")
     settings = {**asdict(preset.settings), "corpus": corpus, "fold": fold}

@@ -22,10 +22,13 @@ _COMPARED_CLIPS = 64
 
 
 class Trials:
+    """Trains and scores the study's arms on one corpus."""
+
     def __init__(self, data: Data, settings: Settings, device: str) -> None:
         self._data, self._settings, self._device = data, settings, device
 
     def run(self, arm: Arm, seed: int) -> Figures:
+        """Train an arm from a seed, fold it, and return its curves, cost and scores."""
         budget, original = self._settings.budget, arm.control == "original"
         torch.manual_seed(seed)
         size = "original" if original else "lightweight"

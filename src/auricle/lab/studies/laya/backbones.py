@@ -10,6 +10,8 @@ from auricle.lab.studies.laya.plan import Benchmark
 
 
 class Dense(nn.Module):
+    """Blocks of a linear layer, layer norm and GELU, over (batch, inputs)."""
+
     def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
@@ -18,11 +20,12 @@ class Dense(nn.Module):
         )
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """The output of each block."""
         return list(accumulate(self.blocks, lambda x, block: block(x), initial=x))[1:]
 
 
 class Convolutional(nn.Module):
-    """Takes (batch, height, width, 3)."""
+    """Stages of two convolutions and a pooling, over (batch, height, width, 3) images."""
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -32,12 +35,13 @@ class Convolutional(nn.Module):
         )
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """The spatial mean of each stage's output."""
         maps = accumulate(self.stages, lambda x, stage: stage(x), initial=x.permute(0, 3, 1, 2))
         return [x.mean((2, 3)) for x in list(maps)[1:]]
 
 
 class Words(nn.Module):
-    """Takes word numbers, where 0 is padding. The mean embedding is its first layer."""
+    """Dense blocks over the mean embedding of (batch, words) word numbers, where 0 is padding."""
 
     def __init__(self, words: int, widths: Sequence[int]) -> None:
         super().__init__()
@@ -46,19 +50,22 @@ class Words(nn.Module):
         self.dense = Dense(widths[0], widths[1:])
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """The mean embedding, and the output of each block."""
         present = (x > 0).float()
         mean = self.table(x, per_sample_weights=present / present.sum(1, keepdim=True).clamp(min=1))
         return [mean, *self.dense(mean)]
 
 
 class Frozen(nn.Module):
-    """Takes the (batch, layers, width) that a frozen network gave."""
+    """Stands for a frozen network, whose (batch, layers, width) outputs were computed before."""
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        """The layers one by one."""
         return list(torch.unbind(x, 1))
 
 
 def create(name: str, benchmark: Benchmark, inputs: Tensor) -> nn.Module:
+    """A new backbone for the benchmark of that name, whose training examples are `inputs`."""
     if name == "cifar-10":
         return Convolutional(benchmark.widths)
     if name == "imdb":

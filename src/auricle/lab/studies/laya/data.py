@@ -30,11 +30,15 @@ _TOKENS = 256
 
 
 class Part(NamedTuple):
+    """Examples along the first axis, and their class numbers."""
+
     inputs: Tensor
     labels: Tensor
 
 
 class Data(NamedTuple):
+    """A benchmark's class names and its three parts."""
+
     classes: list[str]
     train: Part
     valid: Part
@@ -42,6 +46,7 @@ class Data(NamedTuple):
 
 
 def load(name: str, folder: Path, settings: Settings, threads: int = 1) -> Data:
+    """Read the benchmark of that name. Audio and own images pass through their frozen network."""
     size = settings.benchmarks[name].size
     if name == "crema-d":
         return _crema_d(folder, settings.encoder, threads)
@@ -115,7 +120,7 @@ def _crema_d(folder: Path, encoder: str, threads: int) -> Data:
 
 @torch.no_grad()
 def _through_vit(folder: Path, name: str, side: int, most: int | None) -> Data:
-    """The class token after each block."""
+    """The images as a frozen ViT's class token after each block."""
     from transformers import AutoModel
     from transformers.utils.hub import cached_file
 
@@ -161,7 +166,7 @@ def _pixels(paths: Sequence[Path], side: int) -> Tensor:
 
 
 def _split(part: Part, share: float) -> tuple[Part, Part]:
-    """The rest, and a fixed random `share`."""
+    """Split a part into the rest and a fixed random `share`."""
     order = torch.from_numpy(np.random.default_rng(0).permutation(len(part.labels)))
     aside, rest = order.tensor_split([max(round(share * len(order)), 1)])
     return Part(*(x[rest] for x in part)), Part(*(x[aside] for x in part))

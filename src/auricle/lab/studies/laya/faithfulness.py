@@ -14,6 +14,10 @@ PASS = 0.7
 
 
 def examine(head: LayaHead, layers: Sequence[Tensor], labels: Tensor) -> Figures:
+    """Compare the head's weights with each layer's share of the logits, and with leaving it out.
+
+    `layers` holds a (batch, width) tensor for each layer. Returns figures for the results file.
+    """
     inputs = [x.detach().requires_grad_() for x in layers]
     own_logits = head(inputs)
     gradients = torch.autograd.grad(_of(own_logits.softmax(1), labels).sum(), inputs)
@@ -26,7 +30,7 @@ def examine(head: LayaHead, layers: Sequence[Tensor], labels: Tensor) -> Figures
             figures[f"{name}_per_sample"] = spearman(weights, sizes)
             figures[f"{name}_pooled"] = spearman(weights.view(1, -1), sizes.reshape(1, -1))
 
-        bias, chance = head.classifier.bias, _of(logits.softmax(1), labels)[:, None]
+        bias, probability = head.classifier.bias, _of(logits.softmax(1), labels)[:, None]
         others = (logits - bias)[:, None] - shares
         renormalised = others / (1 - weights[..., None]).clamp(min=1e-6)
         noise = torch.rand(weights.shape, generator=torch.Generator().manual_seed(0))
@@ -41,7 +45,7 @@ def examine(head: LayaHead, layers: Sequence[Tensor], labels: Tensor) -> Figures
         }
         for name, rest in (("removed", others), ("renormalised", renormalised)):
             # In float64, as a confident prediction loses less than float32 can tell.
-            drops = chance.cpu().double() - _of(
+            drops = probability.cpu().double() - _of(
                 (rest + bias).cpu().double().softmax(2), labels.cpu()
             )
             figures[name] = {

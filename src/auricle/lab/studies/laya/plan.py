@@ -35,7 +35,10 @@ class Choice:
 
 
 def candidates(head: str, count: int) -> list[Choice]:
-    """Trial n has the same learning rate for every head, and the next point of the head's grid."""
+    """The settings that tuning tries for a head.
+
+    Trial n has the same learning rate for every head, and the next point of the head's grid.
+    """
     grid: list[dict[str, Any]] = [{}] if head == "last" else [{"width": x} for x in _WIDTHS]
     if head == "laya":
         rest = list(product(_TEMPERATURES, _TRANSFORMS, (2, 1)))
@@ -77,6 +80,8 @@ def ablations(tuned: Choice) -> dict[str, Choice]:
 
 @dataclass(frozen=True)
 class Benchmark:
+    """How the models of one data set are built, trained and tuned."""
+
     budget: Budget
     widths: tuple[int, ...] = ()
     """Of the backbone's blocks, where it has one to train. IMDB's first is its embedding's."""
@@ -98,6 +103,8 @@ class Settings:
 
 @dataclass(frozen=True)
 class Preset:
+    """A size of the study. `seeds` counts those of the primary benchmark, and of all else."""
+
     settings: Settings
     ablated: tuple[str, ...]
     seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)

@@ -31,6 +31,8 @@ def write(preset: Preset, results: Results, folder: Path) -> Path:
 
 
 class Report:
+    """The tables and plots of the scored runs. Raises `OptionError` if there are none."""
+
     def __init__(self, preset: Preset, results: Results) -> None:
         self._results = results
         self._names = [
@@ -41,6 +43,7 @@ class Report:
             raise OptionError(f"{results.path}: no run has been scored yet; give --data to train")
 
     def tables(self) -> Iterator[tuple[str, str]]:
+        """The title and the Markdown of each table."""
         if contrasts := primary(self._contrasts(PRIMARY)):
             yield (
                 f"Primary contrasts: test accuracy on {TITLES[PRIMARY]}",
@@ -64,6 +67,7 @@ class Report:
         yield "Weights, norms and shares of each layer", self._layers()
 
     def plot(self, folder: Path) -> list[str]:
+        """Draw the plots into `folder`, and return their file names."""
         pictures = []
         if contrasts := [x for name in self._compared for x in self._contrasts(name)]:
             pictures += ["contrasts.png", "curves.png"]

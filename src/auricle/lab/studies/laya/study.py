@@ -25,6 +25,7 @@ _TUNING_SEED = 100
 
 
 def open_results(preset: Preset, folder: Path) -> Results:
+    """The results in `folder`, which must be of this preset if there are any."""
     return Results(folder / RESULTS_FILE, "laya", asdict(preset.settings))
 
 
@@ -76,6 +77,7 @@ def run(
 
 
 def tuning_jobs(preset: Preset, name: str) -> dict[Job, Choice]:
+    """The runs that choose each head's settings on a benchmark, with the settings of each."""
     return {
         (f"{name} {head} trial {number}", _TUNING_SEED): choice
         for head in ("laya", *RIVALS) * (name in COMPARED)
@@ -84,7 +86,10 @@ def tuning_jobs(preset: Preset, name: str) -> dict[Job, Choice]:
 
 
 def scored_jobs(preset: Preset, results: Results, name: str) -> dict[Job, Choice]:
-    """None until the tuning is done; the process that ends it goes on."""
+    """The runs that are scored on a benchmark's test part, with the tuned settings of each.
+
+    There are none until the tuning is done; the process that ends it goes on.
+    """
     tuning, tuned = tuning_jobs(preset, name), {"laya": candidates("laya", 1)[0]}
     if not tuning.keys() <= results.rows.keys():
         return {}

@@ -18,10 +18,16 @@ from auricle.nn.laya import HEADS, LayaHead
 
 
 class Trials:
+    """Trains and scores heads on one benchmark."""
+
     def __init__(self, name: str, benchmark: Benchmark, data: Data, device: str) -> None:
         self._name, self._benchmark, self._data, self._device = name, benchmark, data, device
 
     def run(self, choice: Choice, seed: int, *, tested: bool, examined: bool = False) -> Figures:
+        """Train a head with its backbone, and return its curves and validation accuracy.
+
+        `tested` adds its test scores, and `examined` the tests of LAYA's weights.
+        """
         data, budget = self._data, self._benchmark.budget
         torch.manual_seed(seed)
         backbone = backbones.create(self._name, self._benchmark, data.train.inputs)

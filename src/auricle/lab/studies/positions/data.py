@@ -21,7 +21,7 @@ _TRAINING_SNRS = range(-10, 21)
 
 
 class Data:
-    """Every sixth noise is kept for the tests, and the test voices have a folder of their own."""
+    """The study's speech and noise. Every sixth noise, and a folder of voices, is for the tests."""
 
     def __init__(self, root: Path, settings: Settings) -> None:
         self._settings = settings
@@ -32,7 +32,7 @@ class Data:
             raise OptionError(f"{root / NOISE}: needs two recordings, one to train and one to test")
 
     def batch(self, seed: int, step: int, seconds: int) -> tuple[Tensor, Tensor]:
-        """Speech and noise. Longer clips come in smaller batches, for an equal budget."""
+        """A step's speech and noise, each (clips, samples). Longer clips make smaller batches."""
         rng = np.random.default_rng([seed, 0, step])
         count, length = max(self._settings.batch // seconds, 1), seconds * SAMPLE_RATE
         speech, noise = (

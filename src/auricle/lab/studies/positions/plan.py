@@ -25,6 +25,8 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Arm:
+    """One model to train: a position encoding, a training target and a length of clips."""
+
     scheme: str
     target: str = "irm"
     seconds: int = 1
@@ -33,6 +35,7 @@ class Arm:
 
     @property
     def name(self) -> str:
+        """The arm's name in the results file."""
         return f"{self.scheme} {self.target} {self.seconds}s{' causal' * self.causal}"
 
 
@@ -48,24 +51,26 @@ class Settings:
     speech_files: int | None = None
     """At most this many are used, evenly spread over the folder."""
     lengths: tuple[int, ...] = (1, 5, 10, 15, 20, 30, 60)
-    """Seconds that the model hears at once. Each divides the last."""
+    """Seconds that the model is given at once. Each divides the last."""
     primary_seconds: int = 20
     snrs: tuple[int, ...] = (-5, 0, 5, 10, 15)
     recordings: int = 5
     """For each seed; they take the SNRs in turn."""
     piece_seconds: int = 10
-    """Scores are taken on pieces of this length, whatever the model heard at once."""
+    """Scores are taken on pieces of this length, whatever the model was given at once."""
     scored_every: int = 1
 
 
 @dataclass(frozen=True)
 class Preset:
+    """A size of the study. `seeds` counts those of the primary arms, and those of the others."""
+
     settings: Settings
     arms: tuple[Arm, ...]
     seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)
 
     def jobs(self) -> list[tuple[Arm, int]]:
-        """Seed by seed, so that an unfinished study has whole pairs."""
+        """Every arm and seed to run, seed by seed, so that an unfinished study has whole pairs."""
         primary = [Arm(scheme) for scheme in ("learnlin", *RIVALS)]
         return [
             (arm, seed)

@@ -42,6 +42,8 @@ def write(preset: Preset, results: Results, folder: Path) -> Path:
 
 
 class Report:
+    """The tables and plots of the finished runs. Raises `OptionError` if there are none."""
+
     def __init__(self, preset: Preset, results: Results) -> None:
         self._settings, self._results = preset.settings, results
         self._at = str(preset.settings.primary_seconds)
@@ -53,6 +55,7 @@ class Report:
             raise OptionError(f"{results.path}: no run has finished yet; give --data to train")
 
     def tables(self) -> Iterator[tuple[str, str]]:
+        """The title and the Markdown of each table."""
         at = self._at
         if contrasts := self._primary():
             yield f"Primary contrasts: PESQ at {at} s", contrast_table(contrasts)
@@ -73,14 +76,14 @@ class Report:
         yield "PESQ of unprocessed clips, each scored at its own length", self._own_lengths()
 
     def plot(self, folder: Path) -> list[str]:
-        """The names of the files."""
+        """Draw the plots into `folder`, and return their file names."""
         arms, lengths = next(iter(self._groups.values())), self._settings.lengths
         seeds, bold = self._shared_seeds(arms), TITLES["learnlin"]
         pesq = {
             TITLES[arm.scheme]: [self._mean(arm.name, f"pesq@{n}", seeds) for n in lengths]
             for arm in arms
         }
-        labels = ("Seconds heard at once", "PESQ")
+        labels = ("Seconds of input at once", "PESQ")
         plots.curves(folder / "lengths.png", lengths, pesq, labels, bold=bold, log_x=True)
         losses = {
             TITLES[arm.scheme]: np.mean(self._values(arm.name, "training_loss", seeds), 0).tolist()

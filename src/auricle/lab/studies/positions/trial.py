@@ -39,11 +39,14 @@ class _DistanceOnly(LearnLin):
 
 
 class Trials:
+    """Trains and measures the study's arms on one set of data."""
+
     def __init__(self, data: Data, settings: Settings, device: str = "cpu") -> None:
         self._data, self._settings, self._device = data, settings, device
         self._test = lru_cache(1)(data.test)
 
     def unprocessed(self, seed: int) -> Figures:
+        """The scores of a seed's noisy test recordings as they are."""
         clean, noisy = self._test(seed)
         figures = self._scores(seed, noisy, METRICS)
         # Scored as a paper would, clip by clip: PESQ itself moves with the length of the clip.
@@ -59,7 +62,7 @@ class Trials:
         return figures
 
     def run(self, arm: Arm, seed: int) -> Figures:
-        """A figure's name is metric@seconds, and then what was changed, if anything."""
+        """Train an arm and return its figures, named metric@seconds and then any condition."""
         model, curve = self.train(arm, seed)
         figures: Figures = {"training_loss": curve}
         primary = self._settings.primary_seconds
@@ -113,9 +116,9 @@ class Trials:
         """The mean over pieces; the scored ones shift by one from each recording to the next."""
         size, every = self._settings.piece_seconds * SAMPLE_RATE, self._settings.scored_every
         found = [
-            scores(wanted.numpy(), heard.numpy(), metrics)
+            scores(wanted.numpy(), estimate.numpy(), metrics)
             for number, pair in enumerate(zip(self._test(seed)[0], processed, strict=True))
-            for wanted, heard in zip(
+            for wanted, estimate in zip(
                 *(x.split(size)[number % every :: every] for x in pair), strict=True
             )
         ]

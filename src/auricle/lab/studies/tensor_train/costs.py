@@ -17,12 +17,13 @@ _GENERATED = 50
 
 
 def estimates(found: Findings) -> Iterator[tuple[str, str]]:
-    if found.fact(DENSE, "counts") is None:
+    """The title and table of each arm's estimated energy against dense, if the runs have counts."""
+    if found.table_figure(DENSE, "counts") is None:
         return
 
     def costs(arm: Arm, access: float) -> list[float]:
-        own, output = (energy.Counts(**counts) for counts in found.fact(arm, "counts"))
-        query = (own, output, found.fact(arm, "weights"), PROMPT_TOKENS)
+        own, output = (energy.Counts(**counts) for counts in found.table_figure(arm, "counts"))
+        query = (own, output, found.table_figure(arm, "weights"), PROMPT_TOKENS)
         return [
             energy.papers(own, PROMPT_TOKENS, access),
             energy.look_up(own, PROMPT_TOKENS, access),
@@ -30,7 +31,7 @@ def estimates(found: Findings) -> Iterator[tuple[str, str]]:
         ]
 
     rows = []
-    for arm in (arm for arm in TIMED[1:] if found.fact(arm, "counts")):
+    for arm in (arm for arm in TIMED[1:] if found.table_figure(arm, "counts")):
         shares = [np.divide(costs(arm, x), costs(DENSE, x)) for x in energy.ACCESS_COSTS]
         rows.append([arm.name, *(" / ".join(map(_share, own)) for own in np.transpose(shares))])
     header = [
@@ -48,6 +49,7 @@ def estimates(found: Findings) -> Iterator[tuple[str, str]]:
 def measurements(
     found: Findings, settings: Settings, log: Path | None
 ) -> Iterator[tuple[str, str]]:
+    """The title and table of the queries' time and memory, and their energy if it was measured."""
     seconds, first, megabytes, turns, threads = (
         found.parts(DENSE, QUERIES, figure).get(0)
         for figure in ("seconds", "first_token", "megabytes", "turns", "threads")

@@ -20,6 +20,8 @@ SENTIMENTS = ("negative", "positive")
 
 @dataclass(frozen=True)
 class Question:
+    """A multiple-choice question. `gold` is the index of the right choice."""
+
     query: str
     choices: tuple[str, ...]
     gold: int
@@ -27,15 +29,19 @@ class Question:
 
 @dataclass(frozen=True)
 class Data:
+    """The text for perplexity, and the questions of each task."""
+
     text: str
     tasks: dict[str, list[Question]]
     """Those whose files were found, each in a fixed random order."""
 
     def part(self, task: str, part: int, most: int | None) -> list[Question]:
+        """One of the disjoint parts of a task's first `most` questions."""
         return self.tasks[task][:most][part::TASK_PARTS]
 
 
 def read(folder: Path, hellaswag: Path | None = None) -> Data:
+    """Read WikiText-2 and whichever tasks `folder` holds, and HellaSwag from its own file."""
     if not (texts := [folder / name for name in TEXT_FILES if (folder / name).is_file()]):
         raise OptionError(f"{folder}: it holds neither {' nor '.join(TEXT_FILES)}")
     paths = {task: folder / f"{task}.jsonl" for task in TASKS} | {TASKS[0]: folder / SENTIMENT_FILE}

@@ -11,6 +11,8 @@ from auricle.lab.studies.tensor_train.plan import DENSE, PERPLEXITY, TASKS, Arm,
 
 
 class Findings:
+    """The results of one model, by arm and test."""
+
     def __init__(self, results: Results, model: str) -> None:
         self._results, self.model = results, model
         self.name = model.rstrip("/").rpartition("/")[2].replace("|", " ")
@@ -20,7 +22,7 @@ class Findings:
         figure = figure or ("loss" if test == PERPLEXITY else "accuracy")
         return self._results.by_seed(Job(self.model, arm, test).name, figure)
 
-    def fact(self, arm: Arm, figure: str) -> Any:
+    def table_figure(self, arm: Arm, figure: str) -> Any:
         """A figure of the compressed table, or None if the arm has not run."""
         return next(
             (x for t in (PERPLEXITY, *TASKS) for x in self.parts(arm, t, figure).values()), None
@@ -37,22 +39,25 @@ class Findings:
         own, dense = self.parts(arm, test), self.parts(DENSE, test)
         return {part: own[part] - dense[part] for part in own if part in dense}
 
-    def rise(self, arm: Arm, parts: int | None = None) -> float | None:
-        """Its perplexity over the dense model's, on all the parts that both have or the first."""
+    def perplexity_ratio(self, arm: Arm, parts: int | None = None) -> float | None:
+        """The arm's perplexity over dense, on the parts that both have or the first `parts`."""
         shared = dict(list(self.shared(arm, PERPLEXITY).items())[:parts])
         if not shared:
             return None
-        return grown(self.score(arm, PERPLEXITY, shared) - self.score(DENSE, PERPLEXITY, shared))
+        return perplexity(self.score(arm, PERPLEXITY, shared) - self.score(DENSE, PERPLEXITY, shared))
 
     def interval(self, arm: Arm, test: str) -> tuple[float, float] | None:
+        """The 95% interval of the arm's score less the dense model's, over their shared parts."""
         return t_interval(list(self.shared(arm, test).values()))
 
 
-def grown(loss: float) -> float:
+def perplexity(loss: float) -> float:
+    """The perplexity of a loss in nats, capped where a float would overflow."""
     return math.exp(min(loss, 700))
 
 
 def change(factor: float | None) -> str:
+    """A factor as text: a change in percent, or from 2 on as so many times."""
     if factor is None:
         return ""
     return f"{factor - 1:+z.1%}" if factor < 2 else f"{factor:.3g} times"

@@ -16,6 +16,8 @@ _FACTORISED = ("tensor-train", "svd", "tucker")
 
 @dataclass(frozen=True)
 class Arm:
+    """One way to compress the token tables; without a method, the dense model."""
+
     method: Method | None = None
     calibrated: bool = False
     input_only: bool = False
@@ -24,6 +26,7 @@ class Arm:
 
     @property
     def family(self) -> str:
+        """The method's name with its marks, which is one line in the plots."""
         if self.method is None:
             return "dense"
         marks = {"calibrated": self.calibrated, "shuffled": self.shuffled}
@@ -31,6 +34,7 @@ class Arm:
 
     @property
     def setting(self) -> str:
+        """The method's ratio, error and shape as text, as far as it has them."""
         if self.method is None:
             return ""
         ratio, error, shape = self.method.ratio, self.method.error, self.method.shape
@@ -43,6 +47,7 @@ class Arm:
 
     @property
     def name(self) -> str:
+        """The arm's name in the results file and the tables."""
         return ", ".join(filter(None, [self.family, self.setting, "input only" * self.input_only]))
 
 
@@ -98,7 +103,7 @@ class Settings:
     text_parts: int
     """A part is every so-manyth window of the text."""
     items: int | None
-    """The most questions of a task that a model which writes is asked."""
+    """The most questions of a task that a generative model is asked."""
     calibration_tokens: int = 4096
     ratios: tuple[float, ...] = (1.5, 2, 4)
     rounds: int = 10
@@ -110,27 +115,32 @@ class Settings:
 
 @dataclass(frozen=True)
 class Job:
+    """One test of one arm of one model."""
+
     model: str
     arm: Arm
     test: str
 
     @property
     def name(self) -> str:
+        """The job's name in the results file."""
         return f"{self.model} | {self.arm.name} | {self.test}"
 
 
 @dataclass(frozen=True)
 class Preset:
+    """A size of the study: its models and settings."""
+
     models: tuple[str, ...]
     settings: Settings
     thorough: bool = False
     """Whether every model takes every test on all parts. If not, the first model alone takes the
     sweep, on one part, and the tasks, and the first two alone are scored on all the text."""
 
-    def jobs(self, model: str, *, writes: bool, width: int) -> Iterator[tuple[Job, int]]:
-        """For a model that writes text, or else one that classifies sentiment."""
+    def jobs(self, model: str, *, generative: bool, width: int) -> Iterator[tuple[Job, int]]:
+        """The tests of a model with their parts: all if it is `generative`, or else sentiment."""
         rank, parts = 0 if self.thorough else self.models.index(model), self.settings.text_parts
-        if not writes:
+        if not generative:
             for arm in (arm for arm in (*FIXED, TUCKER, SHUFFLED) if not arm.input_only):
                 yield from ((Job(model, arm, TASKS[0]), part) for part in range(TASK_PARTS))
             return
@@ -150,7 +160,7 @@ class Preset:
                 yield from ((Job(model, arm, task), part) for part in range(TASK_PARTS))
 
     def long_jobs(self, model: str) -> Iterator[tuple[Job, int]]:
-        """The rest of the text, part by part, so that a study that is stopped stays paired."""
+        """The headline arms on the rest of the text, part by part, so that they stay paired."""
         for part in range(self.settings.text_parts if self.models.index(model) < 2 else 0):
             yield from ((Job(model, arm, PERPLEXITY), part) for arm in HEADLINE)
 

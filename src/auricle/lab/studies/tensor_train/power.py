@@ -18,6 +18,8 @@ _COLUMNS = {"time": ["time", "timestamp"], "watts": ["watts", "power", "w"]}
 
 
 class Turn(TypedDict):
+    """A stretch of time in which one arm answered queries, or the machine was idle."""
+
     arm: str
     start: int
     """Unix time in milliseconds."""
@@ -28,6 +30,7 @@ class Turn(TypedDict):
 
 @contextmanager
 def turn(arm: str, turns: list[Turn]) -> Iterator[None]:
+    """Time the block, read the processor's energy counter around it, and append it to `turns`."""
     before, start = _counter("energy_uj"), time.time_ns() // 10**6
     yield
     after, most = _counter("energy_uj"), _counter("max_energy_range_uj")
@@ -36,7 +39,7 @@ def turn(arm: str, turns: list[Turn]) -> Iterator[None]:
 
 
 def meter(log: Path) -> Callable[[Turn], float]:
-    """What gives a turn's joules, by straight lines between the readings in `log`."""
+    """A function that gives a turn's joules, by straight lines between the readings in `log`."""
     readings = []
     for number, row in read_table(log, _COLUMNS).items():
         try:
@@ -64,7 +67,7 @@ def meter(log: Path) -> Callable[[Turn], float]:
 def net_joules(
     turns: Sequence[Turn], joules: Sequence[float], queries: int
 ) -> dict[str, list[float]]:
-    """For a query of each arm, in each round, less what the idle machine draws in that time."""
+    """The joules of one query for each arm and round, less what the idle machine draws."""
     seconds = [(turn["end"] - turn["start"]) / 1000 for turn in turns]
     idle = [at for at, turn in enumerate(turns) if turn["arm"] == IDLE]
     watts = sum(joules[at] for at in idle) / sum(seconds[at] for at in idle)

@@ -20,15 +20,16 @@ from auricle.lab.studies.tensor_train import power
 from auricle.lab.studies.tensor_train.plan import Settings
 from auricle.models.tables.folder import Tables
 
-_ALONE = "from auricle.lab.studies.tensor_train.queries import alone; alone({!r}, {}, {})"
+_PEAK_MEMORY = "from auricle.lab.studies.tensor_train.queries import print_peak; print_peak({!r}, {}, {})"
 
 
 def benchmark(
     pretrained: Pretrained, arms: Mapping[str, Tables], text: torch.Tensor, settings: Settings
 ) -> Figures:
-    """Arms take turns, in a new order each round, and each round has an idle turn as well.
+    """Measure each arm's time and peak memory for short queries, and note when it ran.
 
-    A turn is several queries long, so that a power meter that samples slowly can tell them apart.
+    Arms take turns, in a new order each round, and each round has an idle turn as well. A turn is
+    several queries long, so that a power meter that samples slowly can tell them apart.
     """
     rng, names = np.random.default_rng(0), [power.IDLE, *arms]
     seconds: dict[str, list[float]] = {name: [] for name in arms}
@@ -56,7 +57,7 @@ def benchmark(
     }
 
 
-def alone(folder: str, compressed: bool, new: int) -> None:
+def print_peak(folder: str, compressed: bool, new: int) -> None:
     """In a process of its own: open a model, answer a query, and print the peak memory in kB."""
     pretrained = (
         Pretrained(load(folder), load_tokenizer(folder)) if compressed else Pretrained.open(folder)
@@ -71,12 +72,12 @@ def _timed(pretrained: Pretrained, prompts: Sequence[Sample], new: int) -> list[
 
 
 def _peak(pretrained: Pretrained, tables: Tables, new: int) -> float | None:
-    """None on a system other than Linux."""
+    """The peak megabytes of a process that answers one query; None on a system other than Linux."""
     if sys.platform != "linux":
         return None
     with tempfile.TemporaryDirectory() as folder, pretrained.with_tables(tables):
         if tables:
             save(pretrained.model, pretrained.tokenizer, folder)
-        code = _ALONE.format(folder if tables else pretrained.model.name_or_path, bool(tables), new)
+        code = _PEAK_MEMORY.format(folder if tables else pretrained.model.name_or_path, bool(tables), new)
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     return 1.024e-3 * int(done.stdout)

@@ -11,23 +11,24 @@ from auricle.lab.studies.paired import PRIMARY_SEEDS, contrast, primary
 from auricle.lab.studies.results import Results
 from auricle.lab.studies.tables import contrast_table, table, write_report
 from auricle.lab.studies.tensor_train import costs, plan
-from auricle.lab.studies.tensor_train.findings import Findings, change, grown
+from auricle.lab.studies.tensor_train.findings import Findings, change, perplexity
 from auricle.lab.studies.tensor_train.plan import DENSE, PERPLEXITY, TASKS, Arm, Preset
 
 Tables = Iterator[tuple[str, str]]
 
 
 def write(preset: Preset, results: Results, folder: Path, power_log: Path | None = None) -> Path:
+    """Write the report and its plots into `folder`, and return the report's path."""
     if not results.rows:
         raise OptionError(f"{results.path}: it holds no runs yet; give --data")
     models = [Findings(results, model) for model in preset.models]
     arms = plan.sweep(preset.settings.ratios, plan.GPT2_WIDTH)
-    writers = [found for found in models if found.parts(DENSE, PERPLEXITY)]
-    tables = [*_primary(models[0]), *_headline(writers), *_fixed(writers)]
+    generative = [found for found in models if found.parts(DENSE, PERPLEXITY)]
+    tables = [*_primary(models[0]), *_headline(generative), *_fixed(generative)]
     pictures = []
     for number, found in enumerate(models):
         tables += _tasks(found, arms)
-        if found in writers and (preset.thorough or not number):
+        if found in generative and (preset.thorough or not number):
             tables += [*_sweep(found, arms), *costs.estimates(found)]
             pictures.append(f"sizes{number or ''}.png")
             _plot(folder / pictures[-1], found, arms)
@@ -46,9 +47,9 @@ def _primary(found: Findings) -> Tables:
         yield f"Primary contrasts, {found.name}", contrast_table(primary(contrasts))
 
 
-def _headline(writers: list[Findings]) -> Tables:
+def _headline(generative: list[Findings]) -> Tables:
     rows = []
-    for found in writers:
+    for found in generative:
         for arm in plan.HEADLINE[1:]:
             if ends := found.interval(arm, PERPLEXITY):
                 shared, counts = (
@@ -58,12 +59,12 @@ def _headline(writers: list[Findings]) -> Tables:
                 rows.append(
                     [
                         found.name,
-                        arm.name.replace("auto", f"auto ({found.fact(arm, 'method')})"),
-                        *(f"{found.fact(arm, size):.2f}" for size in ("ratio", "model_ratio")),
+                        arm.name.replace("auto", f"auto ({found.table_figure(arm, 'method')})"),
+                        *(f"{found.table_figure(arm, size):.2f}" for size in ("ratio", "model_ratio")),
                         f"{sum(counts[part] for part in shared):,}",
-                        *(f"{grown(found.score(x, PERPLEXITY, shared)):.2f}" for x in (DENSE, arm)),
-                        change(found.rise(arm)),
-                        " to ".join(change(grown(end)) for end in ends),
+                        *(f"{perplexity(found.score(x, PERPLEXITY, shared)):.2f}" for x in (DENSE, arm)),
+                        change(found.perplexity_ratio(arm)),
+                        " to ".join(change(perplexity(end)) for end in ends),
                     ]
                 )
     sizes = ["Table smaller by", "Model smaller by"]
@@ -72,11 +73,11 @@ def _headline(writers: list[Findings]) -> Tables:
         yield "Perplexity with the output layer tied", table(header, rows)
 
 
-def _fixed(writers: list[Findings]) -> Tables:
-    if writers:
-        dense = [f"{grown(next(iter(x.parts(DENSE, PERPLEXITY).values()))):.1f}" for x in writers]
-        rows = [[arm.name, *(change(x.rise(arm, 1)) for x in writers)] for arm in plan.FIXED[1:]]
-        header = ["Table", *(found.name for found in writers)]
+def _fixed(generative: list[Findings]) -> Tables:
+    if generative:
+        dense = [f"{perplexity(next(iter(x.parts(DENSE, PERPLEXITY).values()))):.1f}" for x in generative]
+        rows = [[arm.name, *(change(x.perplexity_ratio(arm, 1)) for x in generative)] for arm in plan.FIXED[1:]]
+        header = ["Table", *(found.name for found in generative)]
         yield (
             "Perplexity of every model, on the first part",
             table(header, [["dense", *dense], *rows]),
@@ -109,12 +110,12 @@ def _tasks(found: Findings, arms: list[Arm]) -> Tables:
 def _sweep(found: Findings, arms: list[Arm]) -> Tables:
     rows = []
     for arm in sorted(arms[1:], key=lambda arm: (arm.input_only, arm.family)):
-        if ratio := found.fact(arm, "ratio"):
-            sizes = [f"{size:.2f}" for size in (ratio, found.fact(arm, "model_ratio"))]
-            error = f"{found.fact(arm, 'error'):.3f}"
-            rows.append([arm.name, *sizes, error, change(found.rise(arm, _parts(found, arms)))])
-        elif refusal := found.fact(arm, "refused"):
-            rows.append([arm.name, "", "", "", refusal])
+        if ratio := found.table_figure(arm, "ratio"):
+            sizes = [f"{size:.2f}" for size in (ratio, found.table_figure(arm, "model_ratio"))]
+            error = f"{found.table_figure(arm, 'error'):.3f}"
+            rows.append([arm.name, *sizes, error, change(found.perplexity_ratio(arm, _parts(found, arms)))])
+        elif reason := found.table_figure(arm, "refused"):
+            rows.append([arm.name, "", "", "", reason])
     header = ["Table", "Table smaller by", "Model smaller by", "A row's error", "Perplexity"]
     yield f"Every setting, {found.name}", table(header, rows)
 
@@ -122,7 +123,7 @@ def _sweep(found: Findings, arms: list[Arm]) -> Tables:
 def _plot(path: Path, found: Findings, arms: list[Arm]) -> None:
     panels: dict[str, dict[str, list[tuple[float, float]]]] = {}
     for arm in (arm for arm in arms[1:] if arm != plan.DEFAULT):
-        if (rise := found.rise(arm, _parts(found, arms))) is not None:
+        if (rise := found.perplexity_ratio(arm, _parts(found, arms))) is not None:
             title = "Input table alone" if arm.input_only else "Output layer too"
             rounding = arm.method is not None and arm.method.name in ("float16", "int8", "int4")
             name = (
@@ -132,7 +133,7 @@ def _plot(path: Path, found: Findings, arms: list[Arm]) -> None:
             )
             if arm.method is not None and (arm.method.error or arm.method.shape):
                 name += ", by error" if arm.method.error else ", given shapes"
-            point = (found.fact(arm, "ratio"), float(np.log(rise)))
+            point = (found.table_figure(arm, "ratio"), float(np.log(rise)))
             panels.setdefault(f"{title}, {found.name}", {}).setdefault(name, []).append(point)
     labels = ("Table smaller by", "Rise in loss, nats (0.7 doubles the perplexity)")
     plots.trade_offs(path, panels, labels)

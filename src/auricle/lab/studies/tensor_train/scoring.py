@@ -21,7 +21,7 @@ def window_losses(pretrained: Pretrained, windows: Sequence[Tensor]) -> tuple[fl
     return total, sum(len(ids) - 1 for ids in windows)
 
 
-def chosen(pretrained: Pretrained, questions: Sequence[Question]) -> list[int]:
+def predict(pretrained: Pretrained, questions: Sequence[Question]) -> list[int]:
     """A classifier's label, or the choice with the lowest loss a token, with no examples given."""
     assert pretrained.tokenizer is not None
     if pretrained.kind != "causal":

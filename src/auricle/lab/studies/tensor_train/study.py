@@ -19,6 +19,7 @@ Report = Callable[[str], None]
 
 
 def open_results(preset: Preset, folder: Path) -> Results:
+    """The results in `folder`, which must be of this preset and its models if there are any."""
     settings = {**asdict(preset.settings), "models": preset.models}
     return Results(folder / RESULTS_FILE, "tensor-train", settings)
 
@@ -40,13 +41,13 @@ def score(
 
         results.complete([(job.name, part) for job, part in possible], run, report)
 
-    writers = []
+    generative = []
     with computing(threads):
         for model in preset.models:
             own = trials(model)
-            writers += [model] * own.writes
-            complete(preset.jobs(model, writes=own.writes, width=own.width))
-        for model in writers:
+            generative += [model] * own.generative
+            complete(preset.jobs(model, generative=own.generative, width=own.width))
+        for model in generative:
             complete(preset.long_jobs(model))
 
 
@@ -59,7 +60,7 @@ def time_queries(
 
     def run(name: str, _: int) -> Figures:
         trials = Trials(models[name], data, preset.settings)
-        if not trials.writes:
+        if not trials.generative:
             return {}
         arms = {arm.name: trials.compressed(arm)[0] for arm in TIMED}
         return queries.benchmark(

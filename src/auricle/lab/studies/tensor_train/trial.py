@@ -27,11 +27,13 @@ _ERROR_ROWS = 2048
 
 
 class Trials:
+    """One language model or sentiment classifier, with its tables compressed for each arm."""
+
     def __init__(self, model: str, data: Data, settings: Settings) -> None:
         self.pretrained, self._data, self._settings = Pretrained.open(model), data, settings
-        self.writes = self.pretrained.kind == "causal"
+        self.generative = self.pretrained.kind == "causal"
         sentiment = type(self.pretrained.model).__name__.endswith("ForSequenceClassification")
-        if not (self.writes or (sentiment and self.pretrained.model.config.num_labels == 2)):
+        if not (self.generative or (sentiment and self.pretrained.model.config.num_labels == 2)):
             raise ModelError(f"{model}: neither a language model nor a classifier of sentiment")
         if self.pretrained.tokenizer is None:
             raise ModelError(f"{model}: it has no tokenizer")
@@ -40,6 +42,7 @@ class Trials:
         self._original = lru_cache(None)(self._make_original)
 
     def run(self, arm: Arm, test: str, part: int) -> Figures:
+        """Score an arm on one part of a test. Part 0 also has the figures of its tables."""
         try:
             tables, figures = self.compressed(arm)
         except UnreachableError as error:
@@ -52,10 +55,10 @@ class Trials:
                 scores: Figures = {"loss": loss / count, "count": count}
             else:
                 questions = self._data.part(
-                    test, part, self._settings.items if self.writes else None
+                    test, part, self._settings.items if self.generative else None
                 )
                 picks, golds = (
-                    scoring.chosen(self.pretrained, questions),
+                    scoring.predict(self.pretrained, questions),
                     [q.gold for q in questions],
                 )
                 scores = {"accuracy": float(np.mean(np.equal(picks, golds))), "count": len(golds)}

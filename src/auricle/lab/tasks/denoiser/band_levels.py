@@ -38,17 +38,18 @@ class BandLevels(nn.Module):
         self.register_buffer("to_bands", (shares.T / shares.sum(1)).float(), persistent=False)
 
     def forward(self, magnitudes: Tensor, time: Timeline) -> Tensor:
+        """The three features of each band, clipped to ±6, and zero in digital silence."""
         power = magnitudes.square() @ self.to_bands
         loudness = power[..., 4:].sqrt().mean(-1, keepdim=True)
         power = power + 1e-6 * loudness.square()
-        heard = (loudness > _SILENCE).to(power.dtype)  # Digital silence tells nothing of the noise.
+        audible = (loudness > _SILENCE).to(power.dtype)  # Digital silence tells nothing of the noise.
 
         soon, ahead = (0, 0) if self._causal else (1, _WINDOW - 1)
-        smooth = _over(time.around(power, _SMOOTHING - 1 - soon, soon), _SMOOTHING, torch.add)
-        power, loudness, heard = (time.wait(x, soon) for x in (power, loudness, heard))
+        smooth = _over(time.with_context(power, _SMOOTHING - 1 - soon, soon), _SMOOTHING, torch.add)
+        power, loudness, audible = (time.delay(x, soon) for x in (power, loudness, audible))
         level, smooth = ((x + _SILENCE**2).log() for x in (power, smooth))
-        parts = torch.cat([_CEILING - smooth, level, loudness, heard], -1) * heard
-        parts = time.around(parts, _WINDOW - 1, ahead)
+        parts = torch.cat([_CEILING - smooth, level, loudness, audible], -1) * audible
+        parts = time.with_context(parts, _WINDOW - 1, ahead)
         depth = _over(parts[..., :BANDS], _WINDOW, torch.maximum)
         sums = _over(parts[..., BANDS:], _WINDOW, torch.add)
         if ahead:
@@ -56,13 +57,13 @@ class BandLevels(nn.Module):
             depth = torch.minimum(depth[:, :-ahead], depth[:, ahead:])
             sums = sums[:, :-ahead] + sums[:, ahead:]
         means = sums[..., :-1] / sums[..., -1:].clamp(min=1)
-        level, heard = time.wait(level, ahead), time.wait(heard, ahead)
+        level, audible = time.delay(level, ahead), time.delay(audible, ahead)
         features = [
             0.25 * (level - 2 * (means[..., -1:] + _SILENCE).log()).clamp(min=-14) + 0.6,
             0.25 * (level - (_CEILING - depth)) - 0.2,
             0.4 * (level - means[..., :-1]),
         ]
-        return torch.stack(features, -1).clamp(-6, 6) * heard[..., None]
+        return torch.stack(features, -1).clamp(-6, 6) * audible[..., None]
 
 
 def _over(x: Tensor, frames: int, join: Callable[[Tensor, Tensor], Tensor]) -> Tensor:

@@ -24,7 +24,7 @@ _NOISE_SPEEDS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.0, 1.0, 1.1, 1.2, 1.4)
 _OCTAVES = np.log2(np.maximum(KNOTS, 50) / 1000)
 # Clips are stored at full scale, so a stretch quieter than this is a pause, not a soft voice.
 _SOFTEST_SPEECH = 0.04
-# People shout from a distance, so the room is heard more often.
+# People shout from a distance, so a shout gets a room more often.
 _SHOUT_IN_ROOM = 0.4
 _VOICE, _NOISE = 0, 1
 _RECENT = 400
@@ -32,7 +32,7 @@ _RECENT = 400
 
 @dataclass(frozen=True)
 class Mixing:
-    """What is drawn for each scene. Numbers without a unit are chances."""
+    """How speech and noise are mixed. `snr` is a range in dB, and shares are probabilities."""
 
     snr: tuple[float, float] = (-4.0, 28.0)
     change: NonNegativeFloat = 0.3
@@ -64,7 +64,7 @@ class Mixing:
 
 
 class Mixtures(Dataset[Floats]):
-    """Example n is a pair of arrays, speech and noise, that depends on n and the seed alone."""
+    """Examples of shape (2, length), speech and noise. Each depends on its number and the seed."""
 
     def __init__(
         self, material: Material, mixing: Mixing, length: int, seed: int, count: int
@@ -118,7 +118,7 @@ class Mixtures(Dataset[Floats]):
         return pair * gain(rng.uniform(-28, -20))
 
     def _source(self, kind: int, rng: Generator, number: int) -> Floats:
-        """Making a voice or a noise takes long, so each serves several nearby examples."""
+        """A voice or a noise. Making one takes long, so each serves several nearby examples."""
         key, made = int(number / self._mixing.uses + rng.integers(_RECENT)), self._made[kind]
         if key not in made:
             make = self._voice if kind == _VOICE else self._noise
@@ -133,19 +133,19 @@ class Mixtures(Dataset[Floats]):
         needed = round(length * speed) + 1
         samples = self._speech.stretch(rng, needed, overhang=min(needed // 4, SAMPLE_RATE // 2))
         mixing, before, (effort,) = self._mixing, loudness(samples), rng.spawn(1)
-        kind, room_chance = effort.random(), mixing.room
+        kind, room_probability = effort.random(), mixing.room
         if kind < mixing.raised:
-            samples, room_chance = raised(effort, samples), max(mixing.room, _SHOUT_IN_ROOM)
+            samples, room_probability = raised(effort, samples), max(mixing.room, _SHOUT_IN_ROOM)
         elif kind < mixing.raised + mixing.whispered:
             samples = whispered(effort, samples)
-        room = draw_room(rng, self._rooms) if rng.random() < room_chance else None
-        path = Channel.draw(rng, room, mixing.colour_db * rng.uniform(0, 1.5))
-        carried = path.apply(samples, speed)[:length]
+        room = draw_room(rng, self._rooms) if rng.random() < room_probability else None
+        channel = Channel.draw(rng, room, mixing.colour_db * rng.uniform(0, 1.5))
+        filtered = channel.apply(samples, speed)[:length]
         if effort.random() < mixing.overdriven:
-            carried = overdriven(effort, carried)
+            filtered = overdriven(effort, filtered)
         # Active speech is on average about 5 dB below its loud frames.
-        return carried * np.float32(
-            1.8 * min(before / _SOFTEST_SPEECH, 1) / max(loudness(carried), 1e-6)
+        return filtered * np.float32(
+            1.8 * min(before / _SOFTEST_SPEECH, 1) / max(loudness(filtered), 1e-6)
         )
 
     def _noise(self, rng: Generator, length: int) -> Floats:
@@ -162,9 +162,9 @@ class Mixtures(Dataset[Floats]):
             speed = float(rng.choice(_NOISE_SPEEDS))
             samples = self._noises.stretch(rng, round(length * speed) + 1)
             room = draw_room(rng, self._rooms) if rng.random() < 0.15 else None
-        path = Channel.draw(rng, room, 4.0)
-        path = Channel(path.response, path.decibels + tilt * _OCTAVES)
-        return _levelled(path.apply(np.asarray(samples), speed)[:length])
+        channel = Channel.draw(rng, room, 4.0)
+        channel = Channel(channel.response, channel.decibels + tilt * _OCTAVES)
+        return _levelled(channel.apply(np.asarray(samples), speed)[:length])
 
 
 def _cleaned(clip: Clip) -> Clip:
@@ -173,7 +173,7 @@ def _cleaned(clip: Clip) -> Clip:
 
 
 def _partly_faint(rng: Generator, pair: Floats) -> Floats:
-    """The speech is softer on one side of a pause, and the noise all through, so it stays heard."""
+    """Make the speech softer on one side of a pause, and the noise all through, to keep the SNR."""
     length, drop = pair.shape[1], rng.uniform(8, 25)
     starts = rng.integers(length // 5, 4 * length // 5, 6)
     cut = min(starts, key=lambda start: float(pair[0, start - 256 : start + 256].std()))
@@ -199,5 +199,5 @@ def _synthetic(rng: Generator, length: int) -> Floats:
 
 
 def _levelled(samples: Floats) -> Floats:
-    """At a level of one. A lone bang counts by its loudness, not by its mean."""
+    """Scale a noise to a level of one. A lone bang counts by its loudness, not by its mean."""
     return samples / np.float32(max(float(samples.std()), loudness(samples) / 3, 1e-6))

@@ -20,6 +20,8 @@ SECOND_FEED_FORWARD = "*.contract"
 
 @dataclass(frozen=True)
 class DenoiserConfig:
+    """The denoiser's size. `blocks_before` and `blocks_after` lie around the Transformer."""
+
     causal: bool = False
     span: PositiveInt = 80
     """Frames of 16 ms that attention sees on each side."""
@@ -68,6 +70,7 @@ class DenoiserNetwork(nn.Module):
     def forward(
         self, magnitudes: Tensor, state: Tensor | None = None
     ) -> Tensor | tuple[Tensor, Tensor]:
+        """The gains, (batch, time, 257); with a `state` (batch, n), also the next state."""
         if state is None:
             return self.gains(magnitudes, Timeline())
         time = Streaming((magnitudes[..., 0] >= 0).to(magnitudes.dtype), state)
@@ -76,11 +79,13 @@ class DenoiserNetwork(nn.Module):
 
     @torch.no_grad()
     def first_state(self, batch: int) -> Tensor:
+        """(batch, n): the zeros with which a stream begins."""
         magnitudes = self.taps.new_ones(batch, 1, BINS)
         self.gains(magnitudes, time := Streaming(magnitudes[..., 0], None))
         return torch.zeros_like(time.state())
 
     def gains(self, magnitudes: Tensor, time: Timeline) -> Tensor:
+        """The gains, (batch, time, 257), for a whole clip or a block, as `time` says."""
         config, ahead = self.config, _ahead(self.config)
         levels = self.levels(magnitudes, time).flatten(2)
         # Each group reads its own bands and half of each neighbour's.
@@ -94,18 +99,18 @@ class DenoiserNetwork(nn.Module):
         for layer in self.layers:
             x = layer(x, self.positions, time)
         late = config.layers * (reach(self.positions)[1] + ahead)
-        local = time.wait(local, late) + self.scatter(self.norm(x)).view_as(local)
+        local = time.delay(local, late) + self.scatter(self.norm(x)).view_as(local)
         for block in self.after:
             local = block(local, time)
         late += ahead * (1 + len(self.before) + len(self.after))
-        own = time.wait(levels.unflatten(-1, (config.groups, -1, FEATURES)) @ self.blend, late)
+        own = time.delay(levels.unflatten(-1, (config.groups, -1, FEATURES)) @ self.blend, late)
         # Each band's own level enters again, so that peaks and valleys within a group can differ.
         offset, slope = self.head(local).chunk(2, -1)
         return torch.sigmoid(1 + offset + (1 + slope) * own).flatten(2) @ self.levels.to_bins
 
 
 class _BandBlock(nn.Module):
-    """Works on (batch, time, groups, channels), with the same weights for every group."""
+    """A residual convolution over (batch, time, groups, channels), the same for every group."""
 
     def __init__(self, config: DenoiserConfig) -> None:
         super().__init__()
@@ -116,7 +121,7 @@ class _BandBlock(nn.Module):
 
     def forward(self, x: Tensor, time: Timeline) -> Tensor:
         change = self.expand(_convolved(x, self.taps, self._ahead, time)).relu_()
-        output: Tensor = time.wait(x, self._ahead) + self.contract(change)
+        output: Tensor = time.delay(x, self._ahead) + self.contract(change)
         return output
 
 
@@ -134,9 +139,9 @@ class _Layer(nn.Module):
 
     def forward(self, x: Tensor, positions: Positions, time: Timeline) -> Tensor:
         heads = time.attend(positions, *self.attention.project(self.attention_norm(x)))
-        x = time.wait(x, reach(positions)[1]) + self.attention.merge(heads)
+        x = time.delay(x, reach(positions)[1]) + self.attention.merge(heads)
         near = _convolved(self.feed_norm(x)[:, :, None], self.taps, self._ahead, time)[:, :, 0]
-        output: Tensor = time.wait(x, self._ahead) + self.contract(
+        output: Tensor = time.delay(x, self._ahead) + self.contract(
             functional.silu(self.expand(near))
         )
         return output
@@ -153,11 +158,11 @@ def _taps(channels: int, breadth: int) -> nn.Parameter:
 
 
 def _convolved(x: Tensor, taps: Tensor, ahead: int, time: Timeline) -> Tensor:
-    """Each channel on its own, over three frames and the neighbouring groups."""
+    """A depthwise convolution over three frames and the neighbouring groups."""
     if not ahead:
         # The next frame's tap goes to the frame before last, so that the other two keep their
         # meaning in a causal model that starts from an offline one.
         taps = torch.cat([taps[:, :, 2:], taps[:, :, :2]], 2)
-    x = time.around(x, 2 - ahead, ahead).permute(0, 3, 1, 2)
+    x = time.with_context(x, 2 - ahead, ahead).permute(0, 3, 1, 2)
     padding = (0, taps.shape[3] // 2)
     return functional.conv2d(x, taps, padding=padding, groups=len(taps)).permute(0, 2, 3, 1)

@@ -20,7 +20,7 @@ _SYLLABLE_FRAMES = 20
 
 
 class Disturbance(nn.Module):
-    """Takes power spectra (batch, time, 257) and gives a loss per example, in points of PESQ."""
+    """The audible damage to each example of a batch, in points of PESQ."""
 
     bands: Tensor
     widths: Tensor
@@ -49,17 +49,18 @@ class Disturbance(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
     def forward(self, estimate: Tensor, clean: Tensor) -> Tensor:
-        heard, wanted = (self._at_listening_level(power) for power in (estimate, clean))
-        audible = self._audible(wanted)
+        """The loss, (batch,), from two power spectra of shape (batch, time, 257)."""
+        degraded, reference = (self._at_listening_level(power) for power in (estimate, clean))
+        audible = self._audible(reference)
         # Listeners forgive slow changes of gain.
-        ratio = (audible + 5e3) / (self._audible(heard) + 5e3)
+        ratio = (audible + 5e3) / (self._audible(degraded) + 5e3)
         ratio = 0.8 * ratio + 0.2 * torch.cat([ratio[:, :1], ratio[:, :-1]], 1)
-        heard = heard * ratio.clamp(3e-4, 5)
+        degraded = degraded * ratio.clamp(3e-4, 5)
 
-        loud, expected = self._loudness(heard), self._loudness(wanted)
+        loud, expected = self._loudness(degraded), self._loudness(reference)
         noticed = ((loud - expected).abs() - 0.25 * torch.minimum(loud, expected)).relu()
         noticed = noticed * self.widths
-        excess = ((heard + 50) / (wanted + 50)).clamp(max=8.0) ** 1.2
+        excess = ((degraded + 50) / (reference + 50)).clamp(max=8.0) ** 1.2
         added = (noticed * excess * (excess - 2.5).clamp(0, 1)).sum(-1)
         changed = (noticed.square().sum(-1) * self.widths.sum() + 1e-8).sqrt()
         soft = ((audible[..., 0] + 1e5) / 1e7) ** -0.04
@@ -79,7 +80,7 @@ class Disturbance(nn.Module):
 
 
 def _over_time(frames: Tensor) -> Tensor:
-    """The worst moments of each syllable count most."""
+    """Pool (batch, time) to (batch,), so that the worst moments of each syllable count most."""
     frames = 45 * torch.tanh(frames / 45) + 1e-3
     size = min(_SYLLABLE_FRAMES, frames.shape[1])
     syllables = frames.unfold(1, size, max(size // 2, 1)).pow(6).mean(-1).pow(1 / 6)

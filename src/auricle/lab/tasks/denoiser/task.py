@@ -32,6 +32,8 @@ _COMPRESSION = 0.3
 
 @dataclass(frozen=True)
 class DenoisingSettings:
+    """The `[settings]` of a denoiser's recipe."""
+
     sources: Sources | None = None
     """Without lists of files, all of the folders `speech` and `noise` is used."""
     network: DenoiserConfig = field(default_factory=DenoiserConfig)
@@ -49,6 +51,8 @@ class DenoisingSettings:
 
 
 class DenoisingTask(Task):
+    """Training the denoiser on mixtures, wide with HRF, and folded for export."""
+
     network: DenoiserNetwork
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
@@ -74,11 +78,13 @@ class DenoisingTask(Task):
         }
 
     def start_from(self, graph: Path) -> None:
+        """Take an exported model's weights, and widen it without changing its output."""
         hrf.fold(self.network)
         super().start_from(graph)
         self._widen(preserve=True)
 
     def examples(self, *, tuning: bool) -> Dataset[Floats]:
+        """Mixtures of the training or the tuning speakers and noises."""
         if tuning:
             return self._tuning
         count = self.recipe.schedule.steps * self.recipe.schedule.batch
@@ -87,6 +93,7 @@ class DenoisingTask(Task):
         )
 
     def sample_input(self) -> dict[str, Tensor]:
+        """The magnitudes of two mixtures, and the state of a stream that is under way."""
         noisy = torch.tensor(np.stack([self._tuning[index].sum(0) for index in range(2)]))
         magnitudes, state = power(stft(noisy)).sqrt(), self.network.first_state(2)
         with torch.no_grad():  # Until the state is filled, an offline model answers nothing.
@@ -95,21 +102,24 @@ class DenoisingTask(Task):
         return {"input": magnitudes, "state": state}
 
     def training_step(self, batch: Tensor) -> Tensor:
+        """The sum of the three losses on a batch of shape (batch, 2, samples)."""
         losses = self._losses(batch)
         self.log_dict(losses)
         return torch.stack(list(losses.values())).sum()
 
     def validation_step(self, batch: Tensor) -> None:
+        """Log the sum of the three losses as `error`."""
         self.log(
             "error", torch.stack(list(self._losses(batch).values())).sum(), batch_size=len(batch)
         )
 
     def fold(self) -> None:
+        """Multiply out the factors of the HRF layers."""
         hrf.fold(self.network)
 
     @torch.no_grad()
     def finish(self) -> dict[str, float]:
-        """The slopes, and scores before and after on the tuning examples with speech and noise."""
+        """LearnLin's slopes, and the scores of the tuning mixtures before and after denoising."""
         slopes = self.network.positions.slopes.tolist()
         found: dict[str, list[float]] = {}
         for batch in self.val_dataloader():
@@ -136,7 +146,7 @@ class DenoisingTask(Task):
         return istft(spectra * gains.float(), noisy.shape[-1])
 
     def _losses(self, batch: Tensor) -> dict[str, Tensor]:
-        """All are taken on the output as it is heard, after it has been a waveform."""
+        """The weighted losses, all on the spectra of the output waveform."""
         speech, settings = batch[:, 0], self.settings
         enhanced = self._enhanced(noisy := batch.sum(1))
         with torch.autocast(self.device.type, enabled=False):

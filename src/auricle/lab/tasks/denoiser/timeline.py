@@ -13,15 +13,16 @@ from auricle.nn.positions import Positions, without_padding
 class Timeline:
     """A whole clip, with nothing before or after it. Tensors are (batch, time, ...)."""
 
-    def around(self, x: Tensor, before: int, after: int) -> Tensor:
-        """`x` with neighbours at both ends. Whatever bypasses the layer must `wait` as long."""
+    def with_context(self, x: Tensor, before: int, after: int) -> Tensor:
+        """`x` with frames of context at both ends. What bypasses the layer must `delay` as long."""
         return functional.pad(x, (0, 0) * (x.ndim - 2) + (before, after))
 
-    def wait(self, x: Tensor, frames: int) -> Tensor:
+    def delay(self, x: Tensor, frames: int) -> Tensor:
+        """`x` in step with a layer that looks `frames` ahead, which in a whole clip is as it is."""
         return x
 
     def attend(self, positions: Positions, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """Takes and gives (batch, heads, time, features), and looks ahead by `reach`."""
+        """Attention over (batch, heads, time, features), which looks ahead by `reach`."""
         return positions.attend(query, key, value)
 
 
@@ -37,29 +38,33 @@ class Streaming(Timeline):
         self._kept: list[Tensor] = []
 
     def state(self) -> Tensor:
+        """(batch, n): the frames that the layers keep for the next block."""
         return torch.cat(self._kept, 1)
 
-    def around(self, x: Tensor, before: int, after: int) -> Tensor:
+    def with_context(self, x: Tensor, before: int, after: int) -> Tensor:
+        """`x` after the last `before + after` frames of the blocks before."""
         x = self._extended(x * self.present[(..., *[None] * (x.ndim - 2))], before + after)
-        self.present = self.wait(self.present, after)
+        self.present = self.delay(self.present, after)
         return x
 
-    def wait(self, x: Tensor, frames: int) -> Tensor:
+    def delay(self, x: Tensor, frames: int) -> Tensor:
+        """`x` delayed by `frames` frames."""
         return self._extended(x, frames)[:, :-frames] if frames else x
 
     def attend(self, positions: Positions, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """Attention over this block and the kept keys and values, late by its look-ahead."""
         before, after = reach(positions)
         absent = self._extended(self.present, before + after) == 0
         key, value = (
             self._extended(x.transpose(1, 2), before + after).transpose(1, 2) for x in (key, value)
         )
-        query = self.wait(query.transpose(1, 2), after).transpose(1, 2)
-        self.present = self.wait(self.present, after)
+        query = self.delay(query.transpose(1, 2), after).transpose(1, 2)
+        self.present = self.delay(self.present, after)
         logits = positions.logits(query, key, start=before)
         return without_padding(logits, absent).softmax(-1) @ value
 
     def _extended(self, x: Tensor, frames: int) -> Tensor:
-        """`x` after the last `frames` frames that came this way."""
+        """`x` after the last `frames` frames that this call was given in earlier blocks."""
         shape = torch.Size([frames, *x.shape[2:]])
         if self._state is None:
             past = x.new_zeros(x.shape[0], *shape)

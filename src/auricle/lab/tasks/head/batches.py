@@ -30,15 +30,18 @@ class Talk:
 
 
 class HeadBatches(Dataset[Tensor]):
-    """Whole batches: summaries and labels. `usual` is the number of the talk's class."""
+    """Whole batches of summaries and labels, with balanced classes.
+
+    `usual` is the number of the class that ordinary talk has.
+    """
 
     def __init__(self, examples: Examples, talk: Talk | None, usual: int, seed: int) -> None:
-        self._summaries, self._labels, self._speakers, self._ways = map(torch.from_numpy, examples)
+        self._summaries, self._labels, self._speakers, self._modes = map(torch.from_numpy, examples)
         self._talk, self._usual, self._seed = talk, usual, seed
         self._clips = np.flatnonzero(examples.labels != TALK)
         self._ends = balanced_shares(examples.labels[self._clips].tolist()).cumsum()[:-1]
         self._stretches = np.flatnonzero(examples.labels == TALK)
-        self._packed = self._stretches[examples.ways[self._stretches] == PACKED]
+        self._packed = self._stretches[examples.modes[self._stretches] == PACKED]
         if talk and not len(self._packed):
             raise OptionError("recipe: settings: talk needs at least one packed pass")
         self._means = self._usual_means() if talk else torch.empty(0)
@@ -50,7 +53,7 @@ class HeadBatches(Dataset[Tensor]):
         if self._talk:
             moved = drawn[: round(self._talk.moved * count)]
             talk = self._at(torch.from_numpy(rng.choice(self._stretches, len(moved))))
-            summaries[: len(moved)] += talk - self._means[self._ways[moved], self._speakers[moved]]
+            summaries[: len(moved)] += talk - self._means[self._modes[moved], self._speakers[moved]]
             plain = slice(len(moved), len(moved) + round(self._talk.share * count))
             summaries[plain] = self._at(
                 torch.from_numpy(rng.choice(self._packed, len(drawn[plain])))
@@ -62,10 +65,10 @@ class HeadBatches(Dataset[Tensor]):
         return self._summaries.index_select(0, numbers).float()
 
     def _usual_means(self) -> Tensor:
-        """For each way and speaker, the mean for the talk's class, or failing that, everyone's."""
+        """The mean summary of the talk's class by mode and speaker, or else over all speakers."""
         means = torch.zeros(PACKED + 1, int(self._speakers.max()) + 1, *self._summaries.shape[1:])
-        for way, speaker in np.ndindex(*means.shape[:2]):
-            usual = (self._labels == self._usual) & (self._ways == way)
+        for mode, speaker in np.ndindex(*means.shape[:2]):
+            usual = (self._labels == self._usual) & (self._modes == mode)
             own = usual & (self._speakers == speaker)
-            means[way, speaker] = self._summaries[own if own.any() else usual].float().mean(0)
+            means[mode, speaker] = self._summaries[own if own.any() else usual].float().mean(0)
         return means.nan_to_num()

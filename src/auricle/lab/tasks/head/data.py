@@ -20,31 +20,35 @@ from auricle.lab.tasks.head.talk import distant, faint, talk_stretches
 TALK = -1
 """Stands for the class and the speaker of ordinary talk."""
 RECORDED, ALONE, PACKED = range(3)
-"""The ways to hear a clip: alone as it is, alone with augmentation, and in a packed window."""
+"""The modes of encoding a clip: alone as it is, alone with augmentation, and in a packed window."""
 _TALK_IN_PACKED, _TUNING_STRETCHES = 0.2, 400
 
 
 @dataclass(frozen=True)
 class Passes:
-    """Each clip is heard once as it is, and then this often with augmentation."""
+    """How often each clip is encoded with augmentation, besides once as it is."""
 
     alone: NonNegativeInt = 1
     packed: NonNegativeInt = 0
-    """`classify` hears clips alone. Only a head that marks a transcript's segments needs these."""
+    """`classify` encodes clips alone. Only a head for a transcript's segments needs these."""
     distant: NonNegativeInt = 0
     faint: NonNegativeInt = 0
-    """Stretches of talk that are also heard in these two ways of `auricle.lab.tasks.head.talk`."""
+    """How many stretches of talk are also made `talk.distant`, and how many `talk.faint`."""
 
 
 class Examples(NamedTuple):
+    """Summaries, (n, layers, 2 * width), with the class, speaker and mode of each, (n,)."""
+
     summaries: Floats
     labels: Ints
     speakers: Ints
-    ways: Ints
-    """How each was encoded."""
+    modes: Ints
+    """`RECORDED`, `ALONE` or `PACKED`."""
 
 
 class HeadData:
+    """Encodes a corpus and ordinary talk into examples, through the cache."""
+
     def __init__(
         self,
         parts: Parts,
@@ -60,6 +64,7 @@ class HeadData:
 
     @cached_property
     def training(self) -> Examples:
+        """The examples of all passes over the training clips and the talk."""
         items, summariser, augmentation = self._parts.train, self._summariser, self._augmentation
         clips = self._clips
         found = [self._examples(summariser.alone(clips), items, RECORDED)]
@@ -88,19 +93,20 @@ class HeadData:
         return Examples(*map(np.concatenate, zip(*found, strict=True)))
 
     def alone(self, items: Sequence[Item]) -> Examples:
+        """The examples of clips that are encoded one by one, without augmentation."""
         if not len((encoded := self._summariser.alone(clips_of(items))).numbers):
             raise OptionError(f"no speech was found in {Path(items[0].path).parent}")
         return self._examples(encoded, items, RECORDED)
 
     def packed(self, items: Sequence[Item]) -> Examples:
-        """As they were recorded, in a random order."""
+        """The examples of clips that are packed into windows at random, without augmentation."""
         items = [items[number] for number in np.random.default_rng(0).permutation(len(items))]
         return self._examples(
             self._summariser.packed(clips_of(items, mark_speech=True), AS_RECORDED), items, PACKED
         )
 
     def talk(self, voices: Mapping[str, list[Clip]]) -> dict[str, Examples]:
-        """Other talk than that of training, packed, in each of the ways that training hears it."""
+        """The examples of other speakers' talk, packed, in each form that training has it in."""
         clips = [clip for clips in voices.values() for clip in clips]
         plain = self._summariser.packed(
             talk_stretches(clips, 2 * len(clips), 0), self._augmentation
@@ -116,10 +122,10 @@ class HeadData:
     def _clips(self) -> list[Clip]:
         return clips_of(self._parts.train, mark_speech=self._summariser.speech_only)
 
-    def _examples(self, encoded: Summaries, items: Sequence[Item], way: int) -> Examples:
-        """Numbers past the items are talk."""
+    def _examples(self, encoded: Summaries, items: Sequence[Item], mode: int) -> Examples:
+        """Label the summaries. Those whose numbers lie past the items are of talk."""
         labels = [self._classes.index(item.label) for item in items]
         speakers = np.unique([item.speaker for item in items], return_inverse=True)[1]
         numbers = np.minimum(encoded.numbers, len(items))
         classes, people = (np.array([*x, TALK])[numbers] for x in (labels, speakers))
-        return Examples(encoded.summaries, classes, people, np.full(len(numbers), way))
+        return Examples(encoded.summaries, classes, people, np.full(len(numbers), mode))

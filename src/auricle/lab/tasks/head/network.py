@@ -12,6 +12,8 @@ from auricle.nn.laya import LayaHead
 
 @dataclass(frozen=True)
 class HeadConfig:
+    """The width of LAYA's adapters, the temperature of its softmax, and the input's dropout."""
+
     width: PositiveInt = 32
     temperature: PositiveFloat = 10.0
     dropout: NonNegativeFloat = 0.3
@@ -39,5 +41,6 @@ class HeadNetwork(nn.Module):
         self.head.classifier.bias.requires_grad_(False).zero_()
 
     def forward(self, summaries: Tensor) -> Tensor:
+        """Each layer's share of each logit. Their sum over the layers is the logits."""
         layers = self.dropout((summaries - self.mean) / self.deviation).unbind(1)
         return self.head.explain(layers).shares * self.sharpness

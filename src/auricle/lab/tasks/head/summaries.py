@@ -1,7 +1,7 @@
-"""Labelled clips as a head meets them: summaries from the runtime's encoder, cached on disk.
+"""What a head reads of labelled clips: summaries of the frozen encoder's layers, cached on disk.
 
-A clip is heard alone, as `classify` hears it, or packed into windows with others, as `transcribe`
-hears a segment.
+A clip is encoded alone, as by `classify`, or packed into windows with others, as `transcribe`
+encodes a segment.
 """
 
 import hashlib
@@ -36,6 +36,8 @@ _FEWEST_FRAMES = 3
 
 @dataclass(frozen=True)
 class Augmentation:
+    """The random changes to a labelled clip: a room, noise and line by `style`, and its speed."""
+
     style: Style = Style(room=0.5, noise=0.5, snr=(8.0, 30.0), telephone=0.1, colour=3.0)  # noqa: RUF009
     speed: float = 0.06
     """Clips are played faster or slower by up to this share, pitch and all."""
@@ -54,6 +56,7 @@ class Augmentation:
         return voices, replace(style, margin_frames=int(rng.integers(3, 20)))
 
     def apply(self, rng: Generator, clip: Clip, material: Material) -> Floats:
+        """The samples of one clip after random changes."""
         voices, style = self.draw(rng, [clip])
         return simulate(rng, voices, None, style, material).samples
 
@@ -62,13 +65,17 @@ AS_RECORDED = Augmentation(Style(overlap=0), untouched=1.0)
 
 
 class Summaries(NamedTuple):
+    """The summaries of some clips, and the clip that each belongs to."""
+
     summaries: Floats
     """(n, layers, 2 * width)"""
     numbers: Ints
-    """The clip that each is of. One in which no speech is found has none."""
+    """(n,): the clip's index. A long clip has several summaries, and one without speech none."""
 
 
 class Summariser:
+    """Runs the encoder of `model` on clips. Augmentation draws on `material`."""
+
     def __init__(self, model: str, material: Material, threads: int, *, speech_only: bool) -> None:
         self.encoder, self._fingerprint = open_frozen(model)
         self._job = Job(threads)
@@ -81,7 +88,7 @@ class Summariser:
         return layers, features
 
     def with_noises(self, noises: list[Clip]) -> Self:
-        """The same, with these noises in place of its own."""
+        """A summariser with the same encoder, and these noises in place of its own."""
         other = copy(self)
         other._material = replace(self._material, noises=noises)
         return other
@@ -89,6 +96,7 @@ class Summariser:
     def alone(
         self, clips: Sequence[Clip], augmentation: Augmentation | None = None, seed: int = 0
     ) -> Summaries:
+        """Encode each clip by itself, as it is or with `augmentation`."""
         groups = np.split(np.arange(len(clips)), range(_GROUP, len(clips), _GROUP))
         summarise = partial(self._alone, augmentation)
         return self._in_groups(
@@ -96,7 +104,10 @@ class Summariser:
         )
 
     def packed(self, clips: Sequence[Clip], augmentation: Augmentation, seed: int = 0) -> Summaries:
-        """Neighbours in `clips` share a recording. A few get a short one of their own."""
+        """Encode clips within simulated recordings, which neighbours in `clips` share.
+
+        A few get a short recording of their own.
+        """
         short = np.random.default_rng(seed).random(len(clips)) < _SHORT_GROUPS
         others = np.flatnonzero(~short)
         groups = np.split(others, range(_GROUP, len(others), _GROUP))
@@ -112,7 +123,7 @@ class Summariser:
         how: tuple[object, ...],
         seed: int,
     ) -> Summaries:
-        """Each group's file is named by all that it depends on, so a stopped run loses little."""
+        """Encode group by group through the cache, so that a stopped run loses little."""
 
         def encode(rng: Generator, chosen: list[Clip]) -> Arrays:
             found = list(summarise(rng, chosen)) if chosen else []
@@ -179,7 +190,7 @@ class Summariser:
 
 
 def _with_speech(clip: Clip) -> Clip:
-    """Where no speech is marked, all of the clip counts."""
+    """The clip, with all of it marked as speech if none of it is."""
     return (
         clip
         if clip.speech.any()

@@ -1,4 +1,4 @@
-"""Ordinary talk for a head to learn from. Unless it also comes far and faint, that sounds sad."""
+"""Ordinary talk for a head to learn from, also distant and faint, or those would pass for sad."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,21 +25,21 @@ _MARGIN_FRAMES = 3
 def talk_stretches(
     clips: Sequence[Clip], count: int, seed: int, seconds: tuple[float, float] = (0.4, 9.0)
 ) -> list[Clip]:
-    """Their lengths are drawn log-uniformly."""
+    """`count` crops of the clips, with lengths drawn log-uniformly from the range `seconds`."""
     rng = np.random.default_rng(seed)
     numbers = np.resize(rng.permutation(len(clips)), count if clips else 0).tolist()
     return [clips[n].frames(*clips[n].crop(rng, seconds, _MARGIN_FRAMES)) for n in numbers]
 
 
 def distant(summariser: Summariser, clips: Sequence[Clip], count: int, seed: int) -> Summaries:
-    """As in a meeting: in a room, in noise, and over one another."""
+    """Summaries of `count` stretches as in a meeting: in a room, in noise, and overlapping."""
     return summariser.packed(talk_stretches(clips, count, seed), _MEETING, seed)
 
 
 def faint(
     summariser: Summariser, clips: Sequence[Clip], count: int, seed: int, corpus: Sequence[Clip]
 ) -> Summaries:
-    """Short and muffled, in the background with which the clips of `corpus` begin."""
+    """Summaries of `count` short, muffled stretches, in the background noise of `corpus`."""
     rng, stretches = np.random.default_rng(seed), talk_stretches(clips, count, seed, (0.15, 4.0))
     background = np.concatenate(
         [clip.stored[_BEFORE_SPEECH] for clip in corpus[:: len(corpus) // 300 + 1]]
@@ -49,8 +49,8 @@ def faint(
 
 
 def _muffled(rng: Generator, clip: Clip) -> Clip:
-    path = Channel(np.ones(1, np.float32), _MUFFLING_DECIBELS * rng.uniform(0.2, 1.2))
-    samples = path.apply(clip.samples())[: len(clip.stored)]
+    channel = Channel(np.ones(1, np.float32), _MUFFLING_DECIBELS * rng.uniform(0.2, 1.2))
+    samples = channel.apply(clip.samples())[: len(clip.stored)]
     return replace(
         clip, stored=(samples * 32767 / np.abs(samples).max(initial=1e-9)).astype(np.int16)
     )

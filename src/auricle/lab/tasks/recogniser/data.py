@@ -1,4 +1,4 @@
-"""What the paper's recogniser is trained and scored on, for its task and its study alike."""
+"""The recogniser's features, tokens and batches, and its WER, for its task and its study alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _KEPT_FEATURES = 4096
 
 
 @dataclass(frozen=True)
-class Masking:
+class SpecAugment:
     """SpecAugment. The defaults are those of ESPnet's recipe for 100 hours of LibriSpeech."""
 
     warp: int = 5
@@ -41,6 +41,7 @@ class Masking:
     time_masks: int = 5
 
     def __call__(self, rng: Generator, features: Floats) -> Floats:
+        """A copy of (frames, bands) features, warped in time, with some bands and frames zeroed."""
         frames = len(features)
         if frames > 4 * self.warp > 0:
             centre = int(rng.integers(2 * self.warp, frames - 2 * self.warp + 1))
@@ -57,8 +58,8 @@ class Masking:
         return features
 
 
-class Spelling:
-    """Characters, or with `pieces`, that many byte-pair units. Token 0 is the blank."""
+class Vocabulary:
+    """The recogniser's tokens: characters, or `pieces` byte-pair units. Token 0 is the blank."""
 
     def __init__(self, texts: Sequence[str], pieces: int | None = None) -> None:
         self._tokenizer = Tokenizer(models.BPE())
@@ -71,30 +72,34 @@ class Spelling:
         self.units: list[str] = sorted(numbers, key=numbers.__getitem__)
 
     def tokens(self, text: str) -> Tensor:
+        """The token ids of a text, without characters that the training texts lack."""
         return torch.tensor([n for n in self._tokenizer.encode(text).ids if n], dtype=torch.long)
 
 
-def spelled(tokens: Sequence[int], units: Sequence[str]) -> str:
+def detokenize(tokens: Sequence[int], units: Sequence[str]) -> str:
+    """The text of token ids, where `units` gives the string of each id."""
     return " ".join("".join(units[n] for n in tokens).replace(_SPACE, " ").split())
 
 
 class Batch(NamedTuple):
+    """Features (batch, frames, 80), their padding mask (batch, frames), and each text's tokens."""
+
     features: Tensor
     padding: Tensor
     texts: list[Tensor]
 
 
 def features_of(samples: Floats) -> Floats:
-    """(frames of 10 ms, 80), near zero on average. No mean is removed: that is part of a voice."""
+    """Log-mel features, (frames of 10 ms, 80). Their mean stays, as it is part of a voice."""
     return 3 * log_mel(at_standard_level(samples), BANDS, max(len(samples), 1600)).T
 
 
 class Utterances:
     """One part of a corpus, in fixed batches of like length that hold about `seconds` each."""
 
-    def __init__(self, items: Sequence[Item], spelling: Spelling, seconds: float = 30.0) -> None:
-        self.items, self.spelling, self.clips = items, spelling, clips_of(items)
-        self.tokens = [spelling.tokens(item.label) for item in items]
+    def __init__(self, items: Sequence[Item], vocabulary: Vocabulary, seconds: float = 30.0) -> None:
+        self.items, self.vocabulary, self.clips = items, vocabulary, clips_of(items)
+        self.tokens = [vocabulary.tokens(item.label) for item in items]
         self.features = lru_cache(_KEPT_FEATURES)(self._features)
         lengths = np.array([len(clip.stored) / SAMPLE_RATE for clip in self.clips])
         if lengths.max(initial=0) > MAX_SECONDS:
@@ -105,9 +110,9 @@ class Utterances:
         self.batches = np.split(order, np.flatnonzero(np.diff(groups)) + 1)
 
     def batch(
-        self, number: int, rng: Generator | None = None, masking: Masking | None = None
+        self, number: int, rng: Generator | None = None, masking: SpecAugment | None = None
     ) -> Batch:
-        """With `rng`, at one of three speeds and masked, as for training."""
+        """The batch of that number; with `rng`, at one of three speeds and masked, for training."""
         members = self.batches[number].tolist()
         speed = 1.0 if rng is None else SPEEDS[rng.integers(len(SPEEDS))]
         clips = [self.features(member, speed) for member in members]
@@ -116,6 +121,7 @@ class Utterances:
         return Batch(*padded(clips), [self.tokens[member] for member in members])
 
     def samples(self, number: int, speed: float = 1.0) -> Floats:
+        """The samples of one clip, played `speed` times as fast."""
         samples = self.clips[number].samples()
         return samples if speed == 1 else augment.DIRECT.apply(samples, speed)
 
@@ -125,7 +131,7 @@ class Utterances:
 
 @torch.no_grad()
 def word_error_rate(model: HybridRecogniser, part: Utterances, beam: int | None = None) -> float:
-    """By the joint search with `beam`, or else by greedy CTC. The texts are not normalised."""
+    """The WER, from 0 up, by joint search with `beam` or else by greedy CTC, on the raw texts."""
     device, references, found = next(model.parameters()).device, [], []
     for number, members in enumerate(part.batches):
         features, padding, _ = part.batch(number)
@@ -136,7 +142,7 @@ def word_error_rate(model: HybridRecogniser, part: Utterances, beam: int | None 
                 tokens = joint_search(model, states[~unused], beam)
             else:
                 tokens = greedy_ctc(model.ctc_scores(states[~unused]))
-            found.append(spelled(tokens, part.spelling.units))
+            found.append(detokenize(tokens, part.vocabulary.units))
     return word_errors(references, found, "none").rate
 
 

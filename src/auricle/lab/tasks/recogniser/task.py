@@ -17,8 +17,8 @@ from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.recogniser.data import (
     Batch,
-    Masking,
-    Spelling,
+    SpecAugment,
+    Vocabulary,
     Utterances,
     word_error_rate,
 )
@@ -27,6 +27,8 @@ from auricle.nn.hybrid import PAPER, SMALL, HybridRecogniser, HybridSize
 
 @dataclass(frozen=True)
 class RecogniserSettings:
+    """The `[settings]` of a recogniser's recipe."""
+
     size: Literal["small", "paper"] | HybridSize = "small"
     constrained: Literal["all"] | tuple[int, ...] = "all"
     """The layers, from 0, whose last head is penalised."""
@@ -35,11 +37,12 @@ class RecogniserSettings:
     pieces: int | None = None
     """The number of byte-pair units; without it, characters."""
     batch_seconds: float = 30.0
-    masking: Masking = field(default_factory=Masking)
+    masking: SpecAugment = field(default_factory=SpecAugment)
     muon: bool = True
     beam: int = 20
 
     def network(self, tokens: int) -> HybridRecogniser:
+        """A new network of these settings, for a vocabulary of this many tokens."""
         size = (
             {"small": SMALL, "paper": PAPER}[self.size] if isinstance(self.size, str) else self.size
         )
@@ -53,7 +56,7 @@ class RecogniserSettings:
 class _Batches(Dataset[Batch]):
     """An example is a whole batch of clips of like length."""
 
-    def __init__(self, part: Utterances, masking: Masking, seed: int) -> None:
+    def __init__(self, part: Utterances, masking: SpecAugment, seed: int) -> None:
         self._part, self._masking, self._seed = part, masking, seed
 
     def __getitem__(self, index: int) -> Batch:
@@ -64,6 +67,8 @@ class _Batches(Dataset[Batch]):
 
 
 class RecogniserTask(Task):
+    """Training the hybrid CTC/attention recogniser from scratch on transcribed clips."""
+
     network: HybridRecogniser
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
@@ -72,11 +77,11 @@ class RecogniserTask(Task):
         if recipe.schedule.batch != 1:
             raise OptionError("recipe: schedule.batch must be 1; settings.batch_seconds sizes it")
         parts = read_transcribed(workspace.folders.get("clips", workspace.data / "clips"))
-        self._spelling = Spelling([item.label for item in parts.train], settings.pieces)
+        self._vocabulary = Vocabulary([item.label for item in parts.train], settings.pieces)
         self._train, self._valid, self._test = (
-            Utterances(part, self._spelling, settings.batch_seconds) for part in parts
+            Utterances(part, self._vocabulary, settings.batch_seconds) for part in parts
         )
-        self.network = settings.network(len(self._spelling.units))
+        self.network = settings.network(len(self._vocabulary.units))
 
     def data_fingerprints(self) -> dict[str, str | None]:
         """A digest of the clips and their texts."""
@@ -84,37 +89,45 @@ class RecogniserTask(Task):
         return {"clips": fingerprints.of_parts(parts)}
 
     def examples(self, *, tuning: bool) -> _Batches:
+        """The training or the validation clips, as whole batches in a new order each epoch."""
         part = self._valid if tuning else self._train
         return _Batches(part, self.settings.masking, self.recipe.seed)
 
     @staticmethod
     def collate(examples: list[Any]) -> Any:
+        """The one example, which is a whole batch."""
         return examples[0]
 
     def val_dataloader(self) -> DataLoader[Any]:
-        """One step, which decodes the whole part."""
+        """One dummy batch, as a single step decodes the whole validation part."""
         once: Any = [0]
         return DataLoader(once)
 
     def sample_input(self) -> dict[str, Tensor]:
+        """The features of a validation clip, forwards and backwards, repeated four times."""
         features = torch.from_numpy(self._valid.features(0, 1.0))
         return {"input": torch.stack([features, features.flip(0)]).repeat(1, 4, 1)}
 
     def muon_matrices(self) -> list[nn.Parameter]:
+        """All matrices and kernels, unless the recipe turns Muon off."""
         return [x for x in self.parameters() if x.ndim > 1 and self.settings.muon]
 
     def classes(self) -> list[str]:
-        return self._spelling.units
+        """The string of each token."""
+        return self._vocabulary.units
 
     def training_step(self, batch: Batch) -> Tensor:
+        """The weighted CTC and attention losses of a batch, and the slowness penalty."""
         losses = self.network.losses(self.network.encode(*batch[:2]), batch.texts)
         self.log_dict(losses._asdict())
         return losses.total(self.settings.ctc_weight)
 
     def validation_step(self, _: Tensor) -> None:
+        """Log the WER of greedy CTC as `error`."""
         self.log("error", word_error_rate(self.network, self._valid), batch_size=1)
 
     def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
+        """Print the WER of the test clips, or without any, of the validation clips."""
         name, part = ("test", self._test) if self._test.items else ("validation", self._valid)
         greedy, joint = (word_error_rate(self.network, part, n) for n in (None, self.settings.beam))
         print(

@@ -14,7 +14,7 @@ from auricle.lab.recipe import checked
 from auricle.lab.tasks.recogniser.data import (
     MAX_SECONDS,
     features_of,
-    spelled,
+    detokenize,
 )
 from auricle.lab.tasks.recogniser.task import RecogniserSettings
 from auricle.models.cards import Card
@@ -24,7 +24,7 @@ TASK = "recogniser"
 
 
 class TrainedRecogniser:
-    """The best checkpoint of a finished run. Its export holds only the encoder and CTC."""
+    """The recogniser in a finished run's best checkpoint, with the decoder that ONNX lacks."""
 
     def __init__(self, run: str | os.PathLike[str]) -> None:
         self._units = Card.load(Path(run, "model"), TASK).classes
@@ -35,9 +35,9 @@ class TrainedRecogniser:
 
     @torch.no_grad()
     def transcribe(self, source: Source, *, sample_rate: int | None = None) -> str:
-        """One utterance, by joint search."""
+        """The text of one utterance of at most 120 s, by joint CTC/attention search."""
         if len(samples := read_audio(source, sample_rate=sample_rate)) > MAX_SECONDS * SAMPLE_RATE:
             raise AudioError(f"{source_name(source)}: longer than the limit of {MAX_SECONDS} s")
         states = self.network.encode(torch.from_numpy(features_of(samples))[None]).states[0]
         tokens = joint_search(self.network, states, self.settings.beam, self.settings.ctc_weight)
-        return spelled(tokens, self._units)
+        return detokenize(tokens, self._units)

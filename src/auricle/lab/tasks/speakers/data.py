@@ -31,6 +31,8 @@ NOBODY = -1
 
 @dataclass(frozen=True)
 class WindowSettings:
+    """How the conversation in each training window is simulated."""
+
     style: Style
     scattered: float = 0.6
     """The share of windows in which each turn has a room, microphone and noise of its own."""
@@ -89,6 +91,7 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
         return torch.from_numpy(features), torch.from_numpy(stored["labels"]), index
 
     def window(self, rng: Generator) -> tuple[Floats, Ints]:
+        """One simulated window's samples, and its labels of shape (steps of 80 ms, 2)."""
         settings = self._settings
         count = min(rng.choice(settings.voices), len(self._names))
         voices = []
@@ -118,5 +121,5 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
 
     @cached_property
     def _encoder(self) -> Encoder:
-        """Opened by the process that uses it, as a session does not survive a fork."""
+        """The encoder, opened by the process that uses it, as a session does not survive a fork."""
         return open_frozen(self._model).encoder

@@ -9,7 +9,7 @@ _RIDGE = 1e-3
 
 
 class Discriminant:
-    """Collects the statistics; `solve` then gives the projection."""
+    """The sums that linear discriminant analysis needs, collected without keeping the vectors."""
 
     def __init__(self, classes: int, size: int) -> None:
         self._sums = np.zeros((classes, size))
@@ -17,6 +17,7 @@ class Discriminant:
         self._products = np.zeros((size, size))
 
     def add(self, vectors: Floats, classes: Ints) -> None:
+        """Count in (n, size) vectors with their (n,) class numbers."""
         vectors = vectors.astype(np.float64)
         np.add.at(self._sums, classes, vectors)
         np.add.at(self._counts, classes, 1)

@@ -1,4 +1,4 @@
-"""The speaker network: Disentangled-Transformer layers over Whisper's early features."""
+"""The speaker network: Disentangled-Transformer layers over an encoder's early features."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ _SLOW_WEIGHT = 0.7
 
 @dataclass(frozen=True)
 class SpeakerNetworkConfig:
+    """The network's size. `voice` is the slow vector's, and `linear` the discriminant's."""
+
     features: int = 1024
     stem: int = 384
     width: int = 256
@@ -62,6 +64,7 @@ class SpeakerNetwork(nn.Module):
         )
 
     def forward(self, early: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The slow vectors, the full vectors and the activity logits, each (batch, steps, size)."""
         heads, activity = self.heads(early)
         slow = self.voices(heads)
         linear = (frame_pairs(early) - self.offset) @ self.discriminant
@@ -79,10 +82,11 @@ class SpeakerNetwork(nn.Module):
         return slow, self.activity(torch.cat(read, 2))
 
     def voices(self, slow: list[Tensor]) -> Tensor:
+        """The slow vectors, (batch, steps, voice), from the slow head of each layer."""
         return _over_frames(self.centre, self.voice(torch.cat(slow, dim=-1)).float())
 
     def statistics(self, early: Tensor) -> list[HeadStatistics]:
-        """How each layer's slow head behaves."""
+        """The statistics of each layer's slow head on these features."""
         x, bias = self._embed(early)
         found = []
         for layer in self.layers:
@@ -101,7 +105,7 @@ class SpeakerNetwork(nn.Module):
 
 
 def frame_pairs(early: Tensor) -> Tensor:
-    """The features at the rate of the output."""
+    """Average (batch, frames of 40 ms, features) in pairs, to the output's steps of 80 ms."""
     return early.reshape(early.shape[0], -1, 2, early.shape[2]).mean(dim=2)
 
 

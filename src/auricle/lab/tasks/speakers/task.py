@@ -24,13 +24,15 @@ from auricle.nn.disentangle import slowness_penalty
 
 Batch = tuple[Tensor, Tensor, Tensor]
 
-_RIVALS = 256
+_RIVALS = 256  # Random classes that single frames are scored against.
 _SHORTEST_TRIAL_FRAMES = 19  # 1.5 s
-_BLOCK_FRAMES = 25
+_BLOCK_FRAMES = 25  # 2 s
 
 
 @dataclass(frozen=True)
 class SpeakerSettings:
+    """The `[settings]` of a speaker network's recipe."""
+
     encoder: str
     sources: Sources
     windows: WindowSettings
@@ -47,6 +49,8 @@ class SpeakerSettings:
 
 
 class SpeakerTask(Task):
+    """Training the speaker network on simulated windows, encoded by a frozen encoder."""
+
     network: SpeakerNetwork
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
@@ -75,16 +79,20 @@ class SpeakerTask(Task):
         self._overlaps: list[tuple[Tensor, Tensor]] = []
 
     def examples(self, *, tuning: bool) -> SpeakerWindows:
+        """Windows of the training or the tuning speakers."""
         return self._tuning if tuning else self._training
 
     def sample_input(self) -> dict[str, Tensor]:
+        """The early features of two tuning windows."""
         return {"input": torch.stack([self._tuning[index][0] for index in range(2)])}
 
     def encoder(self) -> dict[str, str]:
+        """The recipe's encoder, and the hash of its weights."""
         model = self.settings.encoder
         return {"model": model, "hash": open_frozen(model).encoder.weights_hash}
 
     def training_step(self, batch: Batch) -> Tensor:
+        """The sum of the speaker losses, the activity loss and the slowness penalty."""
         (early, pairs, windows), settings = batch, self.settings
         labels, scale = _alone(pairs), settings.scale
         margin = settings.margin * min(3 * self.global_step / self.recipe.schedule.steps, 1)
@@ -111,10 +119,11 @@ class SpeakerTask(Task):
             "penalty": slowness_penalty(slow, weight=settings.penalty, per="frame"),
         }
         self.log_dict(losses)
-        self.memory.remember(means * lengths[:, None], classes, windows[rows], self.global_step)
+        self.memory.update(means * lengths[:, None], classes, windows[rows], self.global_step)
         return torch.stack(list(losses.values())).sum()
 
     def validation_step(self, batch: Batch, number: int) -> None:
+        """Collect a batch's turn embeddings and activity logits."""
         early, labels, windows = batch
         slow, _, activity = self.network(early)
         self._trials.append(_long_turns(slow, labels, windows))
@@ -126,6 +135,7 @@ class SpeakerTask(Task):
             )
 
     def on_validation_epoch_end(self) -> None:
+        """Log the equal error rates of speakers and of overlap, and their sum as `error`."""
         voices, overlap = _verification_error(self._trials), _overlap_error(self._overlaps)
         errors = {"voice_error": voices}
         if overlap is not None and self.settings.activity_weight:
@@ -170,14 +180,14 @@ def _alone(labels: Tensor) -> Tensor:
 
 
 def _activity_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """The order of the speakers is free in each short block, as a window has too many of them.
+    """The permutation-free loss in each block of 2 s, as a window has too many speakers for it.
 
     A block's two speakers are the one who speaks the most in it, and all the others.
     """
     logits, labels = (x.reshape(-1, _BLOCK_FRAMES, 2) for x in (logits, labels))
-    heard = labels.flatten(1)
-    counts = (heard[:, :, None] == heard[:, None]).sum(2) * (heard != NOBODY)
-    main = labels == heard.gather(1, counts.argmax(1, keepdim=True))[..., None]
+    present = labels.flatten(1)
+    counts = (present[:, :, None] == present[:, None]).sum(2) * (present != NOBODY)
+    main = labels == present.gather(1, counts.argmax(1, keepdim=True))[..., None]
     first = (main & (labels != NOBODY)).any(2) | (labels != NOBODY).all(2)
     second = (~main & (labels != NOBODY)).any(2)
     return permutation_free_loss(logits.float(), torch.stack([first, second], 2))

@@ -21,6 +21,8 @@ from auricle.lab.tasks.timbre.network import TimbreNetworkConfig
 
 @dataclass(frozen=True)
 class TimbreSettings:
+    """The `[settings]` of a timbre network's recipe."""
+
     sources: Sources
     style: Style
     network: TimbreNetworkConfig = field(default_factory=TimbreNetworkConfig)
@@ -36,7 +38,7 @@ class TimbreSettings:
 
 
 class CropPairs(Dataset[tuple[Tensor, int]]):
-    """The mel frames of two crops, and their class: a voice at one speed."""
+    """Examples of two crops, (2, frames, 80) log-mel, and their class: a voice at one speed."""
 
     def __init__(
         self, material: Material, settings: TimbreSettings, seed: int, count: int, batch: int

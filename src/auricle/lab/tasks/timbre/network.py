@@ -1,4 +1,4 @@
-"""The timbre network: from the mel frames of one voice to a vector, without Whisper."""
+"""The timbre network: from the log-mel frames of one voice to its embedding."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ from auricle.diarization.embedders import BANDS
 
 @dataclass(frozen=True)
 class TimbreNetworkConfig:
+    """The channels of the 2-D and 1-D convolutions and of the pooling, and the embedding's size."""
+
     channels: tuple[int, int, int] = (24, 48, 64)
     width: int = 256
     pooled: int = 512
@@ -46,6 +48,7 @@ class TimbreNetwork(nn.Module):
         )
 
     def forward(self, mel: Tensor) -> Tensor:
+        """The embeddings, (batch, voice), not yet scaled to length one."""
         # These permutations leave the channels last in memory, where convolutions are fastest.
         x = torch.stack([mel, mel - mel.mean(1, keepdim=True)], 3).permute(0, 3, 1, 2)
         x = self.spectral(x).permute(0, 2, 3, 1).flatten(2)[:, :, None].permute(0, 3, 1, 2)
@@ -57,7 +60,7 @@ class TimbreNetwork(nn.Module):
 
 
 class _Convolution(nn.Module):
-    """With its input added, where the shapes allow."""
+    """Convolution, batch norm and ReLU, with a residual connection where the shapes allow."""
 
     def __init__(
         self, inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int] = (1, 1)

@@ -20,6 +20,8 @@ Batch = tuple[Tensor, Tensor]
 
 
 class TimbreTask(Task):
+    """Training the timbre network with a margin loss and a contrastive loss."""
+
     network: TimbreNetwork
 
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
@@ -38,17 +40,21 @@ class TimbreTask(Task):
         self._trials: list[Batch] = []
 
     def examples(self, *, tuning: bool) -> CropPairs:
+        """Pairs of crops of the training or the tuning speakers."""
         return self._tuning if tuning else self._training
 
     def sample_input(self) -> dict[str, Tensor]:
+        """The two crops of the first tuning pair."""
         return {"input": self._tuning[0][0]}
 
     def muon_matrices(self) -> list[nn.Parameter]:
+        """All matrices and convolution kernels."""
         return [parameter for parameter in self.parameters() if parameter.ndim > 1]
 
     def training_step(self, batch: Batch) -> Tensor:
+        """The sum of both losses. The margin grows over the first half of the run."""
         settings, step = self.settings, self.global_step
-        crops, classes = _singly(batch)
+        crops, classes = _single_crops(batch)
         vectors = functional.normalize(self.network(crops))
         margin = settings.margin * min(2 * step / self.recipe.schedule.steps, 1)
         centres = self.memory.centres.clone()
@@ -59,25 +65,31 @@ class TimbreTask(Task):
             "pair_loss": pair_loss(vectors, classes, settings.scale / 2),
         }
         self.log_dict(losses)
-        self.memory.remember(vectors, classes, torch.full_like(classes, step), step)
+        self.memory.update(vectors, classes, torch.full_like(classes, step), step)
         return torch.stack(list(losses.values())).sum()
 
     def validation_step(self, batch: Batch) -> None:
-        crops, classes = _singly(batch)
+        """Collect a batch's embeddings."""
+        crops, classes = _single_crops(batch)
         self._trials.append((self.network(crops), classes))
 
     def on_validation_epoch_end(self) -> None:
+        """Log the equal error rate over all pairs of crops as `error`."""
         self.log("error", _error(self._trials))
         self._trials = []
 
     @torch.no_grad()
     def finish(self) -> dict[str, float]:
-        """No discriminant is fitted: whitening by the training voices made other voices worse."""
-        trials = [(self.network(x), classes) for x, classes in map(_singly, self.val_dataloader())]
+        """The equal error rate of the rounded network.
+
+        No discriminant is fitted: whitening by the training voices made other voices worse.
+        """
+        trials = [(self.network(x), classes) for x, classes in map(_single_crops, self.val_dataloader())]
         return {"error": _error(trials)}
 
 
-def _singly(batch: Batch) -> Batch:
+def _single_crops(batch: Batch) -> Batch:
+    """A batch of pairs as single crops, each with its class."""
     return batch[0].flatten(0, 1), batch[1].repeat_interleave(2)
 
 

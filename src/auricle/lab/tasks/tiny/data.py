@@ -22,6 +22,8 @@ _KNOTS, _LOUD_SHARE = 6, 0.03
 
 @dataclass(frozen=True)
 class TinySettings(ClassifierSettings):
+    """The `[settings]` of a tiny classifier's recipe."""
+
     network: TinyConfig = field(default_factory=TinyConfig)
     speech_only: bool = False
     """A clip without speech gets no label. The C export has no voice detector, and ignores this."""
@@ -44,7 +46,10 @@ class TinySettings(ClassifierSettings):
 
 
 class AugmentedBands(Dataset[tuple[Floats, int]]):
-    """Each clip's band powers as recorded, and then those of its copies."""
+    """Batches of (features, class) with balanced classes, varied anew at each draw.
+
+    `versions` holds each clip's band powers as recorded, and then those of its augmented copies.
+    """
 
     def __init__(
         self, versions: list[list[Floats]], labels: list[int], settings: TinySettings, seed: int
@@ -78,7 +83,7 @@ class AugmentedBands(Dataset[tuple[Floats, int]]):
 
 
 def _hushed(rng: Generator, powers: Floats) -> Floats:
-    """As from a quieter and drier room, or a model takes any clean recording for a loud voice."""
+    """Lower the background and the echo, or a model takes any clean recording for a loud voice."""
     floor = np.sort(powers, axis=0)[: len(powers) // 5 + 1].mean(axis=0)
     echo = lfilter([0, 0, 0, rng.uniform(0, 0.06)], [1, -0.8], powers, axis=0)
     gains = powers / (powers + rng.uniform(2, 6) * floor + echo + 1e-30)

@@ -15,6 +15,8 @@ SECOND_FEED_FORWARD = "blocks.*.second"
 
 @dataclass(frozen=True)
 class TinyConfig:
+    """The tiny classifier's size. `inner` is the width of a block's feed-forward part."""
+
     filters: PositiveInt = 8
     """Of the patches, which are 6 bands by 40 ms and share their weights across the bands."""
     width: PositiveInt = 24
@@ -43,6 +45,7 @@ class TinyNetwork(nn.Module):
         self.classifier = nn.Linear(2 * config.width, classes)
 
     def forward(self, bands: Tensor, padding: Tensor | None = None) -> Tensor:
+        """The logits, (batch, classes). `padding`, (batch, steps), is true on steps to ignore."""
         x = (bands - self.mean) / self.deviation
         patches = x.unfold(3, PATCH_BANDS, PATCH_STRIDE).transpose(2, 3).flatten(3)
         x = self.stem(self.patch(patches).relu().flatten(2))

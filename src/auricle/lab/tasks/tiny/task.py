@@ -22,7 +22,7 @@ from auricle.lab.export import weights_as_stored
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifier import (
-    Answers,
+    Predictions,
     ClassifierTask,
 )
 from auricle.lab.tasks.tiny.data import AugmentedBands, TinySettings
@@ -31,6 +31,8 @@ from auricle.nn import hrf
 
 
 class TinyTask(ClassifierTask):
+    """Training the tiny classifier on band powers that are held in memory."""
+
     network: TinyNetwork
     settings: TinySettings
 
@@ -47,13 +49,16 @@ class TinyTask(ClassifierTask):
         self._widen(preserve=False)
 
     def make_network(self, classes: int) -> TinyNetwork:
+        """A new network for this many classes, without HRF's factors."""
         return TinyNetwork(self.settings.network, classes)
 
     def start_from(self, graph: Path) -> None:
+        """Take an exported model's weights, and widen it without changing its output."""
         super().start_from(graph)
         self._widen(preserve=True)
 
     def training_examples(self) -> Dataset[Any]:
+        """The training clips, with augmented copies that are made now."""
         rng, material, versions = np.random.default_rng(self.recipe.seed), self.material(), []
         clips = track(
             clips_of(self.parts.train), "Augmenting", console=Console(stderr=True), transient=True
@@ -70,11 +75,12 @@ class TinyTask(ClassifierTask):
 
     @staticmethod
     def collate(examples: list[Any]) -> list[Tensor]:
+        """The padded features, their padding mask and the labels."""
         clips, labels = zip(*examples, strict=True)
         return [*padded(clips), torch.tensor(labels)]
 
-    def answers(self, name: str, items: Sequence[Item]) -> Answers:
-        """As the runtime gives them: a weighted mean over each clip's pieces."""
+    def predictions(self, name: str, items: Sequence[Item]) -> Predictions:
+        """The logits as the runtime gives them: a weighted mean over each clip's pieces."""
         if name not in self._pieces:
             pieces = [
                 (grouped(powers), power_weight(powers) + 1e-20, number)
@@ -93,16 +99,19 @@ class TinyTask(ClassifierTask):
         sums = torch.zeros(len(items), weighted.shape[1]).index_add(
             0, torch.tensor(numbers), weighted
         )
-        return Answers(sums[:, :-1] / sums[:, -1:], torch.tensor(self.labels(items)))
+        return Predictions(sums[:, :-1] / sums[:, -1:], torch.tensor(self.labels(items)))
 
     def sample_input(self) -> dict[str, Tensor]:
+        """The features of two training clips, cut or repeated to 24 steps."""
         clips = [np.resize(grouped(x), (24, *grouped(x).shape[1:])) for x in self._recorded[:2]]
         return {"input": padded(clips)[0]}
 
     def fold(self) -> None:
+        """Multiply out the factors of the HRF layers."""
         hrf.fold(self.network)
 
     def finish(self) -> dict[str, float]:
+        """Calibrate and score, and add what the model needs on a microcontroller."""
         return super().finish() | footprint(weights_as_stored(self.network))
 
     def _widen(self, *, preserve: bool) -> None:
