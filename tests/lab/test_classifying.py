@@ -9,13 +9,13 @@ from typer.testing import CliRunner
 
 from auricle import Classifier
 from auricle.audio.recording import read_audio
-from auricle.cli import app
+from auricle.cli.commands import app
 from auricle.errors import OptionError
 from auricle.lab import training
 from auricle.lab.checkpoints import read_checkpoint
 from auricle.lab.corpora.clips import load_clips
 from auricle.lab.corpora.material import Material
-from auricle.lab.recipe import Recipe
+from auricle.lab.recipe import BUILT_IN, Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifier import Predictions, best_sharpness
 from auricle.lab.tasks.head.batches import HeadBatches, Talk
@@ -32,9 +32,10 @@ def run(*arguments):
     return done
 
 
+@pytest.mark.slow
 def test_own_folders_to_a_tiny_model_and_to_c(clips, tmp_path):
     recipe, run_folder = tmp_path / "tiny.toml", tmp_path / "run"
-    text = (Path(training.__file__).parent / "recipes/tiny.toml").read_text()
+    text = BUILT_IN["tiny"].read_text()
     recipe.write_text(
         text.replace("= 100", "= 20") + "network = {width = 60, blocks = 2, reach = 1}"
     )
@@ -65,6 +66,7 @@ def test_own_folders_to_a_tiny_model_and_to_c(clips, tmp_path):
         run("train", recipe, "--clips", other, "-o", run_folder, "--steps", 40)
 
 
+@pytest.mark.slow
 def test_a_table_to_a_head_that_starts_from_the_shipped_one(clips, tmp_path):
     rows = [
         f"{x};{x.parent.parent.name};{x.parent.name}\r\n" for x in sorted(clips.glob("*/*/0.wav"))
@@ -90,6 +92,7 @@ def test_the_lab_answers_as_the_runtime_does(clips):
     assert np.corrcoef(ours, theirs)[0, 1] > 0.999
 
 
+@pytest.mark.slow
 def test_a_clip_is_found_again_in_a_packed_window(corpora):
     clips = load_clips(sorted(corpora.glob("read/*/*/[01]/7/*.flac"))[1:5])
     summariser = Summariser("tiny", Material({}, [], []), 2, speech_only=True)
@@ -137,6 +140,7 @@ def test_the_shipped_models_are_their_recipes(name):
         assert said in " ".join(card.limits)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_ends_as_an_unbroken_one(clips, tmp_path, monkeypatch):
     recipe = Recipe.read(Path("tiny"))
     recipe = replace(recipe, schedule=replace(recipe.schedule, steps=6, batch=4, validate_every=2))

@@ -49,6 +49,7 @@ def folders(tmp_path, own_cache):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_own_folders_to_a_model_that_the_command_uses(folders, a):
     def run(*arguments):
         command = [sys.executable, "-m", "auricle", *arguments]
@@ -73,6 +74,7 @@ def test_own_folders_to_a_model_that_the_command_uses(folders, a):
 
 
 @pytest.mark.parametrize("name", ["denoiser", "causal-denoiser"])
+@pytest.mark.slow
 def test_the_shipped_model_is_its_recipes_and_the_built_in_recipe_goes_on_from_it(name, folders, a):
     recipe, card = (
         Recipe.read(ROOT / "recipes" / f"{name}.toml"),

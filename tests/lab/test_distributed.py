@@ -1,12 +1,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
+import pytest
 import torch
 
-from auricle.lab import training
 from auricle.lab.checkpoints import read_checkpoint
+from auricle.lab.recipe import BUILT_IN
 from auricle.models.cards import Card
 
 # Each process notes the examples that it is given and the weights that it ends with.
@@ -25,9 +25,10 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_model_on_different_examples(clips, tmp_path):
     (tmp_path / "run.py").write_text(SCRIPT)
-    text = (Path(training.__file__).parent / "recipes/tiny.toml").read_text()
+    text = BUILT_IN["tiny"].read_text()
     (tmp_path / "tiny.toml").write_text(text + "network = {width = 60, blocks = 1, reach = 1}")
     options = ["--clips", clips, "-o", "run", "--steps", "8", "--workers", "0", "--devices", "2"]
     done = subprocess.run(

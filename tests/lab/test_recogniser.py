@@ -43,6 +43,7 @@ def tones(text):
     return np.concatenate([note * np.hanning(len(time)) for note in notes]).astype("f4") / 2
 
 
+@pytest.mark.slow
 def test_it_learns_from_a_spreadsheets_manifest_and_reads_a_new_clip(tmp_path, own_cache, capsys):
     rows, rng = [], np.random.default_rng(0)
     for number in range(30):

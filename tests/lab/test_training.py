@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from auricle import Pipeline
-from auricle.asr.whisper.model import Whisper
+from auricle.asr.registry import open_recogniser
 from auricle.base.arrays import unit
-from auricle.diarization.embedders import Embedder, timbre_features
-from auricle.diarization.slow_head import VoiceNetwork
+from auricle.diarization import slow_head
+from auricle.diarization.embedders import open_embedder, timbre_features
 from auricle.errors import ModelError, OptionError
 from auricle.lab import training
 from auricle.lab.export import export_onnx, load_exported
@@ -21,6 +21,7 @@ from auricle.lab.tasks.speakers.task import SpeakerSettings, SpeakerTask
 from auricle.lab.tasks.timbre.data import TimbreSettings
 from auricle.lab.tasks.timbre.network import TimbreNetwork
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card
+from auricle.runtime.workers import Job
 from tests.helpers import ROOT, speech
 
 RECIPE = """
@@ -71,17 +72,20 @@ def final_state(run):
     return checkpoint["state_dict"]
 
 
+@pytest.mark.slow
 def test_a_run_ends_in_a_model_that_the_runtime_uses(model):
     card = Card.load(model, "speakers")
     assert card.figures["steps"] in (6, 12, 14)
     assert card.figures["export_relative_error"] < 1e-3
-    assert (card.encoder["hash"], card.limits) == (Whisper("tiny").encoder_hash, ["Only a test."])
+    assert card.encoder["hash"] == open_recogniser("tiny").encoder.weights_hash
+    assert card.limits == ["Only a test."]
     assert str(ROOT).encode() not in (model / GRAPH_FILE).read_bytes()
-    heard = np.concatenate([speech(0, 2)[0][::-1], speech(1)[0][::-1]])  # The training voices.
-    turns = Pipeline("tiny", speaker_network=model).diarize(heard, speakers=2)
+    samples = np.concatenate([speech(0, 2)[0][::-1], speech(1)[0][::-1]])  # The training voices.
+    turns = Pipeline("tiny", speaker_network=model).diarize(samples, speakers=2)
     assert (turns[0].speaker, turns[-1].speaker) == ("SPEAKER_00", "SPEAKER_01")
 
 
+@pytest.mark.slow
 def test_a_resumed_run_equals_an_unbroken_one(setup, model, tmp_path, monkeypatch):
     step = SpeakerTask.training_step
 
@@ -100,12 +104,14 @@ def test_a_resumed_run_equals_an_unbroken_one(setup, model, tmp_path, monkeypatc
     torch.testing.assert_close(final_state(tmp_path), final_state(model.parent))
 
 
+@pytest.mark.slow
 def test_a_run_of_another_recipe_is_not_resumed(setup, model, corpora):
     (corpora / "other.toml").write_text(RECIPE.replace("seed = 3", "seed = 4"))
     with pytest.raises(ModelError, match="made with another recipe"):
         training.train(Recipe.read(corpora / "other.toml"), setup[1], model.parent)
 
 
+@pytest.mark.slow
 def test_a_start_from_weights_that_do_not_fit_is_refused(setup, tmp_path):
     with pytest.raises(ModelError, match="does not fit the recipe's network"):
         training.train(*setup, tmp_path, SHIPPED / "speakers")
@@ -126,19 +132,23 @@ def test_a_bad_recipe_names_the_setting(old, new, message, setup, corpora, tmp_p
         training.train(Recipe.read(corpora / "bad.toml"), setup[1], tmp_path)
 
 
+@pytest.mark.slow
 def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
-    recipe, shipped = Recipe.read(ROOT / "recipes" / "speakers.toml"), VoiceNetwork()
+    recipe, shipped = Recipe.read(ROOT / "recipes" / "speakers.toml"), slow_head.SpeakerNetwork()
     assert shipped.card.config == json.loads(json.dumps(training.run_settings(recipe)))
     assert (shipped.card.data, shipped.card.limits) == (recipe.data, recipe.limits)
     network = SpeakerNetwork(recipe.settings_as(SpeakerSettings).network).eval()
     load_exported(network, shipped.folder / GRAPH_FILE)
-    early = Whisper("base").front(b[0]).early
+    early = open_recogniser("base").encoder.run(b[0], Job()).early
     with torch.no_grad():
         slow, full, activity = network(torch.tensor(early)[None])
-    for ours, theirs in zip((slow, full, activity.sigmoid().amin(2)), shipped(early), strict=True):
+    for ours, theirs in zip(
+        (slow, full, activity.sigmoid().amin(2)), shipped(early, Job()), strict=True
+    ):
         np.testing.assert_allclose(ours[0], theirs, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_timbre_network_is_trained_and_used(setup, corpora, tmp_path):
     (corpora / "timbre.toml").write_text(TIMBRE + RECIPE[RECIPE.index("[settings.sources]") :])
     model = training.train(Recipe.read(corpora / "timbre.toml"), setup[1], tmp_path)
@@ -161,9 +171,10 @@ def test_the_shipped_timbre_network_is_its_recipes_and_can_be_trained_on(b):
     network = TimbreNetwork(recipe.settings_as(TimbreSettings).network).eval()
     load_exported(network, SHIPPED / "timbre" / GRAPH_FILE)
     vector = network(torch.tensor(timbre_features(b[0]))[None]).detach().numpy()
-    np.testing.assert_allclose(unit(vector[0]), Embedder()(b[0]), atol=1e-4)
+    np.testing.assert_allclose(unit(vector[0]), open_embedder().embed(b[0], Job()), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_an_export_that_differs_is_not_written(tmp_path):
     network = SpeakerNetwork(SpeakerNetworkConfig(8, 8, 8, 1, 8, 8, 2))  # Not rounded to int8.
     with pytest.raises(ModelError, match="differs from the network"):

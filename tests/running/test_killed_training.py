@@ -13,6 +13,8 @@ from tests.helpers import RATE, lines, music, write_media
 from tests.running.checks import contents, kill, moments, refusal
 from tests.running.forking import Launcher
 
+pytestmark = pytest.mark.slow
+
 RECIPE = """
 task = "tiny"
 seed = 1

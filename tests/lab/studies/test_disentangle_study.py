@@ -52,6 +52,7 @@ def root(tmp_path_factory):
         yield root
 
 
+@pytest.mark.slow
 def test_the_paper_preset_runs_end_to_end(root, tmp_path):
     assert len(PRESETS["paper"].jobs()) == 2 * 7 + (18 + 2) * 2
     preset = replace(PRESETS["paper"], settings=TOY, seeds=(2, 1))
@@ -66,6 +67,7 @@ def test_the_paper_preset_runs_end_to_end(root, tmp_path):
     assert all((tmp_path / f"{x}.png").stat().st_size for x in ("change", "maps", "probes"))
 
 
+@pytest.mark.slow
 def test_the_arms_of_a_seed_differ_by_the_penalty_alone(root):
     trials = Trials(Data(root, TOY), replace(TOY, penalty=0.0), "cpu")
     plain, penalised = trials.recogniser(PLAIN, (), 1), trials.recogniser(PENALISED, (0,), 1)
@@ -89,6 +91,7 @@ def test_the_four_conditions(root):
     assert always_active(read, 2) == pytest.approx((2 * 51 - spoken) / spoken)
 
 
+@pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
     runs = len(PRESETS["small"].jobs())
     assert f"{runs} of {runs} runs" in check_published_tables("disentangle", tmp_path)

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from auricle import AuricleWarning
-from auricle.cli import app
+from auricle.cli.commands import app
 from auricle.errors import OptionError
 from auricle.lab.studies.publishing import publish_report
 from auricle.lab.studies.results import Results

@@ -7,7 +7,7 @@ from torch import nn
 
 from auricle.errors import OptionError
 from auricle.lab.corpora.labelled import load
-from auricle.lab.studies.fitting import Budget, fit
+from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.hrf import report, shrinking, study
 from auricle.lab.studies.hrf.data import Data, Part
 from auricle.lab.studies.hrf.plan import PRESETS, Arm, Settings
@@ -20,6 +20,7 @@ BUDGET = Budget(1, 32, 1e-3)
 TOY = Settings(BUDGET, BUDGET, frames=20, longest=30)
 
 
+@pytest.mark.slow
 def test_the_paper_preset_runs_from_end_to_end(clips, tmp_path):
     every = PRESETS["paper"].arms
     assert len(every) == (7 + 10 + 7) * 3 + 3 * 12
@@ -53,6 +54,7 @@ def test_the_paper_preset_runs_from_end_to_end(clips, tmp_path):
         study.open_results(preset, tmp_path, "emodb")
 
 
+@pytest.mark.slow
 def test_hrf_and_its_merged_start_begin_as_one_model_on_the_same_batch(clips):
     trials = Trials(Data(load("own", clips), 30, "cpu", voted=False), TOY, "cpu")
     arms = Arm("conformer", "ffn2"), Arm("conformer", control="merged-start"), Arm("conformer")
@@ -82,18 +84,7 @@ def test_the_compressed_controls_have_the_size_that_they_report():
     assert torch.linalg.matrix_rank(factored.layers[0].attention.query.weight) == 6
 
 
-def test_fitting_keeps_the_best_epoch_and_runs_out_of_patience():
-    model, scores, seen = nn.Linear(1, 1), iter([1, 3, 2, 3, 9]), []
-
-    def validate():
-        seen.append(model.bias.item())
-        return next(scores)
-
-    curves = fit(model, Budget(9, 2, 0.1, patience=2), 4, 0, lambda *_: model.bias.sum(), validate)
-    assert curves["validation"] == [1, 3, 2, 3]
-    assert model.bias.item() == seen[1] != seen[3]
-
-
+@pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
     runs = len(PRESETS["small"].jobs())
     assert f"{runs} of {runs} runs" in check_published_tables("hrf", tmp_path)

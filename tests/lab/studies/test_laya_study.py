@@ -59,6 +59,7 @@ def made_up(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_paper_preset_runs_from_end_to_end(made_up, monkeypatch):
     paper = PRESETS["paper"]
     benchmarks = {
@@ -120,6 +121,7 @@ def test_the_tests_catch_weights_that_norms_offset(lengths, expected):
     assert found["by_class"]["wrong"] == [None, None]
 
 
+@pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
     check_published_tables("laya", tmp_path)
     preset = PRESETS["small"]

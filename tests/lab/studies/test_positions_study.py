@@ -37,6 +37,7 @@ def folders(tmp_path, own_cache):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_paper_preset_is_the_full_grid_and_each_part_of_it_runs(folders):
     paper = PRESETS["paper"]
     assert len(paper.arms) == 11 * 4 * 2 * 2 + 2
@@ -80,6 +81,7 @@ def test_attended_distances_follow_the_slopes():
     assert figures["median_distances"] == pytest.approx([0, 0.693 / 0.05, 750], abs=1.5)
 
 
+@pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
     runs = len(PRESETS["small"].jobs())
     assert f"{runs} of {runs} runs" in check_published_tables("positions", tmp_path)

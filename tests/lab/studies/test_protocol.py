@@ -1,11 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from typer.testing import CliRunner
 
-from auricle.cli import app
+from auricle.cli.commands import app
 from auricle.errors import FormatError, OptionError
 from auricle.lab.studies.paired import contrast, holm, primary
 from auricle.lab.studies.results import Results
@@ -18,15 +19,12 @@ def of(differences):
     return contrast("a − b", dict(enumerate(differences)), dict.fromkeys(range(99), 0.0))
 
 
-@given(st.integers(2, 9), st.integers(0, 999))
-def test_the_interval_and_the_exact_p_are_scipys(pairs, seed):
-    differences = np.random.default_rng(seed).normal(0.5, 1, pairs)
-    found = of(differences)
-    assert found.interval == pytest.approx(
-        tuple(stats.ttest_1samp(differences, 0).confidence_interval())
-    )
-    exact = stats.permutation_test([differences], np.mean, permutation_type="samples")
-    assert found.p == pytest.approx(exact.pvalue)
+@given(st.lists(st.integers(-4, 4), min_size=1, max_size=8))
+def test_the_exact_p_counts_every_flip_of_signs_and_every_tie(tenths):
+    sums = [abs(np.dot(signs, tenths)) for signs in product((1, -1), repeat=len(tenths))]
+    # As differences of accuracies, with the rounding errors that those have.
+    found = of([(88 + x / 10) - 88 for x in tenths])
+    assert found.p == np.mean(np.greater_equal(sums, abs(sum(tenths))))
 
 
 def test_students_sleep_data():

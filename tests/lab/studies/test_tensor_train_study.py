@@ -6,7 +6,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from auricle.cli import app
+from auricle.cli.commands import app
 from auricle.compress.pretrained import Pretrained
 from auricle.errors import FormatError
 from auricle.lab.studies.results import Results
@@ -36,6 +36,7 @@ def folder(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_the_paper_preset_from_end_to_end(folder, tmp_path, monkeypatch, own_cache):
     monkeypatch.setitem(plan.PRESETS, "paper", replace(plan.PRESETS["paper"], settings=QUICK))
     monkeypatch.setattr(plan, "TASK_PARTS", 1)
@@ -123,5 +124,6 @@ def test_a_bad_question_is_named_by_its_line(folder):
         data.read(folder)
 
 
+@pytest.mark.slow
 def test_the_published_tables_are_those_of_the_published_runs(tmp_path, own_cache):
     assert "Every setting" in check_published_tables("tensor-train", tmp_path)

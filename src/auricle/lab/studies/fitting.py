@@ -1,8 +1,6 @@
 """Training one model of a study on the lab's loop: for a number of steps, or epoch by epoch."""
 
-import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +10,6 @@ import torch
 from lightning import LightningModule
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import SingleDeviceStrategy
-from lightning.pytorch.utilities.exceptions import SIGTERMException
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
@@ -78,20 +75,19 @@ def fit_steps(
     """
     device = next(model.parameters()).device
     module = _StudyModule(model.train(), steps, loss, scheduler, validation)
-    with _usual_interrupts():
-        run_loop(
-            module,
-            steps,
-            validation.every if validation else steps,
-            accelerator=device.type,
-            devices=1,
-            strategy=SingleDeviceStrategy(device),
-            # Processes that share a study each train alone, even under a cluster's scheduler.
-            plugins=[LightningEnvironment()],
-            gradient_clip_val=clip_value,
-            gradient_clip_algorithm="value",
-            logger=False,
-        )
+    run_loop(
+        module,
+        steps,
+        validation.every if validation else steps,
+        accelerator=device.type,
+        devices=1,
+        strategy=SingleDeviceStrategy(device),
+        # Processes that share a study each train alone, even under a cluster's scheduler.
+        plugins=[LightningEnvironment()],
+        gradient_clip_val=clip_value,
+        gradient_clip_algorithm="value",
+        logger=False,
+    )
     model.to(device).eval()  # Lightning leaves it on the CPU.
     return torch.tensor(module.losses)
 
@@ -199,16 +195,3 @@ class _StudyModule(LightningModule):
             "optimizer": self._scheduler.optimizer,
             "lr_scheduler": {"scheduler": self._scheduler, "interval": "step"},
         }
-
-
-@contextmanager
-def _usual_interrupts() -> Iterator[None]:
-    """Undo Lightning's own exits: with status 0 on SIGTERM, and with status 1 on Ctrl-C."""
-    try:
-        yield
-    except SIGTERMException:
-        raise SystemExit(128 + signal.SIGTERM) from None
-    except SystemExit as error:
-        if isinstance(error.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from None
-        raise

@@ -110,7 +110,9 @@ class ClassifierTask(Task):
 
     def validation_predictions(self) -> dict[str, Predictions]:
         """The network's logits for each of `validation_parts`."""
-        return {name: self.predictions(name, items) for name, items in self.validation_parts().items()}
+        return {
+            name: self.predictions(name, items) for name, items in self.validation_parts().items()
+        }
 
     def classes(self) -> list[str]:
         """The labels of the training clips, sorted."""

@@ -16,7 +16,7 @@ from auricle.lab.corpora.librispeech import subset_of
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
 from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
-from auricle.lab.tasks.recogniser.data import Vocabulary, Utterances
+from auricle.lab.tasks.recogniser.data import Utterances, Vocabulary
 
 TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"

@@ -56,7 +56,9 @@ def encode_clips(model: HybridRecogniser, clips: Sequence[Floats]) -> Iterator[A
         heads, inputs = (torch.stack(x, 1).cpu().numpy() for x in (encoded.heads, encoded.inputs))
         scores = model.ctc_scores(encoded.states).cpu()
         for row, length in enumerate((~encoded.padding).sum(1).tolist()):
-            yield Activations(heads[row, :, :, :length], inputs[row, :, :length], scores[row, :length])
+            yield Activations(
+                heads[row, :, :, :length], inputs[row, :, :length], scores[row, :length]
+            )
 
 
 def encode_part(model: HybridRecogniser, part: Utterances) -> Iterator[Activations]:
@@ -90,7 +92,10 @@ class FrameProbes:
 
     def __call__(self, head: Head) -> tuple[float, float]:
         """The accuracy of the speaker probe and of the character probe on a head's frames."""
-        frames, said = np.concatenate([head.of(x) for x in self._activations]), self._tokens != BLANK
+        frames, said = (
+            np.concatenate([head.of(x) for x in self._activations]),
+            self._tokens != BLANK,
+        )
         return (
             _accuracy(frames, self._speakers, self._fitted),
             _accuracy(frames[said], self._tokens[said], self._fitted[said]),
@@ -101,7 +106,9 @@ class ChannelTest:
     """Tests whether a head's mean over a clip tells its speaker or its channel."""
 
     def __init__(self, model: HybridRecogniser, part: ThroughChannels) -> None:
-        means = np.array([activations.heads.mean(axis=2) for activations in encode_part(model, part)])
+        means = np.array(
+            [activations.heads.mean(axis=2) for activations in encode_part(model, part)]
+        )
         self._means, self._speakers = means - means.mean(axis=0), _speakers(part)
         self._channels = np.unique(part.channels, return_inverse=True)[1]
         self._clips = np.arange(len(means)) % (self._channels == 0).sum()

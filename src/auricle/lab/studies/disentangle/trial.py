@@ -62,9 +62,7 @@ class Trials:
         for parts in self._data.mixtures.values():
             torch.manual_seed(seed)
             model = EndToEndDiarizer(self._settings.size.bands, 2, *self._settings.benchmark_size)
-            found = train_and_score(
-                model.to(self._device), parts, self._settings.benchmark, seed
-            )
+            found = train_and_score(model.to(self._device), parts, self._settings.benchmark, seed)
             found |= {f"always_{n}": always_active(parts["unseen"], n) for n in (1, 2)}
             for name, value in found.items():
                 figures.setdefault(name, []).append(value)
@@ -75,7 +73,9 @@ class Trials:
     ) -> dict[str, list[float]]:
         settings, data, device = self._settings, self._data, self._device
         part = data.train_through_channels if follows_channel else data.train
-        channel_classifier = nn.Linear(settings.size.width // settings.size.heads, TRAINING_CHANNELS).to(device)
+        channel_classifier = nn.Linear(
+            settings.size.width // settings.size.heads, TRAINING_CHANNELS
+        ).to(device)
         both, budget = nn.ModuleList([model, channel_classifier]), settings.recognition
 
         def loss(number: Tensor, rng: np.random.Generator) -> Tensor:
@@ -163,8 +163,12 @@ class Trials:
             inputs: dict[str, dict[str, list[Mixture]]] = defaultdict(lambda: defaultdict(list))
             for part, mixtures in parts.items():
                 clips = [mixture.features for mixture in mixtures]
-                for activations, (_, activity) in zip(probes.encode_clips(model, clips), mixtures, strict=True):
-                    inputs["unfrozen"][part].append(Mixture(activations.inputs[number].copy(), activity))
+                for activations, (_, activity) in zip(
+                    probes.encode_clips(model, clips), mixtures, strict=True
+                ):
+                    inputs["unfrozen"][part].append(
+                        Mixture(activations.inputs[number].copy(), activity)
+                    )
                     for name, head in heads.items():
                         inputs[name][part].append(Mixture(head.of(activations).copy(), activity))
             for name, given in inputs.items():

@@ -44,7 +44,9 @@ class Findings:
         shared = dict(list(self.shared(arm, PERPLEXITY).items())[:parts])
         if not shared:
             return None
-        return perplexity(self.score(arm, PERPLEXITY, shared) - self.score(DENSE, PERPLEXITY, shared))
+        return perplexity(
+            self.score(arm, PERPLEXITY, shared) - self.score(DENSE, PERPLEXITY, shared)
+        )
 
     def interval(self, arm: Arm, test: str) -> tuple[float, float] | None:
         """The 95% interval of the arm's score less the dense model's, over their shared parts."""

@@ -20,7 +20,9 @@ from auricle.lab.studies.tensor_train import power
 from auricle.lab.studies.tensor_train.plan import Settings
 from auricle.models.tables.folder import Tables
 
-_PEAK_MEMORY = "from auricle.lab.studies.tensor_train.queries import print_peak; print_peak({!r}, {}, {})"
+_PEAK_MEMORY = (
+    "from auricle.lab.studies.tensor_train.queries import print_peak; print_peak({!r}, {}, {})"
+)
 
 
 def benchmark(
@@ -78,6 +80,8 @@ def _peak(pretrained: Pretrained, tables: Tables, new: int) -> float | None:
     with tempfile.TemporaryDirectory() as folder, pretrained.with_tables(tables):
         if tables:
             save(pretrained.model, pretrained.tokenizer, folder)
-        code = _PEAK_MEMORY.format(folder if tables else pretrained.model.name_or_path, bool(tables), new)
+        code = _PEAK_MEMORY.format(
+            folder if tables else pretrained.model.name_or_path, bool(tables), new
+        )
         done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     return 1.024e-3 * int(done.stdout)

@@ -60,9 +60,15 @@ def _headline(generative: list[Findings]) -> Tables:
                     [
                         found.name,
                         arm.name.replace("auto", f"auto ({found.table_figure(arm, 'method')})"),
-                        *(f"{found.table_figure(arm, size):.2f}" for size in ("ratio", "model_ratio")),
+                        *(
+                            f"{found.table_figure(arm, size):.2f}"
+                            for size in ("ratio", "model_ratio")
+                        ),
                         f"{sum(counts[part] for part in shared):,}",
-                        *(f"{perplexity(found.score(x, PERPLEXITY, shared)):.2f}" for x in (DENSE, arm)),
+                        *(
+                            f"{perplexity(found.score(x, PERPLEXITY, shared)):.2f}"
+                            for x in (DENSE, arm)
+                        ),
                         change(found.perplexity_ratio(arm)),
                         " to ".join(change(perplexity(end)) for end in ends),
                     ]
@@ -75,8 +81,13 @@ def _headline(generative: list[Findings]) -> Tables:
 
 def _fixed(generative: list[Findings]) -> Tables:
     if generative:
-        dense = [f"{perplexity(next(iter(x.parts(DENSE, PERPLEXITY).values()))):.1f}" for x in generative]
-        rows = [[arm.name, *(change(x.perplexity_ratio(arm, 1)) for x in generative)] for arm in plan.FIXED[1:]]
+        dense = [
+            f"{perplexity(next(iter(x.parts(DENSE, PERPLEXITY).values()))):.1f}" for x in generative
+        ]
+        rows = [
+            [arm.name, *(change(x.perplexity_ratio(arm, 1)) for x in generative)]
+            for arm in plan.FIXED[1:]
+        ]
         header = ["Table", *(found.name for found in generative)]
         yield (
             "Perplexity of every model, on the first part",
@@ -113,7 +124,9 @@ def _sweep(found: Findings, arms: list[Arm]) -> Tables:
         if ratio := found.table_figure(arm, "ratio"):
             sizes = [f"{size:.2f}" for size in (ratio, found.table_figure(arm, "model_ratio"))]
             error = f"{found.table_figure(arm, 'error'):.3f}"
-            rows.append([arm.name, *sizes, error, change(found.perplexity_ratio(arm, _parts(found, arms)))])
+            rows.append(
+                [arm.name, *sizes, error, change(found.perplexity_ratio(arm, _parts(found, arms)))]
+            )
         elif reason := found.table_figure(arm, "refused"):
             rows.append([arm.name, "", "", "", reason])
     header = ["Table", "Table smaller by", "Model smaller by", "A row's error", "Perplexity"]

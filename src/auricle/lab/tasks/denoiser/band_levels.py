@@ -42,7 +42,9 @@ class BandLevels(nn.Module):
         power = magnitudes.square() @ self.to_bands
         loudness = power[..., 4:].sqrt().mean(-1, keepdim=True)
         power = power + 1e-6 * loudness.square()
-        audible = (loudness > _SILENCE).to(power.dtype)  # Digital silence tells nothing of the noise.
+        audible = (loudness > _SILENCE).to(
+            power.dtype
+        )  # Digital silence tells nothing of the noise.
 
         soon, ahead = (0, 0) if self._causal else (1, _WINDOW - 1)
         smooth = _over(time.with_context(power, _SMOOTHING - 1 - soon, soon), _SMOOTHING, torch.add)

@@ -17,9 +17,9 @@ from auricle.lab.corpora.material import listed_voices
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifier import (
-    Predictions,
     ClassifierSettings,
     ClassifierTask,
+    Predictions,
 )
 from auricle.lab.tasks.head.batches import HeadBatches, Talk
 from auricle.lab.tasks.head.data import TALK, Examples, HeadData, Passes
@@ -119,7 +119,9 @@ class HeadTask(ClassifierTask):
         if talk := self.settings.talk:
             voices, usual = self._voices(tuning=True), self.classes().index(talk.label)
             for name, examples in self._data.talk(voices).items():
-                share = float((self._predictions(examples).logits.argmax(1) == usual).float().mean())
+                share = float(
+                    (self._predictions(examples).logits.argmax(1) == usual).float().mean()
+                )
                 figures[f"tuning_{name}_{talk.label}"] = 100 * share
         return figures
 

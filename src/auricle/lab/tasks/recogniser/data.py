@@ -97,7 +97,9 @@ def features_of(samples: Floats) -> Floats:
 class Utterances:
     """One part of a corpus, in fixed batches of like length that hold about `seconds` each."""
 
-    def __init__(self, items: Sequence[Item], vocabulary: Vocabulary, seconds: float = 30.0) -> None:
+    def __init__(
+        self, items: Sequence[Item], vocabulary: Vocabulary, seconds: float = 30.0
+    ) -> None:
         self.items, self.vocabulary, self.clips = items, vocabulary, clips_of(items)
         self.tokens = [vocabulary.tokens(item.label) for item in items]
         self.features = lru_cache(_KEPT_FEATURES)(self._features)

@@ -18,8 +18,8 @@ from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.recogniser.data import (
     Batch,
     SpecAugment,
-    Vocabulary,
     Utterances,
+    Vocabulary,
     word_error_rate,
 )
 from auricle.nn.hybrid import PAPER, SMALL, HybridRecogniser, HybridSize

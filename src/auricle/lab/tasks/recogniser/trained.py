@@ -13,8 +13,8 @@ from auricle.lab.checkpoints import read_checkpoint
 from auricle.lab.recipe import checked
 from auricle.lab.tasks.recogniser.data import (
     MAX_SECONDS,
-    features_of,
     detokenize,
+    features_of,
 )
 from auricle.lab.tasks.recogniser.task import RecogniserSettings
 from auricle.models.cards import Card

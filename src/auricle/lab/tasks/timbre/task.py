@@ -84,7 +84,9 @@ class TimbreTask(Task):
 
         No discriminant is fitted: whitening by the training voices made other voices worse.
         """
-        trials = [(self.network(x), classes) for x, classes in map(_single_crops, self.val_dataloader())]
+        trials = [
+            (self.network(x), classes) for x, classes in map(_single_crops, self.val_dataloader())
+        ]
         return {"error": _error(trials)}
 
 

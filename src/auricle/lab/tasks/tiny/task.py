@@ -22,8 +22,8 @@ from auricle.lab.export import weights_as_stored
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Workspace
 from auricle.lab.tasks.classifier import (
-    Predictions,
     ClassifierTask,
+    Predictions,
 )
 from auricle.lab.tasks.tiny.data import AugmentedBands, TinySettings
 from auricle.lab.tasks.tiny.network import SECOND_FEED_FORWARD, TinyNetwork
