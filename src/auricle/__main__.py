@@ -1,3 +1,5 @@
+"""Run the command as `python -m auricle`."""
+
 from auricle.cli import main
 
 main()

@@ -2,14 +2,15 @@
 
 import warnings
 
+# A message that is too long keeps this many characters of its start, and as many of its end.
 _END = 450
 
 
 class AuricleError(Exception):
-    """Base class. The message is one line that names the cause."""
+    """The base class of Auricle's errors. The message is one line that names the cause."""
 
     def __str__(self) -> str:
-        """It may quote a file, which can hold anything."""
+        """The message as one line of bounded length, as it may quote a file of any content."""
         line = " ".join(super().__str__().splitlines())
         return line if len(line) <= 2 * _END else f"{line[:_END]} … {line[-_END:]}"
 
@@ -44,6 +45,7 @@ class AuricleWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issue an `AuricleWarning`."""
     warnings.warn(message, AuricleWarning, stacklevel=2)
 
 
@@ -58,10 +60,12 @@ class Warnings:
         self._messages: dict[str, None] = {}
 
     def add(self, message: str) -> None:
+        """Issue a warning and keep it, unless the same one was given before."""
         if message not in self._messages:
             self._messages[message] = None
             warn(self._prefix + message)
 
     @property
     def messages(self) -> tuple[str, ...]:
+        """The warnings so far, in order and without the recording's name."""
         return tuple(self._messages)

@@ -15,13 +15,15 @@ from auricle.base.arrays import Floats, equal_blocks, smooth
 
 _BLOCK_FRAMES = 320
 _BINS = slice(6, 110)  # 200 to 3,400 Hz, which every line carries.
-_NEARBY_FRAMES = 15
+_NEARBY_FRAMES = 15  # Half a second.
+# A channel is a leak if its spectrum correlates with another's above `_LEAK_ABOVE` and it has less
+# than `_WEAKER` of that one's power. Above `_COPY_ABOVE` it is a copy, even at the same power.
 _LEAK_ABOVE, _COPY_ABOVE, _WEAKER = 0.6, 0.98, 0.5
 
 
 @contextmanager
 def separate(recording: Recording) -> Iterator[list[Iterator[Floats]]]:
-    """Each channel at 16 kHz, silent where it only repeats another.
+    """Give a stream of 16 kHz blocks for each channel, silent where it only repeats another.
 
     The input may be a pipe, and one side may be silent for an hour, so the channels wait in
     temporary files and not in memory.
@@ -34,23 +36,24 @@ def separate(recording: Recording) -> Iterator[list[Iterator[Floats]]]:
         for block in equal_blocks(blocks, _BLOCK_FRAMES * FRAME):
             for file, channel in zip(files, without_leaks(block.T), strict=True):
                 file.write(channel.astype(np.float32).tobytes())
-        yield [_replayed(file) for file in files]
+        yield [_read_back(file) for file in files]
 
 
 def without_leaks(channels: Floats) -> Floats:
     """Silence what a microphone picks up of another's speaker, or the words would come twice.
 
-    A leak is weaker than its source and its spectrum moves with it. A second voice's does not.
+    The input and the result are (channels, samples) at 16 kHz. A leak is weaker than its source and
+    its spectrum moves with it. A second voice's does not.
     """
     count, length = channels.shape
     frames = np.pad(channels, ((0, 0), (0, -length % FRAME))).reshape(count, -1, FRAME)
     sizes = np.abs(np.fft.rfft(frames * np.hanning(FRAME)))[..., _BINS]
-    powers, shapes = _nearby((sizes**2).sum(axis=2).T).T, np.sqrt(sizes)
-    shapes -= np.stack([_nearby(shape) for shape in shapes])
-    spreads = _nearby((shapes**2).sum(axis=2).T).T
+    powers, shapes = _local_mean((sizes**2).sum(axis=2).T).T, np.sqrt(sizes)
+    shapes -= np.stack([_local_mean(shape) for shape in shapes])
+    spreads = _local_mean((shapes**2).sum(axis=2).T).T
     kept = np.ones(powers.shape)
     for source, leak in np.argwhere(~np.eye(count, dtype=bool)):
-        together = _nearby((shapes[source] * shapes[leak]).sum(axis=1))
+        together = _local_mean((shapes[source] * shapes[leak]).sum(axis=1))
         alike = together / np.sqrt(spreads[source] * spreads[leak] + 1e-40)
         weaker = powers[leak] < _WEAKER * powers[source]
         copy = (alike > _COPY_ABOVE) & (source < leak) & (powers[source] >= _WEAKER * powers[leak])
@@ -59,12 +62,12 @@ def without_leaks(channels: Floats) -> Floats:
     return np.asarray(channels * [np.interp(np.arange(length), middles, row) for row in kept])
 
 
-def _nearby(values: Floats) -> Floats:
+def _local_mean(values: Floats) -> Floats:
     """The mean over half a second, along the first axis."""
     return np.apply_along_axis(smooth, 0, values, _NEARBY_FRAMES)
 
 
-def _replayed(file: IO[bytes]) -> Iterator[Floats]:
+def _read_back(file: IO[bytes]) -> Iterator[Floats]:
     file.seek(0)
     while content := file.read(4 * _BLOCK_FRAMES * FRAME):
         yield np.frombuffer(content, np.float32)

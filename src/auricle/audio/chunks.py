@@ -27,17 +27,20 @@ _METADATA = re.compile(
     rb"NAME|AUTH|ANNO|COMT|MARK|APPL|info"
 )
 _AFTER_SAMPLES = re.compile(_FILE_START.pattern + b"|" + _METADATA.pattern, re.DOTALL)
+# The most bytes that `_AFTER_SAMPLES` matches.
 _LONGEST_MARK = 12
 _NAME = re.compile(rb"[ -~]{4}")
 
 
 @dataclass(frozen=True)
 class _Format:
+    """How one of these formats lays out its chunks."""
+
     start: bytes
     """A pattern for the file's first bytes."""
     first_chunk: int
     header: struct.Struct
-    """Of a chunk: its name and its length."""
+    """A chunk's header, which unpacks to its name and its length."""
     alignment: int
     description: bytes
     """The name of the chunk that describes the samples."""
@@ -61,6 +64,8 @@ _FORMATS = (
 
 
 class Chunk(NamedTuple):
+    """A metadata chunk: its four-letter name, and its bytes without header or padding."""
+
     name: bytes
     content: bytes
 
@@ -74,7 +79,7 @@ class _Place(NamedTuple):
 
 
 class ChunkedFile:
-    """One such file, from `start` in the input. Another may follow it."""
+    """A file of chunks that begins at byte `start` of the input. Another may follow it."""
 
     def __init__(self, data: Input, start: int, format: _Format) -> None:
         self._data, self._start, self._format = data, start, format
@@ -87,7 +92,11 @@ class ChunkedFile:
 
     @classmethod
     def at(cls, data: Input, start: int) -> "ChunkedFile | None":
-        """None for other files, and for those whose samples cannot be read without an index."""
+        """Parse the header at byte `start`.
+
+        Returns None for another format, and for a file whose samples cannot be read without an
+        index.
+        """
         head = data.at(start, 44)
         format = next((f for f in _FORMATS if re.match(f.start, head, re.DOTALL)), None)
         if format is None or (format is _CAF and head[36:40] == bytes(4)):  # No fixed packet size.
@@ -97,13 +106,14 @@ class ChunkedFile:
 
     @property
     def is_shorter_than_stated(self) -> bool:
+        """Whether the input ends before the samples that the header promises. False for a pipe."""
         size, stated = self._data.size, self._samples
         left_open = self._format is _CAF and stated.end - stated.start == _CAF.endless
         return size is not None and stated.end > size and not left_open
 
     @property
     def is_longer_than_stated(self) -> bool:
-        """Of a file that `is_regular` has rejected."""
+        """Whether bytes follow the stated samples. Unless `is_regular`, they are more samples."""
         return self._data.size is not None and self._samples.end < self._data.size
 
     def is_regular(self) -> bool:
@@ -120,7 +130,7 @@ class ChunkedFile:
         return True
 
     def repaired(self) -> Iterator[bytes]:
-        """The header without a length, and then all the samples and nothing else."""
+        """Yield the header with its length taken out, and then all samples and nothing else."""
         data, format, stated = self._data, self._format, self._samples
         position = stated.start + format.preamble
         header = bytearray(data.at(self._start, position - self._start))
@@ -152,6 +162,7 @@ class ChunkedFile:
             position, search_from = end, end + (end == position)
 
     def _find_samples(self) -> bool:
+        """Walk to the chunk of samples. Returns whether it and a description before it exist."""
         position, places = self._start + self._format.first_chunk, list[_Place]()
         while len(places) < _MOST_HEADER_CHUNKS and (place := self._chunk(position)):
             if place.name == self._format.samples:
@@ -168,6 +179,7 @@ class ChunkedFile:
         return False
 
     def _chunk(self, position: int) -> _Place | None:
+        """The chunk whose header is at `position`, or None if those bytes cannot be a header."""
         header = self._format.header
         if len(content := self._data.at(position, header.size)) < header.size:
             return None
@@ -180,7 +192,7 @@ class ChunkedFile:
         return _Place(name, start, start + length) if length >= 0 else None
 
     def _aligned(self, position: int) -> int:
-        """Past the padding after a chunk, which some writers leave out."""
+        """The position after a chunk's padding, which some writers leave out."""
         padding = (self._start - position) % self._format.alignment
         following = self._data.at(position, _LONGEST_MARK) if padding else b""
         return position if _AFTER_SAMPLES.match(following) else position + padding
@@ -217,6 +229,7 @@ class ChunkedFile:
         return start, []
 
     def _file_ends(self, position: int, *, padded: bool = True) -> bool:
+        """Whether the input ends, or another file starts, at `position`."""
         following = self._data.at(
             self._past_padding(position) if padded else position, _LONGEST_MARK
         )
@@ -228,6 +241,7 @@ class ChunkedFile:
         return position + len(rest) * is_padding
 
     def _keep(self, places: list[_Place]) -> None:
+        """Add these chunks of a WAV file to `wav_chunks`, as long as there is room."""
         for name, start, end in places if self._format is _WAV else ():
             if name and end - start < self._room:
                 self._room -= end - start + _MOST_PADDING  # Which also limits their number.
@@ -249,6 +263,7 @@ def tag_length(data: Input, position: int) -> int:
 
 
 def after_tags(data: Input, position: int) -> int:
+    """The first position from `position` on that is not within an ID3 or APE tag."""
     while length := tag_length(data, position):
         position += length
     return position

@@ -1,4 +1,4 @@
-"""Laying decoded samples on the container's clock, which is the one that players show.
+"""Aligning decoded samples with the container's timestamps, which are what players show.
 
 A frame's *lag* is its timestamp less the time that its samples would have if they were simply
 counted. Lags that scatter are jitter, and change nothing. A lasting step up is a gap, and gets
@@ -17,6 +17,7 @@ from auricle.base.arrays import Bools, Floats
 from auricle.errors import Warnings
 
 DAMAGED = "damaged or incomplete; what is missing is taken as silence"
+"""The warning for a recording with gaps."""
 # Smaller lags are rounding and codec delay. Once samples had to be stretched they follow closely,
 # so that the pitch stays even.
 _TOLERANCE, _CLOSE_TOLERANCE = 0.05, 0.005
@@ -29,18 +30,21 @@ _SHORTEST_STRETCHED = 0.1
 
 
 @dataclass(frozen=True)
-class Stamped:
-    """A block, with the frames that it was joined from."""
+class TimedBlock:
+    """A block, with the timing of each of the codec's frames that it was joined from."""
 
     block: Block
     starts: Floats
     """Each frame's place in the track, in seconds of samples."""
     lags: Floats
+    """Each frame's timestamp less its start, in seconds."""
     after_loss: Bools
     """Which frames follow a packet that could not be decoded."""
 
 
 class Clock:
+    """The container's clock in one track, with the corrections that were made so far."""
+
     def __init__(self, warnings: Warnings) -> None:
         self._warnings = warnings
         self._steps = 0.0
@@ -50,14 +54,16 @@ class Clock:
         self._tolerance = _TOLERANCE
         self._starts: Floats = np.zeros(0)
         self._lags: Floats = np.zeros(0)
-        """Of the last block's frames, less the steps."""
+        """The lags of the last block's frames, less the steps."""
 
-    def follow(self, blocks: Iterable[Stamped]) -> Iterator[Block]:
+    def follow(self, blocks: Iterable[TimedBlock]) -> Iterator[Block]:
+        """Yield the blocks with silence in their gaps, and stretched where the clock drifts."""
         for now, following in pairwise(chain(blocks, [None])):
             assert now is not None
-            yield from self._laid(now, following)
+            yield from self._aligned(now, following)
 
-    def _laid(self, now: Stamped, following: Stamped | None) -> Iterator[Block]:
+    def _aligned(self, now: TimedBlock, following: TimedBlock | None) -> Iterator[Block]:
+        """Correct one block, judged together with the frames before and after it."""
         ahead = [now, following] if following else [now]
         starts = np.concatenate([self._starts, *(x.starts for x in ahead)])
         lags = np.concatenate([self._lags, *(x.lags - self._steps for x in ahead)])

@@ -86,7 +86,10 @@ def _open(data: Input, part: Part, name: str) -> InputContainer:
 
 
 def _headerless_format(name: str, head: bytes) -> tuple[str | None, int | None]:
-    """Any bytes would play in such a format, so a signature or text overrules the name."""
+    """FFmpeg's reader and the sample rate for a format without a header, by the file's name.
+
+    Any bytes would play in such a format, so a signature or text overrules the name.
+    """
     is_text = re.search(rb"[ \n]", head) and not re.search(
         rb"[\x00-\x08\x0e-\x1a\x7f\xf8-\xff]", head
     )

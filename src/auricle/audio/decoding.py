@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind
-from auricle.audio.clock import Clock, Stamped
+from auricle.audio.clock import Clock, TimedBlock
 from auricle.errors import AudioError, Warnings
 
 # Bare rows of frames. FFmpeg guesses their length from the first frames' bit rate, and only the
@@ -41,14 +41,14 @@ class Track:
 
     @property
     def stated_seconds(self) -> float | None:
-        """What the header claims: good for a progress bar, never for allocating."""
+        """The length that the header claims: good for a progress bar, never for allocating."""
         if self._stream.duration and self._stream.time_base:
             return float(self._stream.duration * self._stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
     @property
     def others_seconds(self) -> float:
-        """How far the other streams reached, if the stated length is only that of them all."""
+        """The seconds that the other streams reached, or 0 if this track states its own length."""
         if self._stream.duration and self.format not in ("matroska", "asf"):
             return 0.0
         ends = [
@@ -73,14 +73,14 @@ class Track:
 
     @property
     def sample_kind(self) -> SampleKind:
-        """What holds its samples without loss. 16 bits do for a lossy codec."""
+        """The sample format that holds this track without loss. 16 bits do for a lossy codec."""
         codec = self._stream.codec_context
         if codec.name.startswith("pcm_f"):
             return "float"
         return "int24" if codec.format and codec.format.name.startswith(("s32", "s64")) else "int16"
 
     def counted_seconds(self, most: float) -> float:
-        """The length by its packets, which is far quicker than decoding. It stops past `most`."""
+        """Add up the packets' lengths, which is far quicker than decoding. Stops past `most` s."""
         unit, total = float(self._stream.time_base or 1), 0
         with suppress(av.FFmpegError):
             for packet in self._container.demux(self._stream):
@@ -99,10 +99,10 @@ class Track:
         return False
 
     def blocks(self, warnings: Warnings) -> Iterator[Block]:
-        """All that can be decoded, on the container's clock, with silence for what cannot."""
-        return Clock(warnings).follow(self._stamped())
+        """Decode the track onto the container's clock, with silence for what cannot be decoded."""
+        return Clock(warnings).follow(self._timed_blocks())
 
-    def _stamped(self) -> Iterator[Stamped]:
+    def _timed_blocks(self) -> Iterator[TimedBlock]:
         fifo, form, seconds, lag = av.AudioFifo(), None, 0.0, 0.0
         stamps: list[tuple[float, float, bool]] = []
         origin = (self._container.start_time or 0) / av.time_base
@@ -132,52 +132,56 @@ class Track:
         stream, bare = self._stream, self.format in _BARE
         unit, good_bytes, good_seconds = float(stream.time_base or 0), 0, 0.0
         lost: float | None = None
+        for packet in self._packets():
+            size, seconds = packet.size, (packet.duration or 0) * unit
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError:
+                if bytes(packet).startswith(_TAG_STARTS):
+                    continue
+                self.is_damaged, frames, lost = True, [], (lost or 0) + seconds
+            if bare and seconds:
+                # An oversized packet is a damaged stretch, whose bytes tell how long it was.
+                by_size = size * good_seconds / max(good_bytes, 1)
+                if frames and (by_size < 3 * seconds or size < 2048 or self.format == "spdif"):
+                    good_bytes, good_seconds = good_bytes + size, good_seconds + seconds
+                elif by_size > seconds:
+                    lost = (lost or 0) + by_size - seconds
+            for frame in frames:
+                if frame.samples:
+                    yield frame, lost
+                    lost = None
+
+    def _packets(self) -> "Iterator[av.Packet[Any]]":
+        """This track's packets. On the way it notes the cover art and the other streams' ends."""
         videos = self._container.streams.video
         covers = [video for video in videos if video.disposition & Disposition.attached_pic]
         try:
             for packet in self._container.demux():
-                size = packet.size
                 if (position := packet.pos) is not None:
-                    self.last_byte = max(self.last_byte, position + size)
-                if packet.stream is not stream:
-                    if size:
-                        self._last_of_others[packet.stream.index] = packet
-                    if size and packet.stream in covers:
+                    self.last_byte = max(self.last_byte, position + packet.size)
+                if packet.stream is self._stream:
+                    yield packet
+                elif packet.size:
+                    self._last_of_others[packet.stream.index] = packet
+                    if packet.stream in covers:
                         covers.remove(packet.stream)
                         self.pictures.append(packet)
-                    continue
-                seconds = (packet.duration or 0) * unit
-                try:
-                    frames = stream.decode(packet)
-                except av.FFmpegError:
-                    if bytes(packet).startswith(_TAG_STARTS):
-                        continue
-                    self.is_damaged, frames, lost = True, [], (lost or 0) + seconds
-                if bare and seconds:
-                    by_size = size * good_seconds / max(good_bytes, 1)
-                    if frames and (by_size < 3 * seconds or size < 2048 or self.format == "spdif"):
-                        good_bytes, good_seconds = good_bytes + size, good_seconds + seconds
-                    elif by_size > seconds:
-                        lost = (lost or 0) + by_size - seconds
-                for frame in frames:
-                    if frame.samples:
-                        yield frame, lost
-                        lost = None
         except av.FFmpegError:
             self.is_damaged = True
 
 
 def _channel_names(layout: av.AudioLayout) -> tuple[str, ...]:
-    """Such as FL, FR and FC; none for channels that are only counted."""
+    """FFmpeg's names for the channels, such as FL and FR; none if they are only counted."""
     return () if layout.name.endswith(" channels") else tuple(x.name for x in layout.channels)
 
 
-def _drain(fifo: av.AudioFifo, stamps: list[tuple[float, float, bool]]) -> Iterator[Stamped]:
-    """Empty both into one block."""
+def _drain(fifo: av.AudioFifo, stamps: list[tuple[float, float, bool]]) -> Iterator[TimedBlock]:
+    """Empty the queue of samples and the list of their stamps into one block."""
     if (frame := fifo.read()) is not None:
         (packed,) = av.AudioResampler(format="flt").resample(frame)
         samples = np.asarray(packed.to_ndarray(), np.float32).reshape(packed.samples, -1)
         starts, lags, after_loss = np.array(stamps).T
         stamps.clear()
         block = Block(samples, packed.sample_rate, _channel_names(frame.layout))
-        yield Stamped(block, starts, lags, after_loss > 0)
+        yield TimedBlock(block, starts, lags, after_loss > 0)

@@ -43,7 +43,7 @@ def files_below(folder: Path) -> list[Path]:
 
 
 def recordings_among(files: list[Path], folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Those `files` of `folder` that are recordings. A warning counts and names the others."""
+    """Pick the recordings out of the `files` of `folder`, and warn of the others by name."""
     recordings: list[Path] = []
     others: list[Path] = []
     for path in files:

@@ -12,6 +12,7 @@ from auricle.errors import AudioError
 
 STEP = 65_536
 """How many bytes are read at a time."""
+# What is kept of a pipe goes to a temporary file from this many bytes on.
 _IN_MEMORY = 4 * 2**20
 
 
@@ -22,10 +23,10 @@ class Input:
         self._file, self._origin = file, file.tell()
         file.seek(0, os.SEEK_END)
         self.size: int | None = file.tell() - self._origin
-        """None for a pipe."""
+        """The length in bytes. None for a pipe, until `find_size` has read it all."""
 
     def at(self, position: int, count: int) -> bytes:
-        """`count` bytes, or fewer where the input ends."""
+        """Read `count` bytes from `position` on, or fewer where the input ends."""
         assert self.size is not None
         if (count := min(count, self.size - position)) <= 0:
             return b""
@@ -36,17 +37,17 @@ class Input:
         return data
 
     def find_size(self) -> None:
-        """Make a pipe as good as a file, by reading all of it."""
+        """Read a pipe to its end, so that it has a `size` and can be read anywhere."""
 
     def start_last_pass(self) -> None:
-        """From now on the input is read once, from its start to its end."""
+        """Promise to read the input only once more, in order, so a pipe need not be stored."""
 
     def release(self, position: int) -> None:
-        """In the last pass, nothing before `position` will be asked for again."""
+        """Let a pipe, in the last pass, drop the bytes before `position`."""
 
 
 class _Pipe(Input):
-    """Keeps all that it reads in `store` until the last pass, and then only what is in use."""
+    """A pipe. It keeps all that it reads in `store` until the last pass, then only what is used."""
 
     def __init__(self, file: IO[bytes], store: IO[bytes]) -> None:
         self._file, self._store, self.size = file, store, None

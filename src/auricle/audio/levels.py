@@ -1,16 +1,18 @@
-"""Loudness, so that a quiet recording is heard like any other."""
+"""Loudness, so that the models get a quiet recording at the same level as any other."""
 
 import numpy as np
 
 from auricle.base.arrays import Floats
 
 _FRAME = 512
+# The `loudness` at which the models get their input, at a full scale of 1.
 _TARGET = 0.12
+# Anything quieter is scaled as if it were this loud, which bounds the gain for silence.
 _QUIETEST = 1e-5
 
 
 def loudness(samples: Floats) -> float:
-    """The RMS of the loud frames, which neither pauses nor a few clicks move."""
+    """The RMS of the loud frames of (samples,), which neither pauses nor a few clicks move."""
     frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
     levels = frames.std(axis=1)
     levels = levels[levels > 0]

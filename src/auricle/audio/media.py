@@ -32,8 +32,8 @@ _JOINABLE = ("ogg", "mp3")
 _CHECKED_SECONDS = 60
 
 
-class _Unsaid(Warnings):
-    """For a look ahead at the file. What matters is said when the file is read."""
+class _DiscardedWarnings(Warnings):
+    """Drops the warnings of a look ahead at the file. Those that matter recur when it is read."""
 
     def add(self, message: str) -> None:
         pass
@@ -79,39 +79,41 @@ class Media:
         return self._track_of(self._container, self._index)
 
     def tags(self) -> Tags:
-        """Ask once reading has begun."""
+        """The file's tags. Cover art is among them only once the first block has been decoded."""
         stream = self._streams[self._index]
         return read_tags(self._container, stream, self.track.pictures, self._part.wav_chunks)
 
     def stated_seconds(self) -> float | None:
-        """The length as well as it can be told without decoding."""
+        """The length in seconds, as well as it can be told without decoding."""
         track, size = self._first, self._data.size
         if self._part.is_repaired:
             return 8 * size / track.bit_rate if size and track.bit_rate else None
         stated = track.stated_seconds
         if size and (stated or 0) > _CHECKED_SECONDS and track.length_is_guessed(size):
-            with self._another_look() as again:
+            with self._reopened() as again:
                 if not again.bit_rate_holds(size):
                     return self.counted_seconds()
         return stated
 
     def counted_seconds(self) -> float:
-        """The length by its packets."""
-        with self._another_look() as track:
+        """The length in seconds, by adding up the lengths of the packets."""
+        with self._reopened() as track:
             return track.counted_seconds(self._most_seconds)
 
     def blocks(self) -> Iterator[Block]:
+        """Decode the chosen track through all parts of the file. It can be called only once."""
         track = self.track
         self._data.start_last_pass()
         yield from self._read(self._part, track, self._index, self._warnings)
 
     @cached_property
     def _index(self) -> int:
+        """The index of the track to read: the default one, unless another has more speech."""
         if not self._has_choice:
             return self._default
         found: dict[int, float] = {}
         for index in self._candidates:
-            with suppress(AudioError), closing(self._searched(index)) as blocks:
+            with suppress(AudioError), closing(self._blocks_to_search(index)) as blocks:
                 found[index] = speech_seconds(self.guard(blocks), _ENOUGH_SPEECH_SECONDS)
             if found.get(index, 0) >= _ENOUGH_SPEECH_SECONDS:
                 break
@@ -126,17 +128,19 @@ class Media:
         )
         return chosen
 
-    def _searched(self, index: int) -> Generator[Block]:
-        with self._opened(0, _Unsaid()) as (part, container):
+    def _blocks_to_search(self, index: int) -> Generator[Block]:
+        with self._opened(0, _DiscardedWarnings()) as (part, container):
             left = self._most_seconds
-            for block in self._read(part, self._track_of(container, index), index, _Unsaid()):
+            for block in self._read(
+                part, self._track_of(container, index), index, _DiscardedWarnings()
+            ):
                 if (left := left - len(block.samples) / block.rate) < 0:
                     break
                 if is_finite(block.samples):
                     yield block
 
     def _read(self, part: Part, track: Track, index: int, warnings: Warnings) -> Iterator[Block]:
-        """The track of the first part, and then that of each further one."""
+        """Yield the track of the first part, and then that of each further one."""
         data, total, damaged = self._data, 0.0, False
         with ExitStack() as stack, reading(self._name):
             while True:
@@ -157,7 +161,7 @@ class Media:
                         warnings.add(LONGER_THAN_STATED)
                     track = self._track_of(container, index)
                 except AudioError:
-                    warnings.add(_unread(self._size_from(end), end, total))
+                    warnings.add(_unread_warning(self._size_from(end), end, total))
                     break
         if damaged and not total:
             raise AudioError(f"{self._name}: damaged; none of its audio could be decoded")
@@ -165,7 +169,7 @@ class Media:
     def _report(
         self, part: Part, track: Track, seconds: float, warnings: Warnings, *, is_last: bool
     ) -> None:
-        """Say what is missing from a part that has been read."""
+        """Warn of what is missing from a part that has been read."""
         size = None if self._data.size is None else part.end() - part.start
         unknown = part.is_repaired or track.format == "wav" or track.length_is_guessed(size)
         # FFmpeg may have taken the length of an earlier part from the end of a later one.
@@ -173,7 +177,7 @@ class Media:
         left = part.bytes_after(track.last_byte) if track.format in _STOP_AS_STATED else 0
         # An index or padding is small beside the audio: under a second's worth, or under 1%.
         if track.last_byte and left > track.last_byte * max(0.5 / max(seconds, 0.5), 0.01) + 4096:
-            warnings.add(_unread(left, track.last_byte, seconds))
+            warnings.add(_unread_warning(left, track.last_byte, seconds))
         elif stated and max(seconds, track.others_seconds) < stated - 1:
             warnings.add(f"cut short; read {seconds:.1f} s of a stated {stated:.1f} s")
         elif track.is_damaged:
@@ -203,18 +207,18 @@ class Media:
             yield part, container
 
     @contextmanager
-    def _another_look(self) -> Iterator[Track]:
-        with self._opened(0, _Unsaid()) as (_, container):
+    def _reopened(self) -> Iterator[Track]:
+        with self._opened(0, _DiscardedWarnings()) as (_, container):
             yield self._track_of(container, self._candidates[0])
 
 
-def holds_sound(data: Input, name: str) -> bool:
+def has_audio_track(data: Input, name: str) -> bool:
     """Whether the header shows an audio track that can be decoded."""
-    with open_container(data, part_at(data, 0, _Unsaid()), name) as container:
+    with open_container(data, part_at(data, 0, _DiscardedWarnings()), name) as container:
         return any(x.codec_context and x.codec_context.sample_rate for x in container.streams.audio)
 
 
-def _unread(left: int, read: int, seconds: float) -> str:
+def _unread_warning(left: int, read: int, seconds: float) -> str:
     """The warning for `left` bytes, when `read` bytes gave `seconds`."""
     return (
         f"{left:,} bytes after the end that its header states could not be read; "

@@ -53,7 +53,7 @@ class Microphone:
 
     @contextmanager
     def capturing(self) -> Iterator[None]:
-        """Samples come in for as long as this lasts."""
+        """Run the device, which fills `queue`, for as long as the context lasts."""
         try:
             with self._stream:
                 try:
@@ -64,7 +64,7 @@ class Microphone:
             raise AudioError(f"microphone: {error}") from error
 
     def __iter__(self) -> Iterator[Floats | None]:
-        """As its queue. Dropped input is said from here, as PortAudio's thread must not wait."""
+        """Yield what `queue` does. Dropped input is reported here, as PortAudio must not wait."""
         for block in self.queue:
             dropped, self._dropped_at = self._dropped_at, []
             if dropped:

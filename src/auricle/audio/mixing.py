@@ -26,18 +26,20 @@ _HARMLESS = 10 ** (-20 / 10)
 _CLEAR = 10 ** (18 / 10)
 # and a steady sound that comes this near to speech drowns it.
 _DROWNING = 10 ** (-15 / 10)
-# Microphones that hear one talker differ by about this much in how clear they are.
+# Microphones that pick up one talker differ by about this much in how clear they are.
 _AS_CLEAR = 10 ** (-3 / 10)
 # The frames of a steady noise differ by less than this.
 _STANDING_OUT = 10 ** (3 / 10)
 # Music seldom makes the detector this sure for this long.
 _SURE, _SURE_SECONDS = 0.9, 0.3
+# A channel is faded in or out, as a step would click.
 _FADE_SECONDS = 0.02
+# Added to every power, so that ratios of silent frames are defined.
 _NOTHING = 1e-20
 
 
 def mix_down(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
-    """Blocks of one rate as mono, without a DC offset."""
+    """Mix blocks of one sample rate to (samples,), without a DC offset."""
     for channels, alike in groupby(blocks, key=lambda block: block.samples.shape[1]):
         if channels == 1:
             yield from (_mean(_centred(block)) for block in alike)
@@ -46,7 +48,7 @@ def mix_down(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
 
 
 def mix_piece(samples: Floats) -> Floats:
-    """(samples, channels) of a live stream as mono.
+    """Mix the (samples, channels) of a live stream to (samples,).
 
     A piece may be very short. So a channel is turned over only if it really would cancel, and
     always against the first loud one, which keeps the sign from piece to piece.
@@ -63,10 +65,10 @@ def mix_piece(samples: Floats) -> Floats:
 
 
 def speech_seconds(blocks: Iterable[Block], enough: float) -> float:
-    """How much is certainly speech. It stops reading once it has found `enough`."""
+    """The seconds that are certainly speech, in any channel. Reading stops at `enough`."""
     seconds, scanners = 0.0, _Scanners()
     for block in blocks:
-        speech_probs = _Heard(block, scanners).speech_probs
+        speech_probs = _MeasuredBlock(block, scanners).speech_probs
         seconds += FRAME_SECONDS * int((speech_probs >= _SURE).any(axis=0).sum())
         if seconds >= enough:
             break
@@ -85,8 +87,8 @@ class _Scanners(dict[int, Scanner]):
         return self.setdefault(channel, _detector().scanner())
 
 
-class _Heard:
-    """A block's (channels, samples), and what is measured of them in frames of 32 ms."""
+class _MeasuredBlock:
+    """A block's (channels, samples), with the power and the speech in each frame of 32 ms."""
 
     def __init__(self, block: Block, scanners: _Scanners) -> None:
         self.block, self.channels, self._scanners = block, _centred(block), scanners
@@ -108,13 +110,13 @@ class _Heard:
 
 
 def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
-    """Each block is judged together with the one before it and the one after."""
+    """Mix several channels. Each block is judged together with the one before and the one after."""
     scanners, kept_before = _Scanners(), None
-    before: _Heard | None = None
-    now: _Heard | None = None
-    for following in chain((_Heard(block, scanners) for block in blocks), [None]):
+    before: _MeasuredBlock | None = None
+    now: _MeasuredBlock | None = None
+    for following in chain((_MeasuredBlock(block, scanners) for block in blocks), [None]):
         if now is not None:
-            kept = _worth_hearing([x for x in (before, now, following) if x is not None], now)
+            kept = _channels_to_mix([x for x in (before, now, following) if x is not None], now)
             kept_before = kept if kept_before is None else kept_before
             if kept.all() and kept_before.all():
                 yield _mean(now.channels)
@@ -128,8 +130,8 @@ def _mixed(blocks: Iterable[Block], warnings: Warnings) -> Iterator[Floats]:
         before, now = now, following
 
 
-def _worth_hearing(nearby: list[_Heard], now: _Heard) -> Bools:
-    """Which channels of `now` go into the mix."""
+def _channels_to_mix(nearby: list[_MeasuredBlock], now: _MeasuredBlock) -> Bools:
+    """Mark the channels of `now` that go into the mix, judged over the `nearby` blocks."""
     powers = np.concatenate([x.powers for x in nearby], axis=1)
     count, frames = powers.shape
     everything = np.ones(count, bool)
@@ -166,7 +168,7 @@ def _is_sure(speech_probs: Floats) -> Bools:
 
 
 def _one_may_drown_the_other(channels: Floats, floor: Floats, loud: Floats) -> bool:
-    """A quick test that spares ordinary stereo the voice detector."""
+    """Whether one of two channels may cover the other. It spares ordinary stereo the detector."""
     if not ((loud >= _CLEAR * floor) & (floor[::-1] >= _DROWNING * loud)).any():
         return False
     left, right = channels

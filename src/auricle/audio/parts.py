@@ -38,7 +38,7 @@ class Interruption(Exception):  # noqa: N818
 
 
 class Part:
-    """It has no name, so FFmpeg tells the format by content."""
+    """One of the joined files, as a file object. It has no name, so FFmpeg goes by its content."""
 
     is_repaired = False
     """Whether its header's length has been taken out."""
@@ -48,6 +48,7 @@ class Part:
         self.wav_chunks: list[Chunk] = chunked.wav_chunks if chunked else []
 
     def read(self, size: int) -> bytes:
+        """Read up to `size` bytes for FFmpeg. An interrupt is raised as `Interruption`."""
         try:
             return b"" if self._interrupted else self._read(size)
         except Exception:
@@ -60,15 +61,15 @@ class Part:
         raise NotImplementedError
 
     def end(self) -> int:
-        """Where the next part starts in the input. Ask once this one has been read."""
+        """The byte of the input at which the next part starts. Call it after reading this one."""
         raise NotImplementedError
 
     def bytes_after(self, position: int) -> int:
-        """How much may be audio after `position` in this part. Ask once it has been read."""
+        """How many bytes after `position` in this part may be audio. Call it after reading."""
         return max(self.end() - after_tags(self._data, self.start + position), 0)
 
 
-class _Stretch(Part):
+class _ByteRange(Part):
     """The input as it is, up to `end` or to a `boundary` that is met while reading."""
 
     def __init__(
@@ -127,8 +128,8 @@ class _Stretch(Part):
         return self._position - self.start
 
 
-class _Mp4(_Stretch):
-    """MP4 is a list of boxes. It may keep its index at the end, so a pipe is read whole first."""
+class _Mp4(_ByteRange):
+    """An MP4 file, a list of boxes. Its index may be at the end, so a pipe is read whole first."""
 
     def __init__(self, data: Input, start: int) -> None:
         data.find_size()
@@ -154,6 +155,8 @@ class _Mp4(_Stretch):
 
 
 class _Repaired(Part):
+    """A file of chunks whose header states a wrong length, served without that length."""
+
     is_repaired = True
 
     def __init__(self, data: Input, start: int, chunked: ChunkedFile) -> None:
@@ -180,7 +183,7 @@ def part_at(data: Input, start: int, warnings: Warnings) -> Part:
     """The file that begins at `start` in the input."""
     if chunked := ChunkedFile.at(data, start):
         if chunked.is_regular():
-            return _Stretch(data, start, end=chunked.end, chunked=chunked)
+            return _ByteRange(data, start, end=chunked.end, chunked=chunked)
         if chunked.is_shorter_than_stated:
             warnings.add("shorter than its header says (cut short, or saved from a pipe)")
         elif chunked.is_longer_than_stated:
@@ -195,15 +198,17 @@ def part_at(data: Input, start: int, warnings: Warnings) -> Part:
     if head.startswith(b"OggS"):
         if not start and _ogg_is_cut_short(data):
             warnings.add("cut short; reading what is there")
-        return _Stretch(data, start, boundary=_OGG_START, search_from=_after_starts(data, content))
+        return _ByteRange(
+            data, start, boundary=_OGG_START, search_from=_after_first_pages(data, content)
+        )
     boundary = next((x for x in _STARTS if re.match(x, head, re.DOTALL)), None)
     if _MP3_FRAME.match(head):
         boundary = _ID3_START
-    return _Stretch(data, start, boundary=boundary, search_from=content + 1)
+    return _ByteRange(data, start, boundary=boundary, search_from=content + 1)
 
 
-def _after_starts(data: Input, position: int) -> int:
-    """Past the first pages of an Ogg file's streams, which all stand at its start."""
+def _after_first_pages(data: Input, position: int) -> int:
+    """The position after the first page of each Ogg stream. These all stand at the file's start."""
     first = position
     while re.match(_OGG_START, head := data.at(position, 27 + 255)) and len(head) > 27:
         position += _ogg_page_length(head)
@@ -215,7 +220,7 @@ def _ogg_page_length(page: bytes) -> int:
 
 
 def _ogg_is_cut_short(data: Input) -> bool:
-    """Ogg states no length, but a whole stream ends in a complete page that is marked as last."""
+    """Whether an Ogg file lacks its end: a complete page that is marked as the last."""
     if data.size is None:
         return False
     tail = data.at(max(data.size - _LARGEST_OGG_PAGE, 0), _LARGEST_OGG_PAGE)

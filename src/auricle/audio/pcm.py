@@ -1,4 +1,4 @@
-"""Raw samples on their way from a pipe, a microphone or a socket to whoever hears them."""
+"""Raw PCM on its way from a pipe, a microphone or a socket to the thread that transcribes it."""
 
 import threading
 from collections.abc import Iterator
@@ -12,14 +12,17 @@ from auricle.errors import OptionError
 from auricle.options import check_range
 
 ENCODINGS = {"s16le": "<i2", "f32le": "<f4"}
+"""NumPy's type for each of FFmpeg's names of a raw sample format."""
+# The queue is full at whichever comes first.
 _MOST_SECONDS, _MOST_BYTES = 30, 32 * 2**20
+# After this long without a sample, the reader is told that the input has stalled.
 _STALL_SECONDS = 1.5
 # What a writer and the system's buffer may hold when the input is ended, and the time to get it.
 _BYTES_ON_THE_WAY, _GRACE_SECONDS = 2**18, 0.3
 
 
 class PcmQueue:
-    """One thread puts bytes in, in pieces of any size, and another takes samples out."""
+    """A queue into which one thread puts bytes, and from which another takes samples."""
 
     def __init__(self, rate: int, channels: int = 1, encoding: str = "s16le") -> None:
         if rate not in RATES:
@@ -34,13 +37,14 @@ class PcmQueue:
         self._held, self._closed, self._changed = bytearray(), False, threading.Condition()
 
     def put(self, data: bytes) -> None:
-        """Waits while the queue is full, so memory stays bounded and nothing is dropped."""
+        """Add bytes. It waits while the queue is full, so memory is bounded and nothing is lost."""
         with self._changed:
             self._changed.wait_for(lambda: self._closed or len(self._held) < self._most)
             self._held += b"" if self._closed else data
             self._changed.notify_all()
 
     def close(self) -> None:
+        """End the input. What is queued can still be taken, and later bytes are dropped."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
@@ -53,7 +57,7 @@ class PcmQueue:
         threading.Timer(_GRACE_SECONDS, self.close).start()
 
     def __iter__(self) -> Iterator[Floats | None]:
-        """All that has arrived, as (samples, channels); or None, when the input stalls."""
+        """Yield all that has arrived, as (samples, channels), or None when the input stalls."""
         while True:
             with self._changed:
                 self._changed.wait_for(

@@ -7,12 +7,13 @@ import numpy as np
 from auricle.audio.activity import CHUNK_SAMPLES, FRAME, FRAME_SECONDS, ScoredFrames, VoiceActivity
 from auricle.base.arrays import Floats, equal_blocks
 
-# Against the loudest frames nearby.
+# A frame is loud from this share of the level of its chunk's loudest frames on.
 _LOUD = 0.25
 # The mean probability of speech in the loud frames. Music gets moments of it, and seldom more.
 _LIKELY_SHARE, _CERTAIN_SHARE = 0.33, 0.75
-# Real speech takes the detector's first look this high, which instruments and animals seldom do.
+# Real speech takes Silero's own probability this high, which instruments and animals seldom do.
 _CERTAIN_PROBABILITY = 0.98
+# How long it must be that high: a syllable if the sound is mostly speech, and else a phrase.
 _SYLLABLE_SECONDS, _PHRASE_SECONDS = 0.25, 1.0
 
 
@@ -24,7 +25,7 @@ class SpeechPresence:
         self._loud_level = self._speech_level = self._certain_seconds = 0.0
 
     def watch(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        """The same samples, in other blocks."""
+        """Pass 16 kHz mono samples on unchanged, in chunks of about 10 s, and score them."""
         for chunk in equal_blocks(blocks, CHUNK_SAMPLES):
             if len(chunk) >= FRAME:
                 self._add(self._scanner.push(chunk[: len(chunk) // FRAME * FRAME]))
@@ -32,11 +33,12 @@ class SpeechPresence:
 
     @property
     def likely(self) -> bool:
-        """False for music and steady sounds; a bark or a cry may pass."""
+        """Whether it may be speech. Music and steady sounds are not; a bark or a cry may pass."""
         return self.certain or self._speech_level > _LIKELY_SHARE * self._loud_level
 
     @property
     def certain(self) -> bool:
+        """Whether Silero was all but sure of speech for long enough to rule out other sounds."""
         mostly = self._speech_level > _CERTAIN_SHARE * self._loud_level
         return self._certain_seconds >= (_SYLLABLE_SECONDS if mostly else _PHRASE_SECONDS)
 

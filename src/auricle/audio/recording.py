@@ -1,4 +1,4 @@
-"""Any input as a stream: as the models hear it (16 kHz, mono, no DC offset), or as it is."""
+"""Any input as a stream: as the models take it (16 kHz, mono, no DC offset), or as it is."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind, is_finite
 from auricle.audio.inputs import open_input, reading
-from auricle.audio.media import Guard, Media, holds_sound
+from auricle.audio.media import Guard, Media, has_audio_track
 from auricle.audio.mixing import mix_down, mix_piece
 from auricle.audio.resampling import resample, resample_each
 from auricle.audio.spectra import SAMPLE_RATE
@@ -25,22 +25,26 @@ Progress = Callable[[float, float | None], None]
 """Called with the seconds of audio done, and the total if the file states one."""
 
 MAX_HOURS = 48
+"""The longest recording that is read."""
 
 
 @dataclass
 class Recording:
-    """An open input, to be iterated over once."""
+    """An open input. Iterating over it, once, yields float32 blocks of 16 kHz mono."""
 
     name: str
+    """What messages call it."""
     stated_seconds: float | None
+    """Its length as far as that is known before decoding."""
     blocks: Iterable[Block]
+    """The decoded audio, at its own rate and channel count."""
     warnings: Warnings
     origin: Media | NDArray[Any]
     """The open file, or the (samples, channels) array."""
     stated_rate: int = SAMPLE_RATE
-    """Of an array."""
+    """The sample rate in Hz, if `origin` is an array."""
     seconds: float = 0.0
-    """How much has been read so far."""
+    """The seconds of audio that have been read so far."""
 
     def __iter__(self) -> Iterator[Floats]:
         for rate, blocks in groupby(self.blocks, key=lambda block: block.rate):
@@ -54,7 +58,7 @@ class Recording:
             self.origin.guard = guard
 
     def layout(self) -> tuple[int, int]:
-        """The rate and the channels that the recording starts with. Ask before reading it."""
+        """The sample rate and channel count at the start. Call it before iterating."""
         if first := self._first_block():
             return first.rate, first.samples.shape[1]
         if isinstance(self.origin, Media):
@@ -62,17 +66,17 @@ class Recording:
         return self.stated_rate, self.origin.shape[1]
 
     def channel_names(self) -> tuple[str, ...]:
-        """Those of that `layout`, if the file names them. Ask before reading it."""
+        """FFmpeg's names of the channels, if the file has any. Call it before iterating."""
         return first.channel_names if (first := self._first_block()) else ()
 
     def tags(self) -> Tags:
-        """Ask before reading it."""
+        """The file's tags, chapters and cover art; none for an array. Call it before iterating."""
         self._first_block()
         return self.origin.tags() if isinstance(self.origin, Media) else Tags()
 
     @property
     def sample_kind(self) -> SampleKind:
-        """What holds its samples without loss."""
+        """The sample format that holds this recording without loss."""
         if isinstance(self.origin, Media):
             return self.origin.track.sample_kind
         if self.origin.dtype.kind == "f":
@@ -80,7 +84,7 @@ class Recording:
         return "int24" if self.origin.dtype == np.int32 else "int16"
 
     def unmixed(self) -> Iterator[Floats]:
-        """(samples, channels) blocks in that `layout`, to which any later one is converted."""
+        """Yield (samples, channels) blocks, all at the rate and channel count of `layout`."""
         rate, channels = self.layout()
         for own, blocks in groupby(self.blocks, key=lambda b: (b.rate, b.samples.shape[1])):
             checked = map(self._checked, blocks)
@@ -94,6 +98,7 @@ class Recording:
             yield from parts if own[0] == rate else resample_each(parts, channels, own[0], rate)
 
     def _first_block(self) -> Block | None:
+        """Decode the first block without consuming it. None if there are no samples."""
         first = list(islice(rest := iter(self.blocks), 1))
         self.blocks = chain(first, rest)
         return first[0] if first else None
@@ -149,7 +154,7 @@ def has_sound(path: Path) -> bool:
         if not path.is_file():
             return False
         with open_input(path, str(path)) as data:
-            return holds_sound(data, str(path))
+            return has_audio_track(data, str(path))
     except (AudioError, OSError):
         return False
 
@@ -166,24 +171,25 @@ def source_name(source: Source) -> str:
 
 
 def read_audio(source: Source, *, sample_rate: int | None = None) -> Floats:
-    """A whole recording in memory, as 16 kHz mono."""
+    """Read a whole recording into memory, as float32 (samples,) of 16 kHz mono."""
     with open_recording(source, sample_rate=sample_rate) as recording:
         return np.concatenate([np.zeros(0, np.float32), *recording])
 
 
 def as_mono(array: NDArray[Any], rate: int) -> Floats:
-    """A piece of a live stream, of any length."""
+    """Check a piece of a live stream, of any length, and mix it to float32 (samples,)."""
     check_finite(samples := as_floats(checked_array(np.asarray(array), rate)), "live audio")
     return mix_piece(samples)
 
 
 def check_finite(samples: Floats, name: str) -> None:
+    """Raise `AudioError`, naming the recording, if a sample is NaN, infinite or absurdly large."""
     if not is_finite(samples):
         raise AudioError(f"{name}: has NaN, infinite or absurdly large samples")
 
 
 def checked_array(array: NDArray[Any], rate: int) -> NDArray[Any]:
-    """A user's samples as (samples, channels)."""
+    """A user's array as (samples, channels). Raises `AudioError` for a bad rate, type or shape."""
     if rate not in RATES:
         raise AudioError(f"array: sample_rate must be {RATES[0]} to {RATES[-1]} Hz, not {rate}")
     if array.dtype.kind != "f" and array.dtype not in (np.uint8, np.int16, np.int32):
@@ -198,7 +204,7 @@ def checked_array(array: NDArray[Any], rate: int) -> NDArray[Any]:
 
 
 def as_floats(samples: NDArray[Any]) -> Floats:
-    """float32 at a full scale of one."""
+    """Convert integer or float samples to float32 at a full scale of 1."""
     scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * samples.dtype.itemsize)
     floats: Floats = samples.astype(np.float32) * np.float32(scale) - (samples.dtype == np.uint8)
     return floats

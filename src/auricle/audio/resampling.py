@@ -11,13 +11,13 @@ from auricle.base.arrays import Floats
 
 
 class Resampler:
-    """Of a mono stream, without delay or seams."""
+    """Resamples a mono stream block by block, without delay or seams."""
 
     def __init__(self, rate: int, new_rate: int) -> None:
         self._rate, self._inner = rate, av.AudioResampler("flt", "mono", new_rate)
 
     def push(self, block: Floats | None) -> list[Floats]:
-        """None ends the stream."""
+        """Take the next (samples,), or None at the end, and return the blocks that are ready."""
         frame = None
         if block is not None:
             if not len(block):
@@ -30,6 +30,7 @@ class Resampler:
 
 
 def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Floats]:
+    """Resample a whole stream of mono blocks from `rate` to `new_rate` Hz."""
     resampler = Resampler(rate, new_rate)
     for block in chain(blocks, [None]):
         yield from resampler.push(block)
@@ -38,6 +39,7 @@ def resample(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Flo
 def resample_each(
     blocks: Iterable[Floats], channels: int, rate: int, new_rate: int
 ) -> Iterator[Floats]:
+    """Resample a stream of (samples, channels) blocks, each channel on its own."""
     streams = [
         resample(map(itemgetter((..., channel)), copy), rate, new_rate)
         for channel, copy in enumerate(tee(blocks, channels))

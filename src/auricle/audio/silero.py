@@ -21,7 +21,11 @@ def _weights(original: bytes) -> dict[str, Floats]:
 
 
 def sequence_graph(original: bytes, frame: int, context: int, size: int) -> bytes:
-    """Silero's graph takes one frame a call. This one is the same sum over many frames at once."""
+    """Rebuild Silero's ONNX graph, which takes one frame a call, to take many frames at once.
+
+    The new graph takes (n, 1, `context` + `frame`) samples and the LSTM's two (1, 1, `size`)
+    states. It gives (n,) probabilities of speech and the next states.
+    """
     weights, graph = _weights(original), Graph()
     x = graph.input("frames", ["n", 1, frame + context])
     x = graph.op("Pad", x, ints(0, 0, 0, 0, 0, context), mode="reflect")
@@ -44,7 +48,7 @@ def sequence_graph(original: bytes, frame: int, context: int, size: int) -> byte
     )  # fmt: skip
     x = graph.op("MatMul", graph.op("Relu", x), weights["decoder.decoder.2.weight"][0])
     x = graph.op("Sigmoid", graph.op("Add", x, weights["decoder.decoder.2.bias"]))
-    graph.output("chances", graph.op("Reshape", x, ints(-1)))
+    graph.output("speech_probs", graph.op("Reshape", x, ints(-1)))
     graph.output("next_hidden", hidden)
     graph.output("next_cell", cell)
     return graph.serialise()

@@ -7,6 +7,7 @@ import numpy as np
 from auricle.base.arrays import Floats, serial_blas
 
 SAMPLE_RATE = 16_000
+"""The rate in Hz at which every model but the denoiser takes its input."""
 _FFT, _HOP = 400, 160
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
 
@@ -24,7 +25,10 @@ def mel_filters(bands: int, size: int = _FFT) -> Floats:
 
 
 def log_mel(samples: Floats, bands: int, length: int) -> Floats:
-    """(bands, frames) for samples padded to `length`: 80 dB of log power, in units of 40 dB."""
+    """The (bands, frames) log-mel spectrogram of 16 kHz samples, padded to `length` samples.
+
+    It keeps the top 80 dB of the power, in units of 40 dB.
+    """
     padded = np.pad(samples.astype(np.float32), (0, length - len(samples)))
     padded = np.pad(padded, _FFT // 2, mode="reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, _FFT)[::_HOP][:-1]

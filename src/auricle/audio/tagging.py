@@ -29,7 +29,7 @@ _MOST_FLAC_CHAPTERS = 1000
 
 
 class FlacTagger:
-    """Tags and chapters as Vorbis comments, and pictures."""
+    """Writes tags and chapters into a FLAC file as Vorbis comments, and cover art as pictures."""
 
     def __init__(self, tags: Tags, rate: int, warnings: Warnings) -> None:
         self._tags, self._warnings, self._known = tags, warnings, len(tags.wav_chunks)
@@ -44,27 +44,27 @@ class FlacTagger:
             if name in _TEXT_CHUNKS:
                 texts[_TEXT_CHUNKS[name]] = content.rstrip(b"\0").decode("utf-8", "replace")
             elif name not in _READ_CHUNKS:
-                self._lose([name])
+                self._warn_lost([name])
         if len(tags.chapters) > _MOST_FLAC_CHAPTERS:
             self._warnings.add(f"not kept in FLAC: chapters after the first {_MOST_FLAC_CHAPTERS}")
         for number, (start, title) in enumerate(tags.chapters[:_MOST_FLAC_CHAPTERS]):
             minutes, milliseconds = divmod(round(1000 * start), 60_000)
             time = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
             texts |= {f"CHAPTER{number:03}": time, f"CHAPTER{number:03}NAME": title}
-        _start(output, texts, tags.pictures, self._warnings)
+        _write_header(output, texts, tags.pictures, self._warnings)
 
     def finish(self, file: BinaryIO) -> None:
-        """Called with the whole file."""
-        self._lose(name for name, _ in self._tags.wav_chunks[self._known :])
+        """Warn of WAV chunks that a pipe gave only after its samples, too late for the header."""
+        self._warn_lost(name for name, _ in self._tags.wav_chunks[self._known :])
 
-    def _lose(self, names: Iterable[bytes]) -> None:
+    def _warn_lost(self, names: Iterable[bytes]) -> None:
         for name in names:
             if name not in _STALE_CHUNKS:
                 self._warnings.add(f"not kept in FLAC: its WAV chunk {name.decode().strip()}")
 
 
 class WavTagger:
-    """A WAV file's own chunks as they are. For others: INFO, bext, cue points and an ID3 tag."""
+    """Copies a WAV file's own chunks, or else writes INFO, bext, cue points and an ID3 tag."""
 
     def __init__(self, tags: Tags, rate: int, warnings: Warnings) -> None:
         self._tags, self._rate, self._warnings = tags, rate, warnings
@@ -73,8 +73,9 @@ class WavTagger:
         self.options = {"rf64": "auto", "write_bext": str(int(timed))}
 
     def start(self, output: OutputContainer) -> None:
+        """Write the header of `output`, which has its audio stream."""
         texts = {} if self._from_wav else self._tags.texts
-        _start(output, texts, (), self._warnings)
+        _write_header(output, texts, (), self._warnings)
 
     def finish(self, file: BinaryIO) -> None:
         """Append the chunks that FFmpeg does not write, and state the file's new length."""
@@ -107,7 +108,7 @@ class WavTagger:
             options = {"fflags": "+bitexact", "write_xing": "0"}
             with av.open(content, "w", "mp3", container_options=options) as only_tag:
                 only_tag.add_stream("libmp3lame")
-                _start(only_tag, texts, tags.pictures, self._warnings)
+                _write_header(only_tag, texts, tags.pictures, self._warnings)
             chunks.append(Chunk(b"id3 ", content.getvalue()))
         return chunks
 
@@ -126,7 +127,7 @@ class WavTagger:
         ]
 
 
-def _start(
+def _write_header(
     output: OutputContainer,
     texts: dict[str, str],
     pictures: "Iterable[av.Packet[Any]]",

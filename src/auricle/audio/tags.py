@@ -28,6 +28,8 @@ _BEXT_FIELDS = {
 
 
 class Chapter(NamedTuple):
+    """A titled place in a recording."""
+
     start: Fraction
     """In seconds."""
     title: str
@@ -35,11 +37,13 @@ class Chapter(NamedTuple):
 
 @dataclass(frozen=True)
 class Tags:
+    """A recording's metadata, which denoising carries over to the new file."""
+
     texts: dict[str, str] = field(default_factory=dict)
-    """Under FFmpeg's names. `time_reference` is the timecode, in samples since midnight."""
+    """Text tags by FFmpeg's names. `time_reference` is the timecode, in samples since midnight."""
     chapters: Sequence[Chapter] = ()
     pictures: "Sequence[av.Packet[Any]]" = ()
-    """They can be used while their container is open."""
+    """The cover art, which can be used only while its container is open."""
     wav_chunks: Sequence[Chunk] = ()
     """All the metadata of a WAV file. In a pipe, what follows the samples joins as it is read."""
 
@@ -85,7 +89,10 @@ def _text(content: bytes) -> str:
 
 
 def _timecode_seconds(timecode: str, frame_rate: Fraction | None) -> Fraction | None:
-    """SMPTE timecode. With `;` it leaves out the first frame numbers of nine minutes in ten."""
+    """An SMPTE timecode in seconds, or None if it is malformed.
+
+    With `;` it is drop-frame, which leaves out the first frame numbers of nine minutes in ten.
+    """
     if not frame_rate or not (match := _TIMECODE.fullmatch(timecode)):
         return None
     minutes, whole_rate = 60 * int(match[1]) + int(match[2]), round(frame_rate)

@@ -29,14 +29,15 @@ class Window:
     speech_probs: Floats
     """Each frame's probability of speech."""
     raw_speech_probs: Floats
-    """The same before the detector's second look."""
+    """Silero's own probabilities, before the second look."""
 
     @classmethod
     def empty(cls) -> "Window":
+        """A window without frames, to be `extended`."""
         return cls(np.zeros((0, FRAME), np.float32), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
     def extended(self, scored: ScoredFrames, first: int) -> "Window":
-        """With these frames, numbered from `first`, and without what is surely a long pause."""
+        """Append frames, numbered from `first`, and drop those that are surely in a long pause."""
         whole = Window(
             np.concatenate([self.frames, scored.frames]),
             np.concatenate([self.indices, first + np.arange(len(scored.frames))]),
@@ -48,11 +49,11 @@ class Window:
         return whole[wanted]
 
     def trimmed(self) -> "Window":
-        """Only the speech and its margins."""
+        """The window with only its speech and the margins around it."""
         return self[_near_speech(self)]
 
     def frames_before(self, time: float) -> int:
-        """`time` is the recording's."""
+        """How many of the frames lie before `time`, in seconds of the recording."""
         return int(np.searchsorted(self.indices, round(time / FRAME_SECONDS)))
 
     def __len__(self) -> int:
@@ -68,23 +69,26 @@ class Window:
 
     @property
     def seconds(self) -> float:
+        """The length of the frames together, without the pauses that were cut out."""
         return len(self) * FRAME_SECONDS
 
     @property
     def start(self) -> float:
-        """Where the window starts in the recording."""
+        """Where the window starts, in seconds of the recording."""
         return round(int(self.indices[0]) * FRAME_SECONDS, 3)
 
     @property
     def end(self) -> float:
+        """Where the window ends, in seconds of the recording."""
         return round(int(self.indices[-1] + 1) * FRAME_SECONDS, 3)
 
     @cached_property
     def speech(self) -> Bools:
+        """(n,): which frames are speech."""
         return speech_frames(self.speech_probs)
 
     def samples(self) -> Floats:
-        """What the encoder hears."""
+        """The frames joined to (samples,) at the standard level, as an encoder takes them."""
         return at_standard_level(self.frames.reshape(-1))
 
     def speech_seconds(self, start: float = 0.0, end: float | None = None) -> float:
@@ -94,7 +98,7 @@ class Window:
         return float(inside.sum()) * FRAME_SECONDS
 
     def stretches(self) -> list["Window"]:
-        """The parts that are unbroken in the recording."""
+        """The window split wherever a pause was cut out of it."""
         return [self[frames] for frames in self._unbroken(np.arange(len(self)))]
 
     def _unbroken(self, frames: Ints) -> list[Ints]:
@@ -118,7 +122,11 @@ class Window:
         return start, end
 
     def split(self, near: float, between: tuple[float, float]) -> tuple["Window", "Window"]:
-        """Cut at the best pause around `near` seconds, or failing one, at the softest moment."""
+        """Cut in two at the best pause, or failing one, at the softest moment.
+
+        The cut lies `between` two times, and as close to `near` as a good pause allows. All are
+        seconds of the window.
+        """
         level = np.log10(self.frames.var(axis=1) + 1e-20)
         softness = np.clip((np.quantile(level, 0.9) - smooth(level, 3)) / 3, 0, 1)
         pause = 1 - self.speech_probs
@@ -131,7 +139,7 @@ class Window:
 
 
 def pack(chunks: Iterable[ScoredFrames], seconds: float) -> Iterator[Window]:
-    """Windows of at most `seconds`, from what `VoiceActivity.scan` yields."""
+    """Pack the speech that `VoiceActivity.scan` yields into windows of at most `seconds`."""
     most = int(seconds / FRAME_SECONDS)
     held, count = Window.empty(), 0
     for scored in chunks:
@@ -145,6 +153,7 @@ def pack(chunks: Iterable[ScoredFrames], seconds: float) -> Iterator[Window]:
 
 
 def _first_window(held: Window, most: int) -> tuple[Window, Window]:
+    """Split off at most `most` frames, at a pause in the second half of them."""
     if len(held) <= most:
         return held, held[:0]
     longest = most * FRAME_SECONDS

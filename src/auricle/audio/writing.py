@@ -19,6 +19,7 @@ from auricle.base.files import atomic_file
 from auricle.errors import AudioError, OptionError, Warnings
 
 AUDIO_FORMATS = ("wav", "flac")
+# The most that the format can state.
 _FLAC_CHANNELS, _FLAC_RATE = 8, 655_350
 _MP3_BITS = 32_000
 _WAV_CODECS = {"int16": "pcm_s16le", "int24": "pcm_s24le", "float": "pcm_f32le"}
@@ -28,7 +29,7 @@ _SPEAKERS = "FL FR FC LFE BL BR FLC FRC BC SL SR TC TFL TFC TFR TBL TBC TBR".spl
 
 
 def sample_kind(path: Path, wanted: SampleKind) -> SampleKind:
-    """The nearest to `wanted` that the format of `path` can store."""
+    """The sample format nearest to `wanted` that the file format of `path` can store."""
     return "int24" if _format(path) == "flac" and wanted == "float" else wanted
 
 
@@ -87,7 +88,10 @@ def _layout(
 
 
 def small_mp3(source: Source, track: int | None = None) -> bytes:
-    """Mono at 14 MB an hour. Every browser plays MP3, and at a fixed rate seeks it exactly."""
+    """Encode a recording as mono MP3 of 14 MB an hour.
+
+    Every browser plays MP3, and at a fixed bit rate seeks it exactly.
+    """
     content = io.BytesIO()
     with open_recording(source, track=track) as recording, av.open(content, "w", "mp3") as output:
         stream = output.add_stream("libmp3lame", SAMPLE_RATE, {"compression_level": "7"})
@@ -109,6 +113,7 @@ def _format(path: Path) -> str:
 
 
 def _stored(samples: Floats, kind: SampleKind) -> NDArray[Any]:
+    """Convert samples to what the encoder takes. 24 bits stand in the top of an int32."""
     if kind == "float":
         return np.ascontiguousarray(samples, np.float32)
     full = 2**15 if kind == "int16" else 2**23

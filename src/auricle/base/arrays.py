@@ -25,7 +25,10 @@ def runs(mask: Bools) -> list[tuple[int, int]]:
 
 
 def equal_blocks(blocks: Iterable[Floats], size: int, overlap: int = 0) -> Iterator[Floats]:
-    """A stream in blocks that start `size` apart, however it arrived. The last may be shorter."""
+    """Cut a stream anew, into blocks of `size` + `overlap` samples that start `size` apart.
+
+    The last block may be shorter.
+    """
     held: Floats | None = None
     for block in blocks:
         held = block if held is None else np.concatenate([held, block])
@@ -48,6 +51,7 @@ def smooth(values: Floats, width: int) -> Floats:
 
 
 def log_softmax(logits: Floats) -> Floats:
+    """Log probabilities over the last axis, computed without overflow."""
     shifted = logits - logits.max(axis=-1, keepdims=True)
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return result

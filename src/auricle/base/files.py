@@ -16,6 +16,7 @@ from typing import IO, BinaryIO, cast
 
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# A partial file of this age was left by a run that was killed.
 _ABANDONED_SECONDS = 24 * 3600
 _partials: set[Path] = set()
 
@@ -30,7 +31,7 @@ def atomic_file(path: Path, *, mode: int = 0o666) -> Iterator[BinaryIO]:
     first_mode = PRIVATE_FILE if path.exists() else mode
     try:
         with (
-            _writing(path),
+            _naming_when_full(path),
             open(partial, "wb", opener=lambda x, flags: os.open(x, flags, first_mode)) as file,
         ):
             yield file
@@ -63,7 +64,7 @@ def staging(folder: Path) -> Iterator[Path]:
 
 
 def staged_files(stage: Path, folder: Path) -> dict[Path, Path]:
-    """For each file below `stage`, from its place in `folder` to itself. All are on disk."""
+    """Flush the files below `stage` to disk, and map the place of each in `folder` to it."""
     files = {folder / x.relative_to(stage): x for x in sorted(stage.rglob("*")) if x.is_file()}
     for staged in files.values():
         with staged.open("rb+") as file:
@@ -118,7 +119,7 @@ def discard_partials() -> None:
 
 def _partial_in(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    _sweep(folder.absolute())
+    _delete_abandoned(folder.absolute())
     _partials.add(partial := folder / f".{uuid.uuid4().hex}.partial")
     return partial
 
@@ -130,7 +131,7 @@ def _discard(partial: Path) -> None:
 
 
 @lru_cache(maxsize=1024)  # Once for each folder, as one may hold very many outputs.
-def _sweep(folder: Path) -> None:
+def _delete_abandoned(folder: Path) -> None:
     """Delete what killed runs left. Age tells it from work in progress on any file system."""
     for path in folder.glob(f".{'[0-9a-f]' * 32}.partial"):
         with suppress(OSError):
@@ -139,7 +140,7 @@ def _sweep(folder: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _naming_when_full(path: Path) -> Iterator[None]:
     """Name `path` when the room runs out. The system's error names no file, or the hidden one."""
     try:
         yield
@@ -150,12 +151,12 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 with the same line ends on every system."""
+    """Write a text file atomically, as UTF-8 with the same line ends on every system."""
     with atomic_file(path) as file:
         file.write(text.encode("utf-8", "replace"))
 
 
 def named(file: IO[bytes], name: str) -> IO[bytes]:
-    """A temporary file to read, under the name that messages should call it by."""
+    """Wrap a temporary file for reading, under the name that messages should call it by."""
     methods = {method: getattr(file, method) for method in ("read", "seek", "tell", "seekable")}
     return cast(IO[bytes], SimpleNamespace(name=name, **methods))

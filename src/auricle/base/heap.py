@@ -4,19 +4,20 @@ import ctypes
 import sys
 import time
 
-_ARENA_MAX, _TRIM_SECONDS = -8, 3.0
+_ARENA_MAX = -8  # M_ARENA_MAX in malloc.h.
+_TRIM_SECONDS = 3.0
 _C = ctypes.CDLL(None) if sys.platform == "linux" else None
 _trimmed = time.monotonic()
 
 
 def share() -> None:
-    """One heap for the whole process. Each thread's own would stay at its own peak."""
+    """Make all threads use one malloc arena. Each thread's own would stay at its own peak."""
     if mallopt := getattr(_C, "mallopt", None):
         mallopt(_ARENA_MAX, 1)
 
 
 def trim() -> None:
-    """Give free pages back, every few seconds.
+    """Give free pages back to the system, at most every few seconds.
 
     The small things that are kept of a window split the holes that its large ones leave, so the
     heap would else grow by megabytes a minute.

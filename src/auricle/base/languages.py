@@ -1,4 +1,4 @@
-"""The languages that Whisper knows, and the ways that people write them."""
+"""Language codes and names, and the ways that people write them."""
 
 from auricle.errors import OptionError
 
@@ -24,6 +24,7 @@ LANGUAGES = {
     "uk": "ukrainian", "ur": "urdu", "uz": "uzbek", "vi": "vietnamese", "yi": "yiddish",
     "yo": "yoruba", "yue": "cantonese", "zh": "chinese",
 }  # fmt: skip
+"""The English name for each code that options and transcripts use. A recogniser may know fewer."""
 _OTHER_NAMES = {
     "bangla": "bn", "castilian": "es", "farsi": "fa", "fil": "tl", "filipino": "tl",
     "flemish": "nl", "haitian": "ht", "iw": "he", "jv": "jw", "letzeburgesch": "lb",
@@ -36,7 +37,7 @@ _MISTAKES = {"jp": "ja", "cn": "zh", "kr": "ko", "gr": "el", "dk": "da", "cz": "
 
 
 def language_code(name: str) -> str:
-    """Whisper's code for a code (`en`), a tag (`en-US`) or an English name (`English`)."""
+    """The code in `LANGUAGES` for a code (`en`), a tag (`en-US`) or an English name (`English`)."""
     key = name.strip().lower().replace("_", "-").partition("-")[0]
     if key in _CODES:
         return _CODES[key]

@@ -31,15 +31,20 @@ class Origin:
     """What an output was made from. It holds digests only, as output folders get shared."""
 
     path: str
+    """The digest of the input's real path."""
     content: str
-    """Empty for a pipe, and for a file that cannot be read."""
+    """The digest of its bytes. Empty for a pipe, and for a file that cannot be read."""
     stamp: str
-    """Of the file's size and times. While it stays the same, so does the content."""
+    """The digest of its size and times. While this stays the same, so does the content."""
     options: str
+    """The digest of the options that it was processed with."""
 
     @classmethod
     def of(cls, file: Path, options: object = None, *, known: "Origin | None" = None) -> Self:
-        """Read `file`, unless it is untouched since `known`. `options` must suit `json.dumps`."""
+        """The origin of what is made from `file` with `options`, which must suit `json.dumps`.
+
+        The file is not read again if it is untouched since the `known` origin.
+        """
         path, content, stamp = _digest(os.path.realpath(file)), "", ""
         with suppress(OSError):
             if file.is_file():
@@ -65,13 +70,17 @@ class State(Enum):
 
 @dataclass(frozen=True)
 class Status:
+    """What lies at an output's path, compared with its record."""
+
     state: State
     origin: Origin | None = None
     """Known for a file that Auricle wrote from one input, even if it was edited since."""
     digest: str | None = None
+    """The SHA-256 of the file, if there is one that can be read."""
 
     @property
     def replaceable(self) -> bool:
+        """Whether nothing is there, or only a file that is as Auricle wrote it."""
         return self.state in (State.ABSENT, State.OURS)
 
     def obstacle(self, origin: Origin | None = None) -> str | None:
@@ -187,12 +196,13 @@ def remove(path: Path) -> bool:
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Move:
-    """One staged file on its way. Whenever the process dies, the record matches the file."""
+    """The move of one staged file to its path. Whenever the process dies, the record matches."""
 
     def __init__(self, path: Path, staged: Path, origin: Origin | None) -> None:
         _check_folders(path)
@@ -205,6 +215,7 @@ class _Move:
         self._old = {self.old.digest: self.old.origin} if self.old.digest else {}
 
     def prepare(self, allowed: int) -> None:
+        """Set the new file's permissions, and record both the old and the new content as ours."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # Some file systems have no permissions.
             self._staged.chmod(self._staged.stat().st_mode & allowed)
@@ -213,11 +224,13 @@ class _Move:
         _write_record(self.path, self._old | self._new, self._mode)
 
     def clear(self) -> None:
+        """Delete the old file ahead of the move."""
         self._check_untouched()
         self.path.unlink(missing_ok=True)
         self._seen = None
 
     def finish(self) -> None:
+        """Move the file into place, and drop the old content from its record."""
         self._check_untouched()
         if self._seen is None:
             self._create()
@@ -227,7 +240,7 @@ class _Move:
             _write_record(self.path, self._new, self._mode)
 
     def _create(self) -> None:
-        """Unlike a rename, a hard link fails if another process has just taken the name."""
+        """Link the file into place. Unlike a rename, that fails if the name was just taken."""
         try:
             self.path.hardlink_to(self._staged)
         except FileExistsError:
@@ -251,7 +264,7 @@ def _check_folders(path: Path) -> None:
 
 
 def _record_path(path: Path) -> Path:
-    """Named by a digest, as `path` may use the longest name that there is."""
+    """Where the record of `path` lies. It is named by a digest, as a name cannot grow longer."""
     return path.parent / RECORDS_FOLDER / f".{_digest(unicodedata.normalize('NFC', path.name))}"
 
 

@@ -18,6 +18,7 @@ from auricle.errors import FormatError, warn
 MISSING = frozenset({"NA", "NaN", "nan", "<NA>", "#N/A"})
 """How R, pandas and Excel write a cell that has no value."""
 
+# The header is looked for in this many lines, as a title may stand above it.
 _HEADER_WITHIN = 20
 # A longer line is no header, and would pass the csv module's limit on a cell.
 _LONGEST_HEADER = 65_536
@@ -41,7 +42,7 @@ class _Header:
 def read_table(
     path: Path, needed: Columns, optional: Columns | None = None, *, quoted: bool = True
 ) -> dict[int, dict[str, str]]:
-    """The rows that are not blank, by line number, with "" for cells that have no value.
+    """Read the rows that are not blank, by line number, with "" for cells that have no value.
 
     Commas, semicolons and tabs, row names and lines above the header all work. A table with tabs
     that is known not to be `quoted` keeps every quotation mark.
@@ -52,7 +53,7 @@ def read_table(
 def parse_table(
     text: str, path: Path, needed: Columns, optional: Columns | None = None, *, quoted: bool = True
 ) -> dict[int, dict[str, str]]:
-    """`read_table` for the `text` that was already read from `path`."""
+    """Parse the `text` that was already read from `path`, as `read_table` would."""
     lines, columns = io.StringIO(text).readlines(), {**needed, **(optional or {})}
     header = _header(path, lines, needed, columns)
     places = _places(path, header, columns)
@@ -72,7 +73,7 @@ def parse_table(
 
 
 def column_name(text: str) -> str:
-    """In lower case, with underscores between its words."""
+    """A header's cell in lower case, with underscores between its words."""
     return "_".join(text.lower().split())
 
 
@@ -143,6 +144,7 @@ def _header(path: Path, lines: list[str], needed: Columns, columns: Columns) -> 
 
 
 def _places(path: Path, header: _Header, columns: Columns) -> dict[str, int | None]:
+    """The index of each column in a row, or None where the table lacks it."""
     places = {}
     for column, aliases in columns.items():
         name = next((name for name in aliases if name in header.names), None)
@@ -153,7 +155,7 @@ def _places(path: Path, header: _Header, columns: Columns) -> dict[str, int | No
 
 
 def _rows(path: Path, lines: list[str], header: _Header, quoted: bool) -> dict[int, list[str]]:
-    """Tabs leave open whether quotation marks enclose cells, so they do if that makes sense."""
+    """The cells of each row. Between tabs, quotation marks enclose cells if that makes sense."""
     bare_tabs = header.delimiter == "\t" and not header.quoted
     if bare_tabs and not quoted:
         return _split(path, lines, header, csv.QUOTE_NONE)
@@ -193,7 +195,7 @@ def _split(
 
 
 def _without_row_names(rows: dict[int, list[str]], width: int) -> dict[int, list[str]]:
-    """R's write.table starts each row with its number, for which the header has no name."""
+    """Drop the number that R's write.table puts before each row, and leaves out of the header."""
     numbered = all(len(cells) == width + 1 and cells[0].isdecimal() for cells in rows.values())
     if numbered and any(cells[-1] for cells in rows.values()):
         return {number: cells[1:] for number, cells in rows.items()}

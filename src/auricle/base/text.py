@@ -42,11 +42,12 @@ def is_unspaced(character: str) -> bool:
 
 
 def has_letters(text: str) -> bool:
+    """Whether the text holds a letter or a digit, in any script."""
     return any(character.isalnum() for character in text)
 
 
 def split_words(text: str) -> list[str]:
-    """The words of a text, each with its punctuation and the space before it. They join to it."""
+    """Split a text into words that join to it, each with its punctuation and leading space."""
     return [text[start:end] for start, end in pairwise([*word_starts(text), len(text)])]
 
 
@@ -70,7 +71,7 @@ def word_starts(text: str) -> list[int]:
 
 
 def _dictionary_breaks(text: str) -> set[int]:
-    """Where two words meet without a space, and a line may end: so not before a closing mark."""
+    """The indices at which two words meet without a space, and a line may end."""
     from icu4py.breakers import LineBreaker, WordBreaker
 
     text = _encodable(text)
@@ -135,7 +136,7 @@ def _sentence_detector(language: str | None, fallback: str) -> "BoundaryDetector
 
 
 def _ends(parts: Iterable[str]) -> set[int]:
-    """ICU's own offsets count UTF-16 units, where Python's count characters."""
+    """The index at which each part ends, in characters. ICU's own offsets count UTF-16 units."""
     return set(accumulate(map(len, parts)))
 
 
@@ -161,7 +162,7 @@ def is_right_to_left(text: str, language: str | None = None) -> bool:
 
 
 def first_direction(text: str) -> str | None:
-    """That of the first letter, "ltr" or "rtl": what a player takes for the whole line's."""
+    """The direction of the first letter, "ltr" or "rtl", which a player takes for the line's."""
     for character in text:
         if (kind := unicodedata.bidirectional(character)) in ("L", "R", "AL"):
             return "ltr" if kind == "L" else "rtl"
@@ -169,6 +170,7 @@ def first_direction(text: str) -> str | None:
 
 
 def without_direction_marks(text: str) -> str:
+    """The text without Unicode's invisible marks, embeddings and isolates of direction."""
     return _DIRECTION_MARKS.sub("", text)
 
 

@@ -16,7 +16,7 @@ _MOST_CHAOS = 0.2
 
 
 def read_text(path: Path) -> str:
-    r"""A user's text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252. Lines end in "\n"."""
+    r"""Read a text file, gzipped or not, in UTF-8, UTF-16 or Windows-1252. Lines end in "\n"."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             content: bytes = file.read(MAX_TEXT_BYTES + 1)

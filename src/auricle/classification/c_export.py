@@ -21,6 +21,7 @@ from auricle.models.cards import GRAPH_FILE, Card, model_folder
 from auricle.models.exported_weights import SCALES, VALUES, stored_weights
 
 PATCH_BANDS, PATCH_STRIDE = 6, 2
+"""The mel bands that a tiny model's first filters span, and the step from one patch to the next."""
 PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
 _TYPES = {"float32": "float", "int8": "int8_t", "int16": "int16_t"}
 
@@ -28,7 +29,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 def write_c(model: str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
-    """`model` is the folder of a tiny model, or "tiny-emotion"."""
+    """Write a tiny model as a C file. `model` is its folder, or "tiny-emotion"."""
     folder = model_folder(model)
     card, weights = Card.load(folder, "tiny"), stored_weights(folder / GRAPH_FILE)
     try:
@@ -40,7 +41,10 @@ def write_c(model: str | os.PathLike[str], path: str | os.PathLike[str]) -> None
 
 
 def footprint(weights: Arrays) -> dict[str, int]:
-    """What the C file takes of a device, besides its code and under a kilobyte of stack."""
+    """The C file's bytes of constants and of state, and its multiply-adds for a second of audio.
+
+    Its code and under a kilobyte of stack come on top.
+    """
     sizes, classes = _sizes(weights), len(weights["classifier.bias"])
     floats = PIECE_FRAMES // GROUP * _row(sizes) + 2 * FFT + classes + 1
     # A butterfly has four products, a filter's bin three, and a norm about four for each value.
@@ -135,7 +139,7 @@ def _array(name: str, values: NDArray[Any]) -> str:
 
 
 def _string(text: str) -> str:
-    """Any label stays text: all but letters, digits and spaces is written in octal."""
+    """A C string literal. All but letters, digits and spaces is in octal, so it stays text."""
     encoded = (bytes([byte]) for byte in text.encode("utf-8", "replace"))
     return (
         '"'

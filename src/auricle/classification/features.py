@@ -9,13 +9,17 @@ from auricle.audio.spectra import mel_filters
 from auricle.base.arrays import Floats, serial_blas
 
 BANDS, FRAME, HOP, FFT, GROUP = 26, 400, 160, 512, 4
+"""Mel bands; samples in a frame, between frames and in the FFT; and frames in a model's step."""
 FLOOR = 1e-7
 """Band powers count as no less than this share of the level, so that all silence is alike."""
 WINDOW = np.hamming(FRAME).astype(np.float32)
 
 
 def band_powers(samples: Floats) -> Floats:
-    """(frames, 26), of every whole frame. Less than a frame is filled up with silence."""
+    """The (frames, 26) mel band powers of 16 kHz samples, in frames of 25 ms every 10 ms.
+
+    Only whole frames count, but a clip of less than one is filled up with silence.
+    """
     samples = np.pad(np.asarray(samples, np.float32), (0, max(FRAME - len(samples), 0)))
     frames = np.lib.stride_tricks.sliding_window_view(samples, FRAME)[::HOP]
     frames = (frames - frames.mean(axis=1, keepdims=True)) * WINDOW
@@ -26,7 +30,10 @@ def band_powers(samples: Floats) -> Floats:
 
 
 def log_bands(powers: Floats) -> Floats:
-    """The same at any gain, as the powers are taken relative to that of the loud frames."""
+    """The natural log of (frames, 26) band powers, relative to the power of the loud frames.
+
+    So the result is the same at any gain.
+    """
     totals = powers.sum(axis=1, dtype=np.float64)
     level = max(np.square(totals).sum() / max(totals.sum(), 1e-30), 1e-30)
     logs: Floats = np.log(powers / np.float32(level) + np.float32(FLOOR))
@@ -34,12 +41,12 @@ def log_bands(powers: Floats) -> Floats:
 
 
 def grouped(powers: Floats) -> Floats:
-    """What a tiny model takes: (steps of 40 ms, 4, 26), the last filled up with silence."""
+    """Turn band powers into a tiny model's input: (steps of 40 ms, 4, 26), padded with silence."""
     return log_bands(np.pad(powers, [(0, -len(powers) % GROUP), (0, 0)])).reshape(-1, GROUP, BANDS)
 
 
 def with_deltas(logs: Floats) -> Floats:
-    """(frames, 78): what the models of `auricle.nn.classifiers` take."""
+    """Append deltas and delta-deltas to log bands: (frames, 78), for `auricle.nn.classifiers`."""
     slopes = _deltas(logs)
     return np.concatenate([logs, slopes, _deltas(slopes)], axis=1)
 

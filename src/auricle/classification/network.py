@@ -25,6 +25,7 @@ class Logits(NamedTuple):
     shares: Floats
     """(parts, classes), which sum to the logits. A head has a part for each layer."""
     weight: float
+    """What the stretch counts for: its frames for a head, its summed amplitude for a tiny model."""
 
 
 class ClassifierNetwork:
@@ -45,12 +46,12 @@ class ClassifierNetwork:
         return Logits(self._session.run(summaries=summary(layers)[None])[0][0], layers.shape[1])
 
     def of_powers(self, powers: Floats) -> Logits:
-        """A tiny model's logits for the band powers of a stretch."""
+        """A tiny model's logits for the (frames, 26) band powers of a stretch."""
         return Logits(self._session.run(input=grouped(powers)[None])[0], power_weight(powers))
 
 
 def pooled(logits: Iterable[Logits], classes: Sequence[str]) -> Classification | None:
-    """The class by the weighted mean of the logits. None if none of them has any weight."""
+    """Classify by the weighted mean of the logits. None if none of them has any weight."""
     if not (counted := [item for item in logits if item.weight > 0]):
         return None
     shares = np.average([item.shares for item in counted], 0, [item.weight for item in counted])

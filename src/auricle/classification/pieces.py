@@ -18,19 +18,22 @@ PIECE_FRAMES = 400
 def encoder_pieces(
     blocks: Iterable[Floats], activity: VoiceActivity | None, seconds: float
 ) -> Iterator[Floats]:
-    """Pieces of at most `seconds`: the speech that `activity` finds, or without it, everything."""
+    """Cut 16 kHz blocks into (samples,) of at most `seconds`, at the standard level.
+
+    They hold the speech that `activity` finds, or without it, everything.
+    """
     if activity:
         return (window.samples() for window in pack(activity.scan(blocks), seconds))
     return map(at_standard_level, _cut(blocks, round(seconds * SAMPLE_RATE), 0))
 
 
 def power_pieces(blocks: Iterable[Floats]) -> Iterator[Floats]:
-    """The band powers of each 4 s."""
+    """Cut 16 kHz blocks into the (frames, 26) band powers of each 4 s."""
     return map(band_powers, _cut(blocks, PIECE_FRAMES * HOP, FRAME - HOP))
 
 
 def power_weight(powers: Floats) -> float:
-    """What a piece counts for. Quiet ones count less, as the model takes each at full level."""
+    """A piece's weight in the mean. Quiet ones count less, as the model takes each at one level."""
     return float(np.sqrt(powers.sum(axis=1)).sum())
 
 

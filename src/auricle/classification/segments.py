@@ -14,14 +14,14 @@ from auricle.transcript import Segment
 
 @dataclass(frozen=True)
 class SegmentClassifier:
-    """A head, and the encoder that its card names."""
+    """Classifies segments with a head, over the layers of the encoder that its card names."""
 
     head: ClassifierNetwork
     encoder: Encoder
 
     @property
     def window_seconds(self) -> float:
-        """The encoder's longest window."""
+        """The longest window that the encoder takes."""
         return self.encoder.window_seconds
 
     def logits(self, segments: Sequence[Segment], window: Window, layers: Floats) -> list[Logits]:

@@ -19,13 +19,15 @@ _NEXT_TO_NOTHING = 0.01
 
 
 class Audio(NamedTuple):
+    """A recording in memory: its samples, and their rate in Hz."""
+
     samples: Floats
     """float32: (samples, channels), or (samples,) for a mono file or an array of that shape."""
     sample_rate: int
 
 
 class Denoiser:
-    """A model, kept open for many recordings. Nothing carries over between them."""
+    """A denoising model, kept open for many recordings. Nothing carries over between them."""
 
     def __init__(
         self, model: str | os.PathLike[str] | None = None, *, causal: bool = False, threads: int = 1
@@ -41,7 +43,10 @@ class Denoiser:
         track: int | None = None,
         on_progress: Progress | None = None,
     ) -> Audio:
-        """The cleaned recording in memory, with its own rate, channels and length."""
+        """Return the cleaned recording in memory, with its own rate, channels and length.
+
+        `strength` is the share of the cleaned signal, from 0 to 1; the rest is the original.
+        """
         with open_recording(source, sample_rate=sample_rate, track=track) as recording:
             rate, channels = recording.layout()
             blocks = self._cleaned(recording, strength, on_progress, bounded=False)

@@ -1,4 +1,4 @@
-"""A stream of samples as spectra, and back, at the stream's own rate.
+"""The short-time Fourier transform of a stream, and its inverse, at the stream's own rate.
 
 Frames last 32 ms at every rate, so the first 257 bins always reach 8 kHz. Nothing is resampled.
 """
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from auricle.base.arrays import Floats
 
 Spectra = NDArray[np.complex64]
-"""(channels, frames, bins)"""
+"""Complex spectra, shaped (channels, frames, bins)."""
 
 _HOP_SECONDS = 0.016
 
 
 class Frames:
-    """Square-root Hann windows that overlap by half. The output lines up with the input."""
+    """A streaming STFT with square-root Hann windows that overlap by half, and no delay."""
 
     def __init__(self, rate: int, channels: int) -> None:
         self.hop = hop = _quick_size(rate * _HOP_SECONDS)
@@ -25,7 +25,10 @@ class Frames:
         self._overlap: Floats | None = None
 
     def analyse(self, samples: Floats, *, last: bool = False) -> Spectra:
-        """The frames that (channels, n) more samples complete; if `last`, all that touch any."""
+        """Take (channels, n) more samples, and return the spectra of the frames that they complete.
+
+        With `last`, the stream is padded so that every sample is in two frames.
+        """
         hop, samples = self.hop, np.concatenate([self._unread, samples], axis=1)
         if last:
             samples = np.pad(samples, ((0, 0), (0, hop + -samples.shape[1] % hop)))
@@ -37,7 +40,7 @@ class Frames:
         return np.asarray(np.fft.rfft(frames * self._window, norm="ortho"), np.complex64)
 
     def synthesise(self, spectra: Spectra) -> Floats:
-        """The (channels, n) samples that these next frames complete."""
+        """Overlap-add the next spectra, and return the (channels, n) samples that they complete."""
         frames = np.fft.irfft(spectra, norm="ortho") * self._window
         firsts, seconds = frames[..., : self.hop], frames[..., self.hop :]
         if self._overlap is None:

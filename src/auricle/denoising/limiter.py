@@ -1,15 +1,17 @@
-"""Taking noise away can raise a peak. This lowers the few that would then clip."""
+"""A peak limiter. Taking noise away can raise a peak, and this lowers the few that would clip."""
 
 import numpy as np
 
 from auricle.base.arrays import Floats
 
+# The share of full scale that a new peak may reach.
 _CEILING = 0.99
+# The ramp is also the look-ahead, which adds to the latency of live denoising.
 _LONGEST_RAMP_SECONDS = 0.006
 
 
 class Limiter:
-    """Turns all channels down smoothly around such a peak, and looks `ahead` samples for that."""
+    """Turns all channels down smoothly around a peak that would clip, looking `ahead` samples."""
 
     def __init__(self, rate: int, channels: int, *, bounded: bool) -> None:
         """Unless the output is `bounded` by full scale, it may go as far past it as the input."""
@@ -20,7 +22,10 @@ class Limiter:
         self._allowed: Floats = np.ones(self.ahead, np.float32)
 
     def limit(self, samples: Floats, original: Floats, *, last: bool = False) -> Floats:
-        """Both are (channels, n). Returns all but the newest `ahead` samples, unless `last`."""
+        """Limit the next (channels, n) cleaned `samples`, given the `original` ones at those times.
+
+        Returns all but the newest `ahead` samples, or with `last`, all.
+        """
         before = np.abs(original).max(axis=0)
         if self._bounded:
             ceiling = before.clip(_CEILING, 1)

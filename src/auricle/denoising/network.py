@@ -20,7 +20,7 @@ _LONGEST_LOOK_AHEAD = 64 * _BLOCK_FRAMES
 
 
 class GainNetwork:
-    """The model in `folder`, or a shipped one. Asking for `causal` refuses any other kind."""
+    """The denoising model in `folder`, or a shipped one. With `causal`, no other kind opens."""
 
     def __init__(
         self,
@@ -41,10 +41,14 @@ class GainNetwork:
             raise ModelError(f"{self.folder}: an offline model, where a causal one is needed")
 
     def first_state(self, channels: int) -> Floats:
+        """The (channels, size) state with which a stream starts."""
         return np.zeros((channels, self._state_size), np.float32)
 
     def step(self, magnitudes: Floats, state: Floats) -> tuple[Floats, Floats]:
-        """The gains that (channels, frames, bins) more bring out, in order, and the next state."""
+        """Take (channels, frames, 257) more magnitudes, and return gains and the next state.
+
+        A model that looks ahead gives the gains of a frame only in a later step.
+        """
         parts = [magnitudes[:, :0]]
         for start in range(0, magnitudes.shape[1], _BLOCK_FRAMES):
             block = np.ascontiguousarray(magnitudes[:, start : start + _BLOCK_FRAMES])
@@ -55,7 +59,7 @@ class GainNetwork:
         return np.concatenate(parts, axis=1), state
 
     def drain(self, state: Floats, frames: int) -> Floats:
-        """The last `frames` gains of a stream that has ended."""
+        """The gains of the last `frames` frames of a stream that has ended."""
         nothing = np.full((len(state), _BLOCK_FRAMES, BINS), -1, np.float32)
         gains = nothing[:, :0]
         for _ in range(_LONGEST_LOOK_AHEAD // _BLOCK_FRAMES):

@@ -22,7 +22,7 @@ _GUIDE = slice(144, 240)
 
 
 class NoiseFilter:
-    """One stream of (samples, channels) through one model, each channel on its own."""
+    """Denoises one stream of (samples, channels) with one model, each channel on its own."""
 
     def __init__(
         self,
@@ -43,6 +43,7 @@ class NoiseFilter:
         """The most samples that are held back, besides those that the model looks ahead."""
 
     def run(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        """Denoise a whole stream, and yield its cleaned (samples, channels) as they get ready."""
         for block in blocks:
             if len(ready := self.push(block)):
                 yield ready
@@ -50,11 +51,11 @@ class NoiseFilter:
             yield ready
 
     def push(self, block: Floats) -> Floats:
-        """The samples that are ready."""
+        """Take the next (samples, channels), and return the cleaned ones that are ready."""
         return self._advance(block.T, last=False)
 
     def finish(self) -> Floats:
-        """All the rest."""
+        """End the stream, and return the cleaned (samples, channels) that were held back."""
         return self._advance(self._original[:, :0], last=True)
 
     def _advance(self, samples: Floats, *, last: bool) -> Floats:
@@ -130,14 +131,14 @@ class StreamingDenoiser:
 
 
 def _magnitudes(spectra: Spectra) -> Floats:
-    """Up to 8 kHz; a stream with a lower rate has zeros there."""
+    """The (channels, frames, 257) magnitudes up to 8 kHz, with zeros where the rate is too low."""
     magnitudes = np.zeros((*spectra.shape[:2], BINS), np.float32)
     magnitudes[..., : spectra.shape[2]] = np.abs(spectra[..., :BINS])
     return magnitudes
 
 
 def _for_all_bins(gains: Floats, spectra: Spectra) -> Floats:
-    """Bins above 8 kHz get the gain that the energy just below them got."""
+    """Extend the gains to all bins. Those above 8 kHz get what the energy just below them got."""
     if spectra.shape[2] <= BINS:
         return gains[..., : spectra.shape[2]]
     power = np.abs(spectra[..., _GUIDE]) ** 2 + np.float32(1e-30)

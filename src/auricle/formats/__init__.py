@@ -26,6 +26,7 @@ FORMATS = tuple(_RENDERERS)
 
 
 def checked_format(name: str) -> str:
+    """A format's name in lower case. Raises `OptionError` unless it is one of `FORMATS`."""
     if name.lower() not in FORMATS:
         raise OptionError(f"unknown format {name!r}; choose from {', '.join(FORMATS)}")
     return name.lower()
@@ -39,7 +40,11 @@ def render(
     audio: "Source | None" = None,
     track: int | None = None,
 ) -> str:
-    """`name` is the recording's, for the formats that state it. The html page holds its `audio`."""
+    """Return the transcript as text in one of `FORMATS`.
+
+    `name` is the recording's, for the formats that state it. The html page holds the `audio`, of
+    which `track` picks an audio track.
+    """
     if (format := checked_format(format)) == "html" and audio is not None:
         from auricle.audio.writing import small_mp3
 

@@ -19,7 +19,7 @@ class Border(NamedTuple):
 
 
 def borders(words: Sequence[CueWord], duration: float) -> list[Border]:
-    """One before each word, and one at the end of the recording."""
+    """The places where a cue could start: before each word, and at the end of the recording."""
     ends = list(accumulate((word.end for word in words), max, initial=0.0))
     starts = list(accumulate((word.start for word in reversed(words)), min))[::-1]
     found = []
@@ -33,7 +33,7 @@ def borders(words: Sequence[CueWord], duration: float) -> list[Border]:
 
 
 def starts(chosen: Sequence[Border]) -> list[float]:
-    """When the cue after each border but the last comes up, so that none is too short.
+    """The start in seconds of the cue after each border but the last, so that none is too short.
 
     A short cue first takes the silence before it, and then equally from its neighbours.
     """

@@ -21,6 +21,7 @@ from auricle.transcript import Segment, Transcript, Word
 from auricle.transcript.word_times import spread, whole_words
 
 LINE_WIDTH = 42
+"""The most characters on a line of a subtitle, as `width` counts them."""
 # What it costs to end a line or a cue after a word, by what else ends there.
 _BREAK_COSTS = {Break.SENTENCE: 0.0, Break.CLAUSE: 0.25, Break.WORD: 1.0, Break.NONE: 3.0}
 # After "Dr." or "24.", and before the hiragana that inflect a Japanese word or mark its role.
@@ -30,29 +31,35 @@ _MOST_COMBINING = 8
 
 
 class Voice(NamedTuple):
+    """Whose line a word goes on."""
+
     speaker: str | None
-    lane: int
+    track: int
     """Tells apart segments that have one speaker, or none, and yet overlap."""
 
 
 class CueWord(NamedTuple):
+    """A word with all that cutting cues needs to know of it. Times are seconds."""
+
     text: str
-    """With the space before it."""
+    """The word, with the space before it."""
     width: int
     start: float
     end: float
     middle: float
-    """Halfway through it, but never before that of the voice's previous word."""
+    """The time halfway through it, but never before that of the voice's previous word."""
     break_cost: float
+    """What it costs to end a line or a cue after it."""
     voice: Voice
     segment: int
+    """The index of its segment, in the order of their starts."""
     right_to_left: bool
     room: int
     """The width of a line that it opens, less what direction marks may take of it."""
 
 
 def width(text: str) -> int:
-    """Chinese and Japanese characters take the room of two."""
+    """The room that a text takes on a line. Chinese and Japanese characters take that of two."""
     if text.isascii():
         return len(text)
     return len(text) + sum(unicodedata.east_asian_width(c) in "WF" for c in text)
@@ -60,17 +67,18 @@ def width(text: str) -> int:
 
 @lru_cache(maxsize=256)
 def name_label(speaker: str | None) -> str:
+    """A speaker's name with a colon, on one line, or "" if there is no name."""
     return f"{name}:" if (name := one_line(speaker or "").strip()) else ""
 
 
 def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
-    """All words by their middles. With `named`, a name too long for a line counts as words."""
+    """All words, sorted by their middles. With `named`, a name too long for a line joins them."""
     found: list[CueWord] = []
     busy_until: dict[Voice, float] = defaultdict(float)
     for number, segment in enumerate(sorted(transcript.segments, key=lambda x: x.start)):
         voice = Voice(segment.speaker, 0)
         while busy_until[voice] > segment.start:
-            voice = voice._replace(lane=voice.lane + 1)
+            voice = voice._replace(track=voice.track + 1)
         right_to_left = is_right_to_left(segment.text, transcript.language)
         words, label = _words(segment), name_label(segment.speaker)
         mixed = any(map(is_right_to_left, f"{label} {segment.text}".split()))

@@ -18,6 +18,8 @@ from auricle.formats.cue_words import (
 from auricle.formats.direction import directed
 from auricle.transcript import Transcript
 
+# A cue's words span at most `_LONGEST_SECONDS`. If the next cue allows, it stays up for
+# `_READABLE_SECONDS`, and until it can be read at `_CHARACTERS_PER_SECOND`.
 _LONGEST_SECONDS, _READABLE_SECONDS, _CHARACTERS_PER_SECOND = 7.0, 1.0, 17
 # After a pause this long, a cue may well end without punctuation.
 _PAUSE_SECONDS, _SHARE_AT_PAUSE = 0.3, 0.4
@@ -39,6 +41,8 @@ _IMBALANCE = 16
 
 @dataclass(frozen=True)
 class Cue:
+    """One subtitle: its lines, and the seconds between which it is shown."""
+
     start: float
     end: float
     lines: tuple[str, ...]
@@ -82,7 +86,7 @@ class _Draft:
             self._lower += word.width
 
     def labels(self, previous: _Choice) -> tuple[tuple[Voice, str], ...] | None:
-        """As in `_Choice`; None if the words do not fit."""
+        """Each voice of the cue with what stands before its words; None if the words do not fit."""
         if len(self._words) == 1:
             ((voice, words),) = self._words.items()
             goes_on = [other.speaker for other, _ in previous.labels] == [voice.speaker]
@@ -96,7 +100,7 @@ class _Draft:
             )
         # People who talk at once keep their lines from cue to cue, so that each can be followed.
         if self._crosstalk:
-            voices = sorted(self._words, key=lambda voice: (voice.speaker or "", voice.lane))
+            voices = sorted(self._words, key=lambda voice: (voice.speaker or "", voice.track))
         else:
             voices = sorted(self._words, key=lambda voice: self._words[voice][-1].middle)
         labels = tuple((x, _shared_label(x.speaker if self._named else None)) for x in voices)
@@ -104,6 +108,7 @@ class _Draft:
         return labels if fit else None
 
     def cost(self) -> float:
+        """What the cue costs for being empty, and for joining segments or speakers."""
         cost = 1 + (1 - (self._upper + self._lower) / (2 * LINE_WIDTH)) ** 2
         if len(self._words) == 1:
             return cost + _SEGMENTS_COST * bool(self._changes)
@@ -168,7 +173,10 @@ def _cut(words: list[CueWord], edges: list[Border], named: bool) -> list[_Choice
 
 
 def _firm_borders(words: list[CueWord], edges: list[Border]) -> set[int]:
-    """Where one segment follows another, and each has time enough for cues of its own."""
+    """The indices of words before which a cue must end.
+
+    There one segment follows another, and each has time enough for cues of its own.
+    """
     sizes = (len(list(run)) for _, run in groupby(words, key=lambda word: word.segment))
     cuts = list(accumulate(sizes, initial=0))
     return {

@@ -4,10 +4,11 @@ from auricle.base.text import first_direction
 
 _LEFT_MARK, _RIGHT_MARK, _EMBED, _POP = "\u200e", "\u200f", "\u202b", "\u202c"
 MOST_MARKS = 4
+"""The most characters that `directed` adds to a line."""
 
 
 def directed(text: str, label: str = "", *, right_to_left: bool) -> str:
-    """`label`, such as "Ann:", and then `text`, both laid out in the direction of the text.
+    """Join a `label`, such as "Ann:", and a `text`, both laid out in the direction of the text.
 
     Some programs take a line's direction from its first letter, which the leading mark sets.
     Others, such as FFmpeg's subtitles, always start from the left, and heed only an embedding. The

@@ -1,4 +1,4 @@
-"""One page to read, hear and correct a transcript in. It works offline, and loads nothing."""
+"""One page to read, play and correct a transcript in. It works offline, and loads nothing."""
 
 import hashlib
 import re
@@ -13,6 +13,7 @@ _SCRIPTS = ("text.js", "model.js", "cues.js", "exports.js", "timeline.js", "page
 
 
 def render(transcript: Transcript, name: str, mp3: bytes = b"") -> str:
+    """The page as one HTML document, titled `name`, with the transcript and any `mp3` inside it."""
     script = "".join((_PARTS / file).read_text("utf-8") for file in _SCRIPTS)
     fields = {
         "name": escape(name),

@@ -10,6 +10,7 @@ from auricle.base.text_files import read_text
 Span = tuple[float, float]
 """A start and an end, in seconds."""
 
+# In seconds, over 100 days. A later time is refused.
 _LATEST = 1e7
 # Spreadsheets write a decimal comma in many countries, and R writes 100000 as 1e+05.
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
@@ -29,16 +30,18 @@ def split_fields(line: str) -> list[str]:
 
 
 def unquoted(field: str) -> str:
+    """A field without the space and the double quotes around it, and with "" read as one quote."""
     match = _QUOTED.fullmatch(field := field.strip())
     return match[1].replace('""', '"') if match else field
 
 
 def as_number(field: str) -> float | None:
+    """A field as a number, with a decimal point or comma, or None if it is not one."""
     return float(field.replace(",", ".")) if _NUMBER.fullmatch(field) else None
 
 
 def span(start: str, other: str, *, length: bool = False) -> Span | None:
-    """A start with an end, or with a `length`. None unless they are times in order."""
+    """Parse a start and an end, or a start and a `length`. None unless they are times in order."""
     first, last = as_number(start), as_number(other)
     if first is None or last is None:
         return None

@@ -7,6 +7,7 @@ from auricle.transcript import Transcript, Turn
 
 
 def render(transcript: Transcript, name: str) -> str:
+    """An RTTM line for each turn that has a length, with `name` as the file id."""
     return "".join(
         f"SPEAKER {_field(name)} 1 {turn.start:.3f} {turn.end - turn.start:.3f} <NA> <NA> "
         f"{_field(turn.speaker)} <NA> <NA>\n"
@@ -16,7 +17,7 @@ def render(transcript: Transcript, name: str) -> str:
 
 
 def turns_of(transcript: Transcript) -> Sequence[Turn]:
-    """Its turns, or if it has none, its segments."""
+    """The transcript's turns, or if it has none, a turn for each segment that has a speaker."""
     return transcript.turns or [
         Turn(segment.start, segment.end, segment.speaker)
         for segment in transcript.segments
@@ -25,5 +26,5 @@ def turns_of(transcript: Transcript) -> Sequence[Turn]:
 
 
 def _field(text: str) -> str:
-    """Fields are split at white space, so one can hold none."""
+    """The text with underscores for its white space, at which fields are split."""
     return "_".join(one_line(text).split()) or "_"

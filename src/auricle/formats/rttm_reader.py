@@ -31,7 +31,7 @@ class Diarization:
 
 
 def read(path: Path) -> list[Turn]:
-    """The turns of a file that describes one recording."""
+    """Read the turns of an RTTM file. Raises `FormatError` if it describes several recordings."""
     recordings = read_all(path)
     if len(recordings) > 1:
         raise FormatError(f"{path}: describes {len(recordings)} recordings, not one")
@@ -39,7 +39,7 @@ def read(path: Path) -> list[Turn]:
 
 
 def read_all(path: Path) -> dict[str, Diarization]:
-    """Each recording that the file names, by its file id."""
+    """Read each recording that an RTTM file describes, by its file id."""
     found: dict[str, Diarization] = defaultdict(Diarization)
     turns = []
     for number, line in numbered_lines(path):
@@ -64,7 +64,7 @@ def read_all(path: Path) -> dict[str, Diarization]:
 
 
 def _fields(line: str) -> list[str]:
-    """Tabs say exactly where the name ends. Between spaces, two fields may be empty."""
+    """Split a line. Tabs say exactly where the name ends. Spaces may hide two empty fields."""
     cells = [unquoted(cell) for cell in line.strip().split("\t")]
     if len(cells) >= _UP_TO_NAME and all(cells[:5]):
         return cells[:_UP_TO_NAME]

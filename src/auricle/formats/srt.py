@@ -11,6 +11,7 @@ _MARKUP = re.compile(r"<(?=[/a-zA-Z])|\{(?=\\)|--(?=>)")
 
 
 def render(transcript: Transcript) -> str:
+    """The transcript as numbered SubRip cues."""
     blocks = []
     for number, cue in enumerate(cues(transcript, named=len(transcript.speakers) > 1), 1):
         text = _MARKUP.sub(lambda match: match[0] + "\u2060", "\n".join(cue.lines))

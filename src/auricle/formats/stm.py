@@ -43,12 +43,12 @@ class OptionalWord:
 
 
 def read(path: Path) -> dict[str, list[Segment]]:
-    """The segments of each recording that the file names."""
+    """Read the segments of each recording that an STM file describes, by its file id."""
     return {name: reference.segments for name, reference in read_all(path).items()}
 
 
 def read_all(path: Path) -> dict[str, Reference]:
-    """Each recording that the file names, by its file id."""
+    """Read the segments and the excluded regions of each recording, by its file id."""
     found: dict[str, Reference] = defaultdict(Reference)
     for number, line in numbered_lines(path):
         if line.lstrip(' \t"').startswith(";;"):

@@ -8,6 +8,7 @@ from auricle.transcript import Transcript
 
 
 def render(transcript: Transcript) -> str:
+    """A header, and a row for each segment: start, end, speaker, text, and any emotion."""
     text = io.StringIO()
     table = csv.writer(text, delimiter="\t", lineterminator="\n")
     marked = any(segment.emotion for segment in transcript.segments)
@@ -20,6 +21,6 @@ def render(transcript: Transcript) -> str:
 
 
 def _cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking the text for a formula."""
+    """The text on one line, after an apostrophe if a spreadsheet would take it for a formula."""
     text = one_line(text).strip()
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -5,11 +5,12 @@ from auricle.base.text import is_right_to_left, joined, one_line
 from auricle.formats.direction import directed
 from auricle.transcript import Segment, Transcript
 
+# A speaker gets a new line, with a new time, after a pause or a paragraph of so many seconds.
 _PARAGRAPH_PAUSE, _PARAGRAPH_SECONDS = 3.0, 45.0
 
 
 def render(transcript: Transcript) -> str:
-    """Without speakers it is only the text, a segment to a line, as Whisper writes it."""
+    """A line for each turn. Without speakers it is a segment to a line, as Whisper writes it."""
     paragraphs: list[list[Segment]] = []
     for segment in (segment for segment in transcript.segments if segment.text):
         if paragraphs and _continues(paragraphs[-1], segment):

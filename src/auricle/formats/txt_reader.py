@@ -17,13 +17,15 @@ _LONGEST_NAME_WORDS = 5
 
 
 class Line(NamedTuple):
+    """The spoken text of one line of a file."""
+
     text: str
     doubtful: str = ""
     """A prefix that was taken off, and may be the start of the sentence as well as a label."""
 
 
 def read(path: Path) -> list[Line]:
-    """The lines that are not blank. A name is only looked for after a time."""
+    """Read the lines that are not blank. A name is only looked for after a time."""
     texts = [text for _, text in numbered_lines(path)]
     if texts and texts[0].startswith("{\\rtf"):
         raise FormatError(f"{path}: rich text (RTF); save it as plain text")
@@ -52,7 +54,7 @@ def read(path: Path) -> list[Line]:
 
 
 def _is_like_a_name(text: str) -> bool:
-    """Such as "agent", "the doctor" or "Jan van der Berg", but not "The plan is simple"."""
+    """Whether it is like "agent" or "Jan van der Berg", and not like "The plan is simple"."""
     words = [word for word in text.split() if word not in _NAME_PARTICLES.split()]
     capitalised = not any(word[0].islower() for word in words[1:])
     return len(words) <= (_LONGEST_NAME_WORDS if capitalised else 2)

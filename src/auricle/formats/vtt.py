@@ -9,6 +9,7 @@ from auricle.transcript import Transcript
 
 
 def render(transcript: Transcript) -> str:
+    """The transcript as a WebVTT file."""
     blocks = ["WEBVTT\n\n"]
     for cue in cues(transcript, named=False):
         if len(cue.speakers) == 1:

@@ -17,14 +17,18 @@ from auricle.errors import ModelError, warn
 
 _CHECKSUM = "checksum"
 # AURICLE_CACHE may name a folder that holds other things too, so ours are told by their names.
-_ENTRY = re.compile(r"(whisper|clips[0-9]+|sounds)-[0-9a-f]{16}(-int8|-float32)?")
+# A converted recogniser, of any family, is FAMILY-HASH-PRECISION.
 _OURS = re.compile(
-    rf"({_ENTRY.pattern}|graph-[a-z]+-[0-9]+(-[0-9a-f]+)?)(\.lock|\.partial)?"
+    r"([a-z]+-[0-9a-f]{16}-(int8|float32)|(clips[0-9]+|sounds)-[0-9a-f]{16}"
+    r"|graph-[a-z]+-[0-9]+(-[0-9a-f]+)?)(\.lock|\.partial)?"
     r"|windows-[0-9a-f]{16}|summaries|unfinished|locks|graphs"
 )
+# The entries that the first release wrote, without a checksum. No other name is ever swept away.
+_FIRST_ENTRY = re.compile(r"(whisper|clips[0-9]+|sounds)-[0-9a-f]{16}(-int8|-float32)?")
 
 
 def cache_root() -> Path:
+    """The cache's folder: `AURICLE_CACHE`, or else `auricle` in the user's cache folder."""
     if chosen := os.environ.get("AURICLE_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "auricle"
@@ -84,7 +88,10 @@ def _intact(entry: Path) -> bool:
 
 
 def _checksum(folder: Path) -> bytes:
-    """Of every byte, as damage need not change a size or a date. XXH3 reads several GB a second."""
+    """A line for each file of the folder, with its XXH3 hash, which reads several GB a second.
+
+    Every byte is hashed, as damage need not change a size or a date.
+    """
     lines = []
     for path in _files(folder):
         if path.name != _CHECKSUM:
@@ -95,14 +102,14 @@ def _checksum(folder: Path) -> bytes:
 
 
 def _files(folder: Path) -> list[Path]:
-    """Without hidden ones, which file managers add."""
+    """The files at any depth, without hidden ones, which file managers add."""
     return [path for path in folder.rglob("[!.]*") if path.is_file()]
 
 
 def _remove_unverifiable(root: Path) -> None:
-    """Delete the entries that have no checksum, as they can never be used."""
+    """Delete what was cached without a checksum, as the first release did. It can never be used."""
     for entry in root.iterdir():
-        if _ENTRY.fullmatch(entry.name) and not (entry / _CHECKSUM).exists():
+        if _FIRST_ENTRY.fullmatch(entry.name) and not (entry / _CHECKSUM).exists():
             with suppress(OSError), _lock(entry, timeout=0):  # A timeout is an OSError.
                 if not (entry / _CHECKSUM).exists():
                     shutil.rmtree(entry)

@@ -12,9 +12,10 @@ from auricle.errors import ModelError
 from auricle.models.json_files import read_object
 
 FORMAT_VERSION = 2
-"""Version 1 has no `calibration`."""
+"""The version of card.json that is written. Version 1, which has no `calibration`, opens too."""
 GRAPH_FILE, CARD_FILE = "model.onnx", "card.json"
 SHIPPED = Path(__file__).parent / "weights"
+"""Holds a folder for each model that comes with the package."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Card:
 
     @classmethod
     def load(cls, folder: Path, *tasks: str) -> Self:
-        """The card of a model for one of `tasks`."""
+        """Read card.json in `folder`. Raises `ModelError` unless it is for one of `tasks`."""
         path = folder / CARD_FILE
         content = read_object(path)
         try:
@@ -65,7 +66,7 @@ class Card:
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:
-    """A model's folder, or else the shipped model of that name."""
+    """The folder that `model` names, or else that of the shipped model of that name."""
     own, shipped = Path(model), SHIPPED / model
     return shipped if not (own / CARD_FILE).is_file() and (shipped / CARD_FILE).is_file() else own
 

@@ -28,6 +28,7 @@ _READABLE = ("F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "U8", "BOOL
 _SETTINGS = ["*.json", "*.jinja", *TOKENIZER_FILES]
 _WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors", COMPRESSED_WEIGHTS]
 _OTHER_WEIGHTS = (".bin", ".pt", ".h5", ".msgpack", ".gguf", ".onnx")
+# How much of a local file its fingerprint reads, spread evenly over it.
 _SAMPLED_PIECES, _PIECE_BYTES = 256, 64
 
 
@@ -44,6 +45,7 @@ class Checkpoint:
     """Its id on the hub, if it came from there."""
 
     def json(self, name: str, *, required: bool = True) -> dict[str, Any]:
+        """Read a JSON file of the folder. An absent one that is not `required` gives {}."""
         path = self.folder / name
         return read_object(path) if required or path.exists() else {}
 
@@ -54,6 +56,7 @@ class Checkpoint:
 
     @cached_property
     def weight_files(self) -> list[Path]:
+        """The safetensors file, or all of its shards. Raises `ModelError` if one is missing."""
         places = self.json(_INDEX, required=False).get("weight_map", {})
         if not isinstance(places, dict) or not all(
             isinstance(name, str) and re.fullmatch(r"\w[\w .-]{0,200}", name, re.ASCII)
@@ -89,29 +92,32 @@ class Checkpoint:
                 warn(f"{file} was damaged, and has been downloaded again")
 
     @cached_property
-    def _homes(self) -> dict[str, Path]:
-        homes: dict[str, Path] = {}
+    def _tensor_files(self) -> dict[str, Path]:
+        """The file that holds each tensor."""
+        files: dict[str, Path] = {}
         for file in self.weight_files:
             try:
                 with safe_open(file, "numpy") as tensors:
-                    homes |= dict.fromkeys(tensors.keys(), file)
+                    files |= dict.fromkeys(tensors.keys(), file)
             except SafetensorError as error:
                 raise ModelError(f"{file}: damaged safetensors file: {error}") from error
-        return homes
+        return files
 
     def names(self) -> list[str]:
-        return sorted(self._homes)
+        """The names of all tensors, sorted."""
+        return sorted(self._tensor_files)
 
     def tensor(self, name: str) -> Floats:
         """One tensor as float32, whatever precision it is stored in."""
         return np.asarray(self.stored(name), np.float32)
 
     def stored(self, name: str) -> NDArray[Any]:
+        """One tensor in the type that it is stored in."""
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 
-        if name not in self._homes:
+        if name not in self._tensor_files:
             raise ModelError(f"{self.folder}: the weights lack {name}")
-        with safe_open(file := self._homes[name], "numpy") as tensors:
+        with safe_open(file := self._tensor_files[name], "numpy") as tensors:
             if (kind := tensors.get_slice(name).get_dtype()) not in _READABLE:
                 raise ModelError(f"{file}: {name} is stored as {kind}, which cannot be read")
             try:
@@ -121,7 +127,7 @@ class Checkpoint:
 
 
 def _identity(file: Path) -> tuple[object, ...]:
-    """Its place, size and date, and some of its bytes, as a copy or an archive can keep a date."""
+    """A file's place, size and date, and some of its bytes, as a copy can keep the date."""
     status, pieces = file.stat(), []
     with file.open("rb") as content:
         for part in range(_SAMPLED_PIECES):
@@ -178,6 +184,7 @@ def _looks_edited(file: Path) -> bool:
 
 
 def _lacking(checkpoint: Checkpoint) -> str | None:
+    """The name of what a checkpoint lacks, its weights or its tokenizer, or None."""
     try:
         checkpoint.weight_files  # noqa: B018  (raises if one is missing)
     except ModelError:

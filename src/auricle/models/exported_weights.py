@@ -14,7 +14,10 @@ VALUES, SCALES = ".int8", ".scales"
 
 
 def stored_weights(path: Path) -> dict[str, NDArray[Any]]:
-    """By their names in PyTorch, with `VALUES` or `SCALES` after those of a matrix."""
+    """Read an ONNX file's weights, by their names in PyTorch.
+
+    A matrix is two arrays, whose names end in `VALUES` and `SCALES`.
+    """
     try:
         tensors = onnx.load(path, load_external_data=False).graph.initializer
         if any(tensor.external_data for tensor in tensors):

@@ -11,6 +11,10 @@ import huggingface_hub as hub
 from auricle.errors import ModelError
 
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ACCESS_DENIED = {
+    401: "the hub wants a valid token (HTTP 401); check the name and HF_TOKEN",
+    403: "the hub, or a proxy in between, refused access (HTTP 403)",
+}
 
 
 def cached_file(repository: str, name: str) -> Path | None:
@@ -59,6 +63,7 @@ def stated_hash(repository: str, file: Path) -> str | None:
 
 
 def is_damaged(repository: str, file: Path) -> bool:
+    """Whether a cached file differs from the hub's hash of it. False if that is not known."""
     stated = stated_hash(repository, file)
     return stated is not None and stated not in _hashes(file)
 
@@ -101,34 +106,37 @@ def explaining(subject: str, advice: str) -> Iterator[None]:
 
 def _cause(error: BaseException, advice: str) -> str:
     """Why a download failed, and what to do. `advice` is for faults that may pass."""
-    from huggingface_hub import errors
-
     chain = [error]
     while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
         chain.append(inner)
     for link in chain:
-        status = getattr(getattr(link, "response", None), "status_code", None)
-        if isinstance(link, errors.GatedRepoError):
-            return "it is gated; accept its terms on its page at the hub, and set HF_TOKEN"
-        if isinstance(link, errors.RepositoryNotFoundError) or status == 404:
-            return "not found on the hub; check the name, or set HF_TOKEN if it is private"
-        if isinstance(link, errors.OfflineModeIsEnabled):
-            return f"HF_HUB_OFFLINE forbids connections; {advice}"
-        # The class depends on which HTTP client this version of the library uses.
-        if type(link).__name__ == "ProxyError" or status == 407:
-            return f"the proxy refused the connection ({_line(link)}); check HTTPS_PROXY"
-        if status == 401:
-            return "the hub wants a valid token (HTTP 401); check the name and HF_TOKEN"
-        if status == 403:
-            return "the hub, or a proxy in between, refused access (HTTP 403)"
-        if status and status >= 400:
-            return f"the hub answered with HTTP {status}; {advice}"
+        if cause := _known_cause(link, advice):
+            return cause
     root = chain[-1]
     if any(re.search("Connect|Timeout|Network|Protocol", type(x).__name__) for x in chain):
         return f"the network did not reach the hub ({_line(root)}); {advice}"
     if isinstance(root, OSError) and root.errno:
         return f"{_line(root)}, in {hub.constants.HF_HUB_CACHE}; HF_HOME chooses another folder"
     return f"{_line(root)}; {advice}"
+
+
+def _known_cause(error: BaseException, advice: str) -> str | None:
+    """The cause that one error shows by its class or its HTTP status, if it shows any."""
+    from huggingface_hub import errors
+
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, errors.GatedRepoError):
+        return "it is gated; accept its terms on its page at the hub, and set HF_TOKEN"
+    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
+        return "not found on the hub; check the name, or set HF_TOKEN if it is private"
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return f"HF_HUB_OFFLINE forbids connections; {advice}"
+    # The class depends on which HTTP client this version of the library uses.
+    if type(error).__name__ == "ProxyError" or status == 407:
+        return f"the proxy refused the connection ({_line(error)}); check HTTPS_PROXY"
+    if status and status >= 400:
+        return _ACCESS_DENIED.get(status, f"the hub answered with HTTP {status}; {advice}")
+    return None
 
 
 def _line(error: BaseException) -> str:

@@ -10,6 +10,7 @@ MAX_BYTES = 64 * 2**20
 
 
 def read_object(path: Path) -> dict[str, Any]:
+    """Read a file that holds one JSON object. Raises `ModelError` if it holds anything else."""
     try:
         with path.open("rb") as file:
             if len(text := file.read(MAX_BYTES + 1)) > MAX_BYTES:

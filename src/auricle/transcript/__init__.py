@@ -19,17 +19,22 @@ from auricle.transcript.parts import Classification, Segment, Turn, Word
 __all__ = ["FORMAT_VERSION", "Classification", "Segment", "Transcript", "Turn", "Word"]
 
 FORMAT_VERSION = 1
+"""The version of the JSON that is written, and the newest that is read."""
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """Its words and turns always agree with its segments: edit those, and the rest follows."""
+    """Who said what, and when, in one recording.
+
+    Its words and turns always agree with its segments: edit those, and the rest follows.
+    """
 
     segments: tuple[Segment, ...] = ()
     turns: tuple[Turn, ...] = ()
     language: str | None = None
     """The language spoken; None if it was not given and nothing was said."""
     duration: float = 0.0
+    """The length of the recording in seconds."""
     warnings: tuple[str, ...] = ()
     """What was dropped, guessed or repaired on the way from the recording."""
 
@@ -45,19 +50,22 @@ class Transcript:
 
     @property
     def text(self) -> str:
+        """The text of all segments, joined with spaces where the script uses them."""
         return joined([segment.text for segment in self.segments])
 
     @property
     def words(self) -> list[Word]:
+        """The timed words of all segments, in the segments' order."""
         return [word for segment in self.segments for word in segment.words]
 
     @property
     def speakers(self) -> list[str]:
-        """In order of first appearance."""
+        """The speakers' names, in order of first appearance."""
         parts: list[Segment | Turn] = [*self.segments, *self.turns]
         return list(dict.fromkeys(part.speaker for part in parts if part.speaker is not None))
 
     def to_json(self) -> str:
+        """The whole transcript as one line of JSON, which `from_json` reads back."""
         content = {
             "format_version": FORMAT_VERSION,
             "text": self.text,
@@ -82,6 +90,7 @@ class Transcript:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a JSON file of Auricle's, or of another Whisper tool. Raises `FormatError`."""
         text = _whisper_cpp_bytes(Path(path)) or read_text(Path(path))
         try:
             return cls._read(text, Warnings(os.fspath(path)))
@@ -110,7 +119,7 @@ class Transcript:
 
 
 def _whisper_cpp_bytes(path: Path) -> bytes | None:
-    """The content, if whisper.cpp wrote it. Its tokens split characters, so it is not UTF-8."""
+    """The file's bytes, if whisper.cpp wrote it: its tokens split characters, and break UTF-8."""
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_TEXT_BYTES:
             with path.open("rb") as file:

@@ -34,6 +34,7 @@ class _Timeline(Generic[_Part]):
         self._reach = list(accumulate((part.end for part in self._parts), max))
 
     def during(self, other: Segment | Turn) -> Iterator[_Part]:
+        """The parts that overlap `other` in time, by their starts."""
         for index in range(bisect_left(self._reach, other.start), len(self._parts)):
             if (part := self._parts[index]).start > other.end:
                 return
@@ -41,11 +42,14 @@ class _Timeline(Generic[_Part]):
                 yield part
 
     def nearest(self, other: Segment | Turn) -> _Part:
+        """The part that overlaps `other` most, or else lies closest to it."""
         index = bisect_left(self._reach, other.start)
         return max(self._parts[max(index - 1, 0) : index + 1], key=lambda x: _overlap(x, other))
 
 
 class _Edited(NamedTuple):
+    """A segment with its new speaker, and the speaker that it had before the edit."""
+
     segment: Segment
     former: str | None
     """The name that its time has in the turns."""
@@ -54,7 +58,7 @@ class _Edited(NamedTuple):
 def reconciled(
     segments: Sequence[Segment], turns: Sequence[Turn], warn: Warn
 ) -> tuple[tuple[Segment, ...], tuple[Turn, ...]]:
-    """Segments, words and turns that agree. What already agrees comes back as it is."""
+    """Make the segments, their words and the turns agree. What already does comes back as it is."""
     found = tuple(segments), tuple(turns)
     for _ in range(_MOST_PASSES):
         if (following := _one_pass(*found, warn)) == found:
@@ -93,6 +97,7 @@ def _only_lacks_segments(text: str, segments: Sequence[Segment]) -> bool:
 def _one_pass(
     segments: Sequence[Segment], turns: Sequence[Turn], warn: Warn
 ) -> tuple[tuple[Segment, ...], tuple[Turn, ...]]:
+    """Settle each segment's words and speaker, and then move the turns to match."""
     parts = [part for segment in segments for part in _by_speaker(_with_fitting_words(segment))]
     timeline, talk = _Timeline(turns), _Timeline([part.segment for part in parts])
     in_segments, in_turns = {x.segment.speaker for x in parts}, {turn.speaker for turn in turns}
@@ -233,7 +238,7 @@ def _divided(turn: Turn, owners: list[Segment]) -> Iterator[Turn]:
 
 
 def _merged(turns: list[Turn]) -> tuple[Turn, ...]:
-    """By their starts, with each speaker's overlapping turns joined."""
+    """The turns sorted by their starts, with each speaker's overlapping turns joined."""
     own: dict[str, list[Turn]] = defaultdict(list)
     for turn in sorted(turns, key=lambda turn: turn.start):
         if (earlier := own[turn.speaker]) and turn.start < earlier[-1].end:
@@ -244,10 +249,10 @@ def _merged(turns: list[Turn]) -> tuple[Turn, ...]:
 
 
 def _overlap(first: Segment | Turn | Word, second: Segment | Turn) -> float:
-    """In seconds; less than 0 by the gap between them, if there is one."""
+    """The seconds that two spans share; below 0 by the gap between them, if there is one."""
     return min(first.end, second.end) - max(first.start, second.start)
 
 
 def _likeness(turn: Turn, segment: Segment) -> float:
-    """Intersection over union, of two that overlap."""
+    """The intersection over union of a turn and a segment that overlap."""
     return _overlap(turn, segment) / (max(turn.end, segment.end) - min(turn.start, segment.start))

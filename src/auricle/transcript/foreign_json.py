@@ -28,18 +28,19 @@ from auricle.transcript.word_times import letters_of, retimed, spelling, whole_w
 HEAD_BYTES = 32
 """How much of a file `is_whisper_cpp` needs."""
 _SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")
-# How long a last chunk without an end is taken to be.
+# A last chunk without an end is taken to be spoken at this pace.
 _CHARACTERS_PER_SECOND = 15
 # Chunks that hold fewer words than this on average are timed words or tokens, not segments.
 _FEWEST_WORDS = 1.5
 
 
 def is_whisper_cpp(content: bytes) -> bool:
+    """Whether the first bytes of a JSON file show that whisper.cpp wrote it."""
     return b'"systeminfo"' in content[:HEAD_BYTES]
 
 
 def read_language(top: Fields) -> str | None:
-    """Whisper's code if it has one. OpenAI's API gives a name."""
+    """The language as a code, or as it stands if it is unknown. OpenAI's API gives a name."""
     name: str | None = (top.part("result") or top).get("language", str, None)
     with suppress(OptionError):
         return language_code(name or "")
@@ -47,6 +48,7 @@ def read_language(top: Fields) -> str | None:
 
 
 def read_segments(top: Fields, language: str | None, warn: Warn) -> list[Segment]:
+    """The segments of a file in any of the shapes above, with words where it times them."""
     if "segments" in top:
         found = [_segment(fields, warn) for fields in top.each("segments", "segment")]
         if found and not any(segment.words for segment in found):
@@ -79,7 +81,7 @@ def _segment(fields: Fields, warn: Warn) -> Segment:
 
 
 def _words(fields: Fields, warn: Warn) -> tuple[Word, ...]:
-    """Those that have times. The others get theirs from their neighbours, by `retimed`."""
+    """The words that have times. The others get theirs from their neighbours, by `retimed`."""
     words = []
     for word in fields.each("words", "word"):
         text = word.need("word" if "word" in word or "text" not in word else "text", str)
@@ -105,7 +107,7 @@ def _speaker(fields: Fields) -> str | None:
 
 
 def _span(start: object, end: object, warn: Warn) -> tuple[float, float] | None:
-    """None unless both are times: pandas leaves NaN, and Transformers null."""
+    """A start and an end in order, or None unless both are times. Tools leave NaN or null."""
     if not (isinstance(start, int | float) and isinstance(end, int | float)):
         return None
     if not (abs(start) <= LARGEST and abs(end) <= LARGEST):
@@ -116,7 +118,10 @@ def _span(start: object, end: object, warn: Warn) -> tuple[float, float] | None:
 
 
 def _with_words(found: list[Segment], words: Sequence[Word]) -> list[Segment]:
-    """Deal out one list of words: by the text if they spell it, as people may talk at once."""
+    """Give each segment its part of one list of words.
+
+    They go by the text if they spell it, as people may talk at once, and otherwise by time.
+    """
     texts = [letters_of(segment.text) for segment in found]
     spelled = [letters_of(word.word) for word in words]
     borders: list[float]
@@ -190,7 +195,7 @@ def _least_probability(chunk: Segment) -> float:
 
 
 def _whole_characters(tokens: Sequence[Word]) -> tuple[Word, ...]:
-    """whisper.cpp writes a token's bytes even where they are part of a character. Join those."""
+    """Join the tokens that hold parts of one character, as whisper.cpp writes their raw bytes."""
     whole: list[Word] = []
     for token in tokens:
         if whole and "\udc80" <= token.word[:1] <= "\udcbf":  # UTF-8's continuation bytes
@@ -220,7 +225,7 @@ def _sentences(text: str, words: Sequence[Word], language: str | None) -> list[S
 
 
 def _finished(segment: Segment, warn: Warn) -> Segment:
-    """With words that spell its text and lie in its time, and a speaker if they have one."""
+    """The segment with words that spell its text and lie in its time, and with their speaker."""
     segment = replace(segment, text=segment.text.strip())
     if segment.words and spelling(segment.words) != segment.text:
         segment = replace(segment, words=retimed(segment))

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """One word with its time, the recogniser's probability for it, and its speaker if known."""
+
     word: str
-    """With the space before it, if there is one, as in Whisper's own output."""
+    """Its text, with the space before it if there is one, as in Whisper's own output."""
     start: float
     end: float
     probability: float = 1.0
@@ -15,7 +17,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Classification:
-    """What a classifier makes of a stretch of sound. For emotion, it is how a voice sounds."""
+    """A classifier's label for a stretch of sound. For emotion, it is how a voice sounds."""
 
     label: str
     probabilities: dict[str, float] = field(hash=False)

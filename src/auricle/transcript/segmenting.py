@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from auricle.base.text import Break, breaks_after
 from auricle.transcript.parts import Segment, Word
 
+# A pause ends any segment, and a breath only a long one.
 _PAUSE_SECONDS, _BREATH_SECONDS = 1.5, 0.3
 # A long sentence is cut at its next clause end or breath, and at last after any word.
 _LONG_SECONDS, _LONGEST_SECONDS = 15.0, 30.0
@@ -13,7 +14,10 @@ _LONG_SECONDS, _LONGEST_SECONDS = 15.0, 30.0
 def segments(
     words: Sequence[Word], voices: Sequence[Hashable], language: str | None = None
 ) -> list[Segment]:
-    """Cut at each sentence end, long pause and change in `voices`, which has an item per word."""
+    """Group words into segments, which end at a sentence end, a long pause or another voice.
+
+    `voices` has an item for each word, and any change in it starts a new segment.
+    """
     groups: list[list[Word]] = []
     breaks = breaks_after([word.word for word in words], language)
     for index, word in enumerate(words):

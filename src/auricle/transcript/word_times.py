@@ -28,16 +28,17 @@ class _Run(NamedTuple):
 
 
 def spelling(words: Sequence[Word]) -> str:
+    """The text that the words spell together, without space around it."""
     return "".join(word.word for word in words).strip()
 
 
 def letters_of(text: str) -> list[str]:
-    """The text without what does not change its sound: spaces, punctuation and case."""
+    """The letters and digits of a text in lower case: all that bears on how it sounds."""
     return [letter for run in _runs(text) for letter in run.letters]
 
 
 def retimed(segment: Segment) -> tuple[Word, ...]:
-    """Words that spell the segment's text, in place of its own.
+    """Make timed words that spell the segment's text, from its own words, which may not.
 
     A word that stays keeps its times, even with other punctuation or case. New words share the
     time of those that they replace, or else the gap between their neighbours.
@@ -59,12 +60,13 @@ def whole_words(segment: Segment) -> tuple[Word, ...]:
 
 
 def spread(texts: Sequence[str], start: float, end: float) -> list[Word]:
-    """The texts as words that share the time by their lengths."""
+    """Make a word of each text, sharing the seconds from `start` to `end` by their lengths."""
     times = _shares([len(text) for text in texts], start, end)
     return [Word(text, *span) for text, span in zip(texts, times, strict=True)]
 
 
 def _timed(segment: Segment, text: str, *, keep_cuts: bool) -> tuple[Word, ...]:
+    """Cut `text` into words and time them. With `keep_cuts`, kept words keep their borders."""
     old, runs = segment.words, _runs(text)
     if not runs:
         return (Word(text, segment.start, segment.end, 1.0, segment.speaker),) if text else ()
