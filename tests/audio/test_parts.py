@@ -62,7 +62,7 @@ def stale(encode, kind, voice, stated):
 @pytest.mark.parametrize("tag", [b"", ID3 + ID3_V1])
 def test_samples_after_the_stated_end_are_read_and_tags_are_not(kind, wrap, tag, encode, voice):
     samples, said = read(stale(encode, kind, voice, RATE) + tag, wrap)
-    np.testing.assert_allclose(samples, read(encode(kind, voice))[0], atol=0.002)
+    np.testing.assert_allclose(samples, voice, atol=0.002)
     assert wrap is Pipe or "longer than its header says" in said
 
 
@@ -85,7 +85,7 @@ def test_a_ragged_end_is_neither_played_nor_reported(tail, encode, voice):
 @pytest.mark.parametrize("between", [LIST, b"data\0\xfa\0\0", LIST + b"data\0\xfa\0\0"])
 def test_a_wav_that_goes_on_after_a_chunk(wrap, between, encode, voice):
     content = encode("wav", voice[: 2 * RATE]) + between + encode("wav", voice)[-4 * RATE :]
-    np.testing.assert_allclose(read(content, wrap)[0], read(encode("wav", voice))[0], atol=0.002)
+    np.testing.assert_allclose(read(content, wrap)[0], voice, atol=0.002)
 
 
 @pytest.mark.parametrize("kind", CHUNKED | CODED)

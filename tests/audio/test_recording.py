@@ -42,18 +42,25 @@ def encoded(folder, name, samples):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_every_kind_of_file_gives_the_same_sound_and_words(name, a, pipeline, tmp_path):
-    path = encoded(tmp_path, name, a[0])
-    samples = read_audio(path)
-    assert len(samples) == pytest.approx(len(a[0]), abs=0.05 * RATE)
-    assert similarity(samples, a[0]) > 0.9
-    assert word_error(a[1], pipeline.transcribe(path, language="en").text) == 0
+def test_every_kind_of_file_gives_the_same_sound(name, a, tmp_path):
+    voice = a[0][: 5 * RATE]
+    samples = read_audio(encoded(tmp_path, name, voice))
+    assert len(samples) == pytest.approx(len(voice), abs=0.05 * RATE)
+    assert similarity(samples, voice) > 0.9
+    assert samples.std() == pytest.approx(voice.std(), rel=0.2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["u8.wav", "mulaw.wav", "a.opus", "video.mp4"])
+def test_the_kinds_that_lose_most_give_the_same_words(name, a, pipeline, tmp_path):
+    found = pipeline.transcribe(encoded(tmp_path, name, a[0]), language="en", speakers="off")
+    assert word_error(a[1], found.text) == 0
 
 
 @pytest.mark.parametrize("name", ["s24.wav", "a.mp3", "a.opus", "a.flac", "a.m4a", "a.webm"])
 @pytest.mark.parametrize("wrap", [io.BytesIO, Pipe])
 def test_file_objects_and_pipes(name, wrap, a, tmp_path):
-    path = encoded(tmp_path, name, a[0])
+    path = encoded(tmp_path, name, a[0][: 5 * RATE])
     assert similarity(read_audio(wrap(path.read_bytes())), read_audio(path)) > 0.999
 
 
@@ -116,6 +123,7 @@ def test_channels_never_cancel(left, right, a):
     assert samples.std() > 0.45 * a[0].std()
 
 
+@pytest.mark.slow
 def test_one_person_on_each_channel_keeps_both(a, b, pipeline):
     left, right = np.r_[a[0], 0 * b[0]], np.r_[0 * a[0], 0.2 * b[0]]
     transcript = pipeline.transcribe(np.stack([left, right], axis=1))

@@ -7,14 +7,13 @@ from auricle.audio.activity import FRAME_SECONDS, ScoredFrames
 from auricle.audio.windows import pack
 
 
-def packed(lengths, chunk=320):
+def packed(lengths, chunk=320, seconds=30):
     """Windows of made-up frames: `lengths` alternates between frames of pause and of speech."""
     spoken = np.repeat(np.arange(len(lengths)) % 2, lengths).astype(np.float32)
     frames = np.outer(spoken + 0.01, np.resize(np.float32([1, -1]), 512))
     cuts = range(0, len(spoken), chunk)
-    return spoken, list(
-        pack(ScoredFrames(*(x[i : i + chunk] for x in (frames, spoken, spoken))) for i in cuts)
-    )
+    scored = (ScoredFrames(*(x[i : i + chunk] for x in (frames, spoken, spoken))) for i in cuts)
+    return spoken, list(pack(scored, seconds))
 
 
 @given(st.lists(st.integers(3, 60) | st.integers(3, 1500), max_size=14), st.integers(50, 400))

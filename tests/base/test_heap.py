@@ -21,6 +21,7 @@ print(before - resident())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 def test_the_holes_between_small_things_are_given_back():
     freed = subprocess.run([sys.executable, "-c", HOLES], capture_output=True, check=True).stdout

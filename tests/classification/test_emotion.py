@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from auricle.classification.marks import SegmentMarks, segment_evidence
 
 import auricle
 from auricle import Classifier, Pipeline, Segment, Transcript, Word
 from auricle.asr.whisper.model import Whisper
 from auricle.audio.windows import Window
-from auricle.classification.network import EMOTION, ClassifierNetwork
+from auricle.classification.network import EMOTION, Logits, pooled
+from auricle.classification.segments import SegmentEmotions
 from auricle.classification.summaries import frames_between
 from auricle.errors import ModelError
 from tests.helpers import lines, silence, speech
@@ -55,11 +55,12 @@ def test_the_tiny_model_needs_no_whisper(monkeypatch, a):
     assert (list(found.probabilities), found.layers) == (LABELS, ())
 
 
-def test_each_segment_is_marked_by_the_one_encoder_pass_and_nothing_else_changes(
+@pytest.mark.slow
+def test_each_segment_is_labelled_from_the_one_encoder_pass_and_nothing_else_changes(
     pipeline, monkeypatch
 ):
-    talk, passes, encode = speech(0, 1)[0], [], Whisper.encode
-    monkeypatch.setattr(Whisper, "encode", lambda *given: passes.append(1) or encode(*given))
+    talk, passes, run = speech(0, 1)[0], [], Whisper.run
+    monkeypatch.setattr(Whisper, "run", lambda *args, **kw: passes.append(1) or run(*args, **kw))
     plain, before = pipeline.transcribe(talk, language="en"), len(passes)
     stream = pipeline.stream(talk, language="en", emotion=True)
     early, marked = list(stream), stream.transcript()
@@ -72,6 +73,7 @@ def test_each_segment_is_marked_by_the_one_encoder_pass_and_nothing_else_changes
     assert '"emotion"' not in plain.to_json()
 
 
+@pytest.mark.slow
 def test_with_another_recogniser_the_base_encoder_runs_too(pipeline):
     options = {"language": "en", "speakers": "off", "emotion": True}
     ours, theirs = (
@@ -88,26 +90,40 @@ def window(places):
 
 def test_frames_are_found_across_a_shortened_pause():
     packed = window([*range(50), *range(500, 550)])
-    assert frames_between(packed, 0.16, 0.8, 0) == slice(2, 10)
-    assert frames_between(packed, 16.0, 16.8, 0) == slice(20, 30)
-    assert frames_between(packed, 16.0, 16.8, 0.32) == slice(20, 34)
-    assert not range(40)[frames_between(packed, 5, 6)]
+    assert frames_between(packed, 0.16, 0.8, 0.08, margin=0) == slice(2, 10)
+    assert frames_between(packed, 16.0, 16.8, 0.08, margin=0) == slice(20, 30)
+    assert frames_between(packed, 16.0, 16.8, 0.08, margin=0.32) == slice(20, 34)
+    assert not range(40)[frames_between(packed, 5, 6, 0.08)]
 
 
-def test_marks_follow_the_words_when_segments_are_cut_anew():
-    words = [Word(" x", number, number + 1) for number in range(4)]
-    layers = np.random.default_rng(0).normal(0, 0.3, (7, 50, 512)).astype(np.float32)
+def odds(*ratios, weight=1.0):
+    """Logits for two classes, with a part for each ratio of the first one's probability."""
+    return Logits(np.log([[ratio, 1.0] for ratio in ratios]), weight)
+
+
+def test_logits_are_pooled_by_their_weights():
+    found = pooled([odds(16, 1, weight=3), odds(1, 1 / 16), odds(9, 9, weight=0)], "ab")
+    # The layers give 16 ** (3 / 4) = 8 and 16 ** (-1 / 4) = 1 / 2, so the odds are 4 to 1.
+    assert (found.label, found.probabilities) == ("a", {"a": 0.8, "b": 0.2})
+    assert found.layers == pytest.approx(np.log([8, 1 / 2]) / 2, abs=1e-4)
+    assert pooled([odds(9, weight=0)], "ab") is None
+
+
+def test_emotions_follow_the_words_when_segments_are_cut_anew():
+    words = [Word(" x", number, number + 1) for number in range(5)]
 
     def cut(*edges):
         pairs = pairwise(edges)
         return [Segment(start, end, "", None, tuple(words[start:end])) for start, end in pairs]
 
-    marks, head = SegmentMarks(), ClassifierNetwork(EMOTION)
-    evidence = segment_evidence(cut(0, 2, 4), window(range(125)), layers, head)
-    first, second = (x.emotion for x in marks.add(cut(0, 2, 4), evidence, head.card.classes))
-    found = [segment.emotion for segment in marks.carried_to(cut(0, 1, 3, 4))]
-    assert (found[0], found[2]) == (first, second)
-    assert found[1] not in (first, second)
+    def first_class(segments):
+        return [segment.emotion.probabilities["a"] for segment in segments]
+
+    emotions = SegmentEmotions("ab")
+    added = emotions.add(cut(0, 2, 5), [odds(9, weight=2), odds(1 / 4, weight=3)])
+    assert first_class(added) == [0.9, 0.2]
+    # The middle one has a word of each, of equal weight: odds of sqrt(9 / 4) to 1.
+    assert first_class(emotions.carried_to(cut(0, 1, 3, 5))) == [0.9, 0.6, 0.2]
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,7 @@ def test_silence_of_any_shape_comes_back(denoiser, shape):
     assert not cleaned.any()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(noisy, tmp_path):
     denoiser, peaks = Denoiser(), []
     for seconds in (15, 75):
@@ -141,18 +142,19 @@ def test_memory_does_not_grow_with_the_file(noisy, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("codec", "channels", "suffix", "stored", "step"),
+    ("given", "suffix", "stored", "step"),
     [
-        ("pcm_s16le", 2, "wav", ("pcm_s16le", "s16"), 2**-15),
-        ("pcm_u8", 1, "FLAC", ("flac", "s16"), 2**-15),
-        ("pcm_s24le", 6, "wav", ("pcm_s24le", "s32"), 2**-23),
-        ("pcm_f32le", 8, "flac", ("flac", "s32"), 2**-23),
-        ("pcm_f32le", 3, "wav", ("pcm_f32le", "flt"), 0),
+        (("pcm_s16le", 2), "wav", ("pcm_s16le", "s16"), 2**-15),
+        (("pcm_u8", 1), "FLAC", ("flac", "s16"), 2**-15),
+        (("pcm_s24le", 6), "wav", ("pcm_s24le", "s32"), 2**-23),
+        (("pcm_f32le", 8), "flac", ("flac", "s32"), 2**-23),
+        (("pcm_f32le", 3), "wav", ("pcm_f32le", "flt"), 0),
     ],
 )
 def test_files_keep_their_rate_channels_length_and_depth(
-    codec, channels, suffix, stored, step, noisy, tmp_path
+    given, suffix, stored, step, noisy, tmp_path
 ):
+    codec, channels = given
     samples = noisy[:20_001, None] * np.linspace(0.5, 0.1, channels, dtype=np.float32)
     source, output = (
         write_media(tmp_path / "in.wav", samples, codec, 44_100),
@@ -191,7 +193,7 @@ def test_a_stream_whose_layout_changes_keeps_its_first(noisy, tmp_path):
     assert len(samples) / rate == pytest.approx(2 * len(noisy) / RATE, abs=0.2)
 
 
-def test_a_refusal_names_its_cause_and_leaves_no_file(noisy, tmp_path):
+def test_an_error_names_its_cause_and_leaves_no_file(noisy, tmp_path):
     source = write_media(tmp_path / "in.wav", noisy)
     before, output = source.read_bytes(), tmp_path / "out.flac"
     for arguments, keywords, error, message in [
@@ -209,7 +211,8 @@ def test_a_refusal_names_its_cause_and_leaves_no_file(noisy, tmp_path):
     assert (list(tmp_path.iterdir()), source.read_bytes()) == ([source], before)
 
 
-def test_transcribing_hears_the_mix_at_the_right_times(pipeline, a):
+@pytest.mark.slow
+def test_transcribing_takes_the_mix_at_the_right_times(pipeline, a):
     noise = np.random.default_rng(0).standard_normal(len(a[0]) + 3 * RATE, np.float32)
     mixed = np.concatenate([silence(3), a[0]]) + 0.3 * a[0].std() * noise
     plain, cleaned = (pipeline.transcribe(mixed, denoise=x) for x in (False, True))

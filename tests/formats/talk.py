@@ -7,13 +7,13 @@ from auricle import Segment, Transcript, Word
 
 def crosstalk(seed, speakers):
     """Everyone talks for a minute without heeding the others. No two words are the same."""
-    chance, segments = random.Random(seed), []
+    rng, segments = random.Random(seed), []
     for speaker in speakers:
-        time, count = chance.uniform(0, 3), 0
+        time, count = rng.uniform(0, 3), 0
         while time < 60:
             words = []
-            for _ in range(chance.choice([1, 2, 8, 25])):
-                length, count = chance.uniform(0.12, 0.55), count + 1
+            for _ in range(rng.choice([1, 2, 8, 25])):
+                length, count = rng.uniform(0.12, 0.55), count + 1
                 words.append(
                     Word(
                         f" w{speaker[-1]}_{count}",
@@ -23,8 +23,8 @@ def crosstalk(seed, speakers):
                         speaker,
                     )
                 )
-                time += length + chance.choice([0, 0, 0, 0.1])
+                time += length + rng.choice([0, 0, 0, 0.1])
             text = "".join(word.word for word in words).strip()
             segments.append(Segment(words[0].start, words[-1].end, text, speaker, tuple(words)))
-            time += chance.choice([0, 0.4, 3])
+            time += rng.choice([0, 0.4, 3])
     return Transcript(tuple(sorted(segments, key=lambda x: x.start)), duration=80)

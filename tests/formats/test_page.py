@@ -11,6 +11,7 @@ from auricle.audio.writing import small_mp3
 from tests.formats.talk import crosstalk
 from tests.helpers import EXAMPLE
 
+pytestmark = pytest.mark.slow  # It drives a browser.
 NASTY = "</script><img src=x onerror=alert(1)>{{audio}}&amp;-->"
 CLOCK = r"00:(\d\d):(\d\d)[.,](\d{3})"
 

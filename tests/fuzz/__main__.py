@@ -35,7 +35,7 @@ def main(name="", *arguments):
     path = target.prepared(Path(tempfile.mkdtemp(dir=home)).resolve())
     atheris.Setup(
         [sys.argv[0], *flags, *arguments, *inputs],
-        lambda content: target.refusal(path, content),
+        lambda content: target.error_message(path, content),
         custom_mutator=mutate,
     )
     atheris.Fuzz()

@@ -37,7 +37,7 @@ class Target(NamedTuple):
             shutil.copy(file, folder)
         return folder / self.file
 
-    def refusal(self, path, content):
+    def error_message(self, path, content):
         """The message, or None if `content` is accepted. Whatever else happens is a fault."""
         path.write_bytes(content)
         try:
@@ -78,7 +78,7 @@ def _reference(path):
     assert score(list(paired(path, path).values())).wer.rate >= 0
 
 
-def _sheet(path):
+def _csv_table(path):
     for quoted in (False, True):
         rows = read_table(path, {"path": ["path"]}, {"label": ["label"]}, quoted=quoted)
         assert all(set(row) == {"path", "label"} for row in rows.values())
@@ -129,7 +129,7 @@ def _sample(pattern):
 
 
 _CSV = 'Calls\r\nPath;Label;Language;Speakers\r\n"a;1.wav";café;de;2-4\r\n\r\n../b/a.mp3;;;\r\n'
-_SHEETS = [_CSV.encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")]
+_CSV_FILES = [_CSV.encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")]
 _JSONL = b'{"path": "a.wav", "language": "de", "speakers": 2, "prompt": "Hi"}\n{"file": "A.wav"}\n'
 _RTTM = b";; a\nSPKR-INFO a 1\nSPEAKER a 1 0.50 1.25 <NA> <NA> Ann <NA> <NA>\n"
 _STM = b";; a\na 1 Ann 0.5 1.75 <o,f0> hello there\na 1 inter_segment_gap 2 3\n"
@@ -152,9 +152,9 @@ TARGETS = {
     "stm": Target("a.stm", _stm, [_STM]),
     "stm-scored": Target("a.stm", _reference, [_MARKUP]),
     "txt-scored": Target("a.txt", _reference, [_TXT]),
-    "sheet": Target("a.csv", _sheet, [*_SHEETS, b"path\tlabel\na.wav\tb\n"]),
-    "gzip": Target("a.csv.gz", _sheet, [gzip.compress(_SHEETS[0], mtime=0)]),
-    "manifest-csv": Target("a.csv", _manifest, _SHEETS),
+    "csv": Target("a.csv", _csv_table, [*_CSV_FILES, b"path\tlabel\na.wav\tb\n"]),
+    "gzip": Target("a.csv.gz", _csv_table, [gzip.compress(_CSV_FILES[0], mtime=0)]),
+    "manifest-csv": Target("a.csv", _manifest, _CSV_FILES),
     "manifest-jsonl": Target("a.jsonl", _manifest, [_JSONL]),
     "manifest-list": Target("a.txt", _manifest, [b"a.wav\r\nb/a.wav\n\n../a.mp3\n"]),
     "card": Target("card.json", _card, _sample("card-*/card.json")),

@@ -58,7 +58,7 @@ FINDINGS = [
 @pytest.mark.parametrize(("name", "content", "cause"), FINDINGS, ids=[x[0] for x in FINDINGS])
 def test_a_finding_is_refused_in_one_short_line(name, content, cause, tmp_path):
     target = TARGETS[name]
-    assert cause in target.refusal(target.prepared(tmp_path), content)
+    assert cause in target.error_message(target.prepared(tmp_path), content)
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -66,11 +66,11 @@ def test_valid_files_open_and_changed_ones_open_or_are_refused(name, tmp_path):
     target, rng = TARGETS[name], random.Random(0)
     path = target.prepared(tmp_path)
     for seed in target.seeds:
-        assert target.refusal(path, seed) is None
+        assert target.error_message(path, seed) is None
         for _ in range(40):
             try:
                 changed = mutated(seed, rng)
             except ValueError:
                 at = rng.randrange(len(seed))
                 changed = seed[:at] + rng.randbytes(2) + seed[at + rng.randrange(4) :]
-            target.refusal(path, changed)
+            target.error_message(path, changed)

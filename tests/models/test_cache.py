@@ -19,6 +19,7 @@ def fill(folder):
     (folder / "whole").write_bytes(b"weights")
 
 
+@pytest.mark.slow
 def test_a_killed_conversion_is_not_taken_for_whole(own_cache):
     code = "import os; from auricle.models.cache import cached_folder as c; "
     code += "c('entry', lambda folder: ((folder / 'half').touch(), os._exit(9)))"
@@ -79,11 +80,12 @@ def test_a_damaged_entry_is_made_again(own_cache, harm):
 @pytest.mark.filterwarnings("error")
 def test_entries_without_a_checksum_are_replaced_and_nothing_else_is_touched(own_cache):
     old = [f"{NAME}/whole", "clips2-0123456789abcdef/samples", "graphs/activity-2-91c32e73.onnx"]
-    for name in (*old, "whisper-notes/mine"):
+    kept = {"whisper-notes", "mine-0123456789abcdef-int8"}
+    for name in (*old, *(f"{folder}/file" for folder in kept)):
         (own_cache / name).parent.mkdir(parents=True)
         (own_cache / name).write_bytes(b"old")
     assert (cached_folder(NAME, fill) / "whole").read_bytes() == b"weights"
-    assert {path.name for path in own_cache.iterdir() if path.is_dir()} == {NAME, "whisper-notes"}
+    assert {path.name for path in own_cache.iterdir() if path.is_dir()} == {NAME, *kept}
 
 
 def mode(path):
@@ -91,12 +93,13 @@ def mode(path):
 
 
 @posix
-def test_the_cache_is_private_also_if_it_was_not(own_cache):
-    made = [own_cache, cached_folder(NAME, fill), private_folder("summaries")]
+@pytest.mark.parametrize("name", [NAME, "parakeet-0123456789abcdef-float32"])
+def test_the_cache_is_private_also_if_it_was_not(own_cache, name):
+    made = [own_cache, cached_folder(name, fill), private_folder("summaries")]
     assert [mode(path) for path in made] == [0o700] * 3
     for path in made:
         path.chmod(0o755)
-    cached_folder(NAME, pytest.fail)
+    cached_folder(name, pytest.fail)
     assert [mode(path) for path in made] == [0o700] * 3
 
 

@@ -6,29 +6,30 @@ import tomllib
 import pytest
 
 from auricle import Pipeline
+from auricle.asr.registry import find_model
 from auricle.errors import ModelError
 from auricle.models.cards import CARD_FILE, GRAPH_FILE, SHIPPED, Card
-from auricle.models.checkpoints import find_checkpoint
 from tests.helpers import ROOT
 
 
+@pytest.mark.slow
 def test_a_cached_model_needs_no_connection(pipeline, a, monkeypatch):
     pipeline.prepare()
-    attempts = []
+    connections = []
     for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
-        monkeypatch.setattr(owner, name, lambda *args, **_: attempts.append(args))
+        monkeypatch.setattr(owner, name, lambda *args, **_: connections.append(args))
     assert Pipeline().transcribe(a[0][:40_000]).text
-    assert not attempts
+    assert not connections
 
 
 def test_a_short_name_a_hub_id_and_a_folder_are_one_model():
-    short = find_checkpoint("tiny")
-    assert find_checkpoint("openai/whisper-tiny") == find_checkpoint(short.folder) == short
+    short = find_model("tiny")
+    assert find_model("openai/whisper-tiny") == find_model(short.folder) == short
 
 
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ModelError, match=r"not a folder, a hub id .* tiny, tiny\.en, base"):
-        find_checkpoint("huge")
+        find_model("huge")
 
 
 @pytest.mark.parametrize("folder", sorted(SHIPPED.iterdir()), ids=lambda folder: folder.name)
