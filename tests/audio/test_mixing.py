@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,13 @@ from tests.helpers import RATE, music, similarity, write_media
 
 pytestmark = pytest.mark.filterwarnings("ignore::auricle.errors.AuricleWarning")
 SURROUND = ("FL", "FR", "FC", "LFE", "BL", "BR")
+cached_music = cache(music)
+
+
+@pytest.fixture(scope="module")
+def voice(a):
+    """Three blocks, so that one has a neighbour on each side."""
+    return a[0][: 6 * RATE]
 
 
 def mixed(channels, names=()):
@@ -21,7 +30,7 @@ def mixed(channels, names=()):
 
 def band(voice, seed=0):
     """Music as loud as the voice."""
-    samples = music(13, seed)[: len(voice)]
+    samples = cached_music(6, seed)[: len(voice)]
     return samples * voice.std() / samples.std()
 
 
@@ -29,8 +38,7 @@ def hiss(voice, decibels, seed=0):
     return np.random.default_rng(seed).normal(size=len(voice)) * voice.std() * 10 ** (decibels / 20)
 
 
-def test_a_film_gives_its_centre_and_says_so(a, tmp_path):
-    voice = a[0]
+def test_a_film_gives_its_centre_and_says_so(voice, tmp_path):
     film = np.stack([band(voice), band(voice, 1), voice, *[0 * voice] * 3], axis=1)
     with open_recording(write_media(tmp_path / "film.mkv", film, "ac3", 48_000)) as recording:
         samples = np.concatenate(list(recording))
@@ -39,16 +47,16 @@ def test_a_film_gives_its_centre_and_says_so(a, tmp_path):
 
 
 @pytest.mark.parametrize("names", [("FL", "FR", "FC"), ("FC", "FL", "FR", "BC"), ()])
-def test_the_centre_is_found_in_any_layout(names, a):
-    channels = [band(a[0], seed) for seed in range(len(names) or 3)]
-    channels[names.index("FC") if names else 2] = a[0]
-    assert similarity(mixed(channels, names), a[0]) > 0.99
+def test_the_centre_is_found_in_any_layout(names, voice):
+    channels = [band(voice, seed) for seed in range(len(names) or 3)]
+    channels[names.index("FC") if names else 2] = voice
+    assert similarity(mixed(channels, names), voice) > 0.99
 
 
 @pytest.mark.parametrize("centre", [0, "hiss", "music"])
-def test_speech_on_another_channel_alone(centre, a):
-    centre = {"hiss": hiss(a[0], -10), "music": band(a[0])}.get(centre, 0)
-    assert similarity(mixed([0, 0, centre, 0, a[0], 0], SURROUND), a[0]) > 0.99
+def test_speech_on_another_channel_alone(centre, voice):
+    centre = {"hiss": hiss(voice, -10), "music": band(voice)}.get(centre, 0)
+    assert similarity(mixed([0, 0, centre, 0, voice, 0], SURROUND), voice) > 0.99
 
 
 @pytest.mark.parametrize(("noise", "leak"), [(-50, 0), (-15, 0), (-20, 0.2)])

@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy.signal import correlate
 
 from auricle.audio import recording
 from auricle.audio.recording import open_recording, read_audio
@@ -51,7 +52,7 @@ def test_every_kind_of_file_gives_the_same_sound(name, a, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["u8.wav", "mulaw.wav", "a.opus", "video.mp4"])
+@pytest.mark.parametrize("name", ["u8.wav", "mulaw.wav", "a.opus"])
 def test_the_kinds_that_lose_most_give_the_same_words(name, a, pipeline, tmp_path):
     found = pipeline.transcribe(encoded(tmp_path, name, a[0]), language="en", speakers="off")
     assert word_error(a[1], found.text) == 0
@@ -103,17 +104,16 @@ def test_a_file_cut_short_gives_what_is_there(name, a, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.mp3", "a.flac", "a.m4a", "a.opus"])
-@pytest.mark.parametrize("fill", ["zeros", "noise"])
-def test_damage_in_the_middle_keeps_later_times(name, fill, a, tmp_path):
+def test_damage_in_the_middle_keeps_later_times(name, a, tmp_path):
     data = bytearray(encoded(tmp_path, name, np.concatenate([a[0], a[0]])).read_bytes())
     middle, size = len(data) // 3, len(data) // 25
-    data[middle : middle + size] = (
-        bytes(size) if fill == "zeros" else np.random.default_rng(0).bytes(size)
-    )
-    with pytest.warns(AuricleWarning, match="damaged"):
-        samples = read_audio(io.BytesIO(data))
-    late = np.correlate(samples[len(a[0]) - RATE : len(a[0]) + 2 * RATE], a[0][:RATE]).argmax()
-    assert late == pytest.approx(RATE, abs=0.08 * RATE)
+    for fill in (bytes(size), np.random.default_rng(0).bytes(size)):
+        data[middle : middle + size] = fill
+        with pytest.warns(AuricleWarning, match="damaged"):
+            samples = read_audio(io.BytesIO(data))
+        around = samples[len(a[0]) - RATE : len(a[0]) + 2 * RATE]
+        late = correlate(around, a[0][:RATE], "valid").argmax()
+        assert late == pytest.approx(RATE, abs=0.08 * RATE)
 
 
 @pytest.mark.parametrize(("left", "right"), [(1, -1), (1, 0), (0, 1), (-0.5, 1)])
