@@ -17,42 +17,50 @@ from auricle.batch.worker import Outcome, Worker
 from auricle.errors import AuricleError, OptionError
 
 LOCAL = "local"
+"""The address that starts a Ray of our own on this machine."""
+# Each recording is a block of its own, which Ray schedules alone, up to this many.
 _MOST_BLOCKS = 20_000
-_MOST_DEATHS = 3
+# Ray tries a file again whenever its worker dies, and would do so for ever.
+_MOST_CRASHES = 3
 _HOME_NAMES = ("HOME", "USERPROFILE")
 
 
 class _Actor:
-    """Rows hold pickles, which only this job's own processes write and read."""
+    """A `Worker` on Ray. Rows hold pickles, which only this job's own processes write and read."""
 
-    def __init__(self, work: BatchConfig, environment: dict[str, str]) -> None:
+    def __init__(self, config: BatchConfig, environment: dict[str, str]) -> None:
         os.environ.update(environment)
-        # Ray tries a file again whenever its worker dies, and would do so for ever.
-        self._worker = Worker(work, _MOST_DEATHS)
+        self._worker = Worker(config, _MOST_CRASHES)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
         return {"outcome": pickle.dumps(self._worker(pickle.loads(row["item"])))}
 
 
 def run(
-    items: Sequence[Item], work: BatchConfig, address: str, workers: int | None
+    items: Sequence[Item], config: BatchConfig, address: str, workers: int | None
 ) -> Iterator[Outcome]:
-    """Each worker has one thread, unless `work` says otherwise: that does the most for a core."""
-    threads = work.models.get("threads") or 1
-    work = replace(work, output=work.output.absolute(), models={**work.models, "threads": threads})
+    """Work through `items` on the Ray at `address`, and yield each outcome as it arrives.
+
+    Each worker has one thread unless `config` says otherwise, as that gets the most from a core.
+    Without a number of `workers`, there are as many as Ray has CPUs for.
+    """
+    threads = config.models.get("threads") or 1
+    config = replace(
+        config, output=config.output.absolute(), models={**config.models, "threads": threads}
+    )
     # The models lie in the real home folder, and a local Ray starts in another.
     home = dict.fromkeys(_HOME_NAMES if address == LOCAL else (), str(Path.home()))
     with _connected(address) as ray:
-        Worker(work)  # A wrong model fails here, once, and the workers find theirs converted.
-        if (room := int(ray.cluster_resources().get("CPU", 0) // threads)) < (workers or 1):
-            raise OptionError(f"Ray has CPUs for only {room} workers of {threads} threads")
+        Worker(config)  # A wrong model fails here, once, and the workers find theirs converted.
+        if (fitting := int(ray.cluster_resources().get("CPU", 0) // threads)) < (workers or 1):
+            raise OptionError(f"Ray has CPUs for only {fitting} workers of {threads} threads")
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = False
         rows = [{"item": pickle.dumps(item)} for item in items]
         results = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MOST_BLOCKS)).map(
             _Actor,
-            fn_constructor_args=(work, home),
-            compute=ray.data.ActorPoolStrategy(size=min(workers or room, len(rows))),
+            fn_constructor_args=(config, home),
+            compute=ray.data.ActorPoolStrategy(size=min(workers or fitting, len(rows))),
             num_cpus=threads,
         )
         try:
@@ -66,7 +74,7 @@ def run(
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     with tempfile.TemporaryDirectory() as home:
-        private = _private_start(Path(home)) if address == LOCAL else {}
+        private = _local_environment(Path(home)) if address == LOCAL else {}
         before = {name: os.environ.get(name) for name in private}
         os.environ.update(private)
         try:
@@ -87,7 +95,7 @@ def _connected(address: str) -> Iterator[Any]:
             ray.shutdown()
 
 
-def _private_start(home: Path) -> dict[str, str]:
+def _local_environment(home: Path) -> dict[str, str]:
     """The environment in which Ray listens on loopback alone, and contacts nobody.
 
     Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless

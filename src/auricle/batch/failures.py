@@ -15,18 +15,22 @@ _SECONDS_BETWEEN_WRITES = 1.0
 
 
 def is_failures_file(path: Path) -> bool:
+    """Whether `path` has the name of a list of failures, with or without a number."""
     return re.fullmatch(r"failures(-[0-9]+)?\.jsonl", path.name) is not None
 
 
 class Failures:
-    """Takes the place of the last run's list. Beside one that was edited, it gets a number."""
+    """The failures of one run, saved as JSON lines in the job's folder.
+
+    The list replaces the last run's. If that was edited it stays, and the new one gets a number.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lines: list[str] = []
         self._saved, self._saved_at = 0, -_SECONDS_BETWEEN_WRITES
         self.path: Path | None = None
-        """None until a failure is saved."""
+        """Where the list lies. None until a failure is saved."""
         for path in sorted(filter(is_failures_file, folder.glob("failures*.jsonl"))):
             if not ownership.remove(path):
                 reason = ownership.status(path).state.value
@@ -36,13 +40,16 @@ class Failures:
         return len(self._lines)
 
     def add(self, recording: Path, error: str) -> None:
+        """Note a failure, without saving the list yet."""
         self._lines.append(json.dumps({"path": str(recording), "error": error}) + "\n")
 
     def save_if_due(self) -> None:
+        """Save the list unless it was saved a moment ago."""
         if time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_WRITES:
             self.save()
 
     def save(self) -> None:
+        """Write the whole list, if it has grown."""
         if self._saved == len(self._lines):
             return
         names = ("failures.jsonl" if n == 1 else f"failures-{n}.jsonl" for n in count(1))

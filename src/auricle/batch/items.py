@@ -16,16 +16,20 @@ from auricle.formats import FORMATS
 
 @dataclass(frozen=True)
 class Item:
+    """One recording of a job."""
+
     path: Path
     name: str
-    """Where its outputs go in the job's folder, less their suffix. It is its id in RTTM too."""
+    """Where its outputs go in the job's folder, without their suffix. It is its id in RTTM too."""
     keywords: dict[str, Any] = field(default_factory=dict)
+    """The options that its row in a manifest sets."""
 
 
 def find_items(source: Path, output: Path | None = None) -> list[Item]:
-    """Outputs mirror the folders. Recordings that differ in suffix alone keep it in their names.
+    """List the recordings in a folder or a manifest, each with a name for its outputs.
 
-    The job's folder `output` may lie inside a `source` folder.
+    The names mirror the folders, and recordings that differ in suffix alone keep it. The job's
+    folder `output` may lie inside a `source` folder.
     """
     source = Path(os.path.abspath(source))  # noqa: PTH100  (links keep the names that they have)
     listed: dict[Path, dict[str, Any]]
@@ -44,12 +48,16 @@ def find_items(source: Path, output: Path | None = None) -> list[Item]:
         path: path.relative_to(root if path.is_relative_to(root) else path.anchor)
         for path in listed
     }
-    counts = Counter(_folded(_bare(place)) for place in places.values())
+    counts = Counter(_folded(_without_suffix(place)) for place in places.values())
     # An output must not take the place of a manifest that lies in the job's folder.
     own_name = source.stem if source.suffix == ".txt" and source != root else None
     items, taken = [], set()
     for path, place in places.items():
-        name = _bare(place) if counts[_folded(_bare(place))] == 1 else place.as_posix()
+        name = (
+            _without_suffix(place)
+            if counts[_folded(_without_suffix(place))] == 1
+            else place.as_posix()
+        )
         while _folded(name) in taken or name == own_name:
             name += "_"
         taken.add(_folded(name))
@@ -57,22 +65,22 @@ def find_items(source: Path, output: Path | None = None) -> list[Item]:
     return items
 
 
-def _bare(place: PurePath) -> str:
+def _without_suffix(place: PurePath) -> str:
     return (place.parent / place.stem).as_posix()
 
 
 def _folded(name: str) -> str:
-    """Many file systems ignore case, and how an accent is composed."""
+    """A name as the file systems compare it that ignore case and how an accent is composed."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def _without_outputs(files: list[Path], source: Path, output: Path | None) -> list[Path]:
-    """The job's own files are neither recordings nor worth a mention."""
+    """Leave out the job's own outputs, so that no warning names them as files without audio."""
     if output is None or not output.resolve().is_relative_to(source.resolve()):
         return files
     output = source / output.resolve().relative_to(source.resolve())
     places = [path.relative_to(source) for path in files if path.suffix[1:] not in FORMATS]
-    stems = {output / name for place in places for name in (place, _bare(place))}
+    stems = {output / name for place in places for name in (place, _without_suffix(place))}
     return [
         path
         for path in files

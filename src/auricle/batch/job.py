@@ -25,6 +25,8 @@ _SETTINGS_FILE, _LOCK_FILE = ".batch-settings", ".batch-lock"
 
 @dataclass(frozen=True)
 class Summary:
+    """How many recordings a run did, skipped as done before, and failed at."""
+
     done: int
     skipped: int
     failed: int
@@ -33,21 +35,22 @@ class Summary:
 
 def run(
     items: Sequence[Item],
-    work: BatchConfig,
+    config: BatchConfig,
     *,
     ray: str | None = None,
     workers: int | None = None,
     on_outcome: Callable[[Outcome, int, int], None] = lambda *_: None,
 ) -> Summary:
-    """Do the items that are not done; earlier failures are tried again.
+    """Transcribe the recordings that are not done, those that failed before included.
 
-    `ray` is "local" or a cluster's address. `on_outcome` also gets the count so far and the total.
+    `ray` is "local" or a cluster's address. `on_outcome` gets each outcome, the count so far and
+    the number to do.
     """
-    with _claimed(work.output):
-        work = replace(work, begun_without_records=_agree_on_settings(work) == 1)
-        waiting = [item for item in items if not is_done(work, item)]
-        outcomes = _on_ray(waiting, work, ray, workers) if ray else _here(waiting, work)
-        failures = Failures(work.output)
+    with _locked(config.output):
+        config = replace(config, has_legacy_outputs=_check_settings(config) == 1)
+        waiting = [item for item in items if not is_done(config, item)]
+        outcomes = _on_ray(waiting, config, ray, workers) if ray else _in_process(waiting, config)
+        failures = Failures(config.output)
         try:
             for count, outcome in enumerate(outcomes if waiting else (), 1):
                 if outcome.error:
@@ -60,25 +63,25 @@ def run(
     return Summary(len(waiting) - failed, len(items) - len(waiting), failed, failures.path)
 
 
-def _here(items: list[Item], work: BatchConfig) -> Iterator[Outcome]:
-    """Files at which earlier runs died come last, in case they were the cause."""
-    yield from map(Worker(work), sorted(items, key=work.deaths))
+def _in_process(items: list[Item], config: BatchConfig) -> Iterator[Outcome]:
+    """Work in this process. Files at which earlier runs died come last: they may be the cause."""
+    yield from map(Worker(config), sorted(items, key=config.crashes))
 
 
 def _on_ray(
-    items: list[Item], work: BatchConfig, address: str, workers: int | None
+    items: list[Item], config: BatchConfig, address: str, workers: int | None
 ) -> Iterator[Outcome]:
     from auricle.batch import cluster
 
     try:
-        yield from cluster.run(items, work, address, workers)
+        yield from cluster.run(items, config, address, workers)
     except ModuleNotFoundError as error:
         raise MissingExtraError("ray", error.name) from error
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """One job at a time in a folder."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock, which keeps a second job out."""
     if folder.exists() and not folder.is_dir():
         raise OptionError(f"{folder}: -o needs a folder, and this is a file")
     folder.mkdir(parents=True, exist_ok=True)
@@ -90,11 +93,14 @@ def _claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _agree_on_settings(work: BatchConfig) -> int:
-    """All runs in a folder have the same settings. Returns the version in which they are stored."""
-    asked = {**work.model_settings, **work.keywords}
-    settings, path = json.loads(json.dumps(asked, default=str)), work.output / _SETTINGS_FILE
-    unused = all(x.name.startswith(".") or is_failures_file(x) for x in work.output.iterdir())
+def _check_settings(config: BatchConfig) -> int:
+    """Store the settings, or refuse them if the folder has outputs that were made with others.
+
+    Returns the format version in which they are stored.
+    """
+    asked = {**config.model_settings, **config.keywords}
+    settings, path = json.loads(json.dumps(asked, default=str)), config.output / _SETTINGS_FILE
+    unused = all(x.name.startswith(".") or is_failures_file(x) for x in config.output.iterdir())
     if path.exists():
         version, stored = _read_settings(path)
         changed = [x for x, value in settings.items() if _differ(x, stored.get(x, value), value)]
@@ -102,9 +108,9 @@ def _agree_on_settings(work: BatchConfig) -> int:
             return version
         if not unused:
             raise OptionError(
-                f"{work.output}: made with another {changed[0]}; choose another folder"
+                f"{config.output}: made with another {changed[0]}; choose another folder"
             )
-    with ownership.publishing(work.output) as stage:
+    with ownership.publishing(config.output) as stage:
         content = {"format_version": FORMAT_VERSION, "settings": settings}
         write_text(stage / path.name, json.dumps(content))
     return FORMAT_VERSION
@@ -121,6 +127,6 @@ def _read_settings(path: Path) -> tuple[int, dict[str, Any]]:
 
 
 def _differ(name: str, stored: object, asked: object) -> bool:
-    """No task stands for the model's own, which is nearly always to transcribe."""
+    """Whether a setting changed. A task of None is the model's own, nearly always to transcribe."""
     unset = "transcribe" if name == "task" else None
     return (unset if stored is None else stored) != (unset if asked is None else asked)

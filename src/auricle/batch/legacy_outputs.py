@@ -1,7 +1,7 @@
-"""Judging the outputs in a folder with settings of version 1, which have no records.
+"""Outputs in a folder with settings of version 1, which have no record of their origin.
 
-Nothing tells whether they were corrected, so they are never replaced. What remains to be told is
-whether they belong to the recording that now has their name.
+Nothing tells whether they were corrected, so they are never replaced. This module judges whether
+they belong to the recording that now has their name.
 """
 
 import re
@@ -28,11 +28,11 @@ _WITH_WORDS = (".txt", ".srt", ".vtt", ".tsv")
 
 
 def seem_current(outputs: list[Path], recording: Path, options: dict[str, Any]) -> bool:
-    """Whether the dates, and the duration and language in the JSON, leave no reason for doubt."""
+    """Whether the files' dates, and the duration and language in the JSON, fit the recording."""
     if not recording.exists():
         return True
     written, status = min(path.stat().st_mtime for path in outputs), recording.stat()
-    if (saved := _saved(outputs)) is None:
+    if (saved := _saved_transcript(outputs)) is None:
         return max(status.st_mtime, status.st_ctime) <= written
     if status.st_mtime > written or options.get("language") not in (None, saved.language):
         return False
@@ -46,11 +46,11 @@ def seem_current(outputs: list[Path], recording: Path, options: dict[str, Any]) 
 
 
 def confirm(outputs: list[Path], new: Transcript, options: dict[str, Any]) -> Transcript:
-    """Raise `OccupiedError` unless they say about what `new` says.
+    """Raise `OccupiedError` unless the outputs largely agree with the `new` transcript.
 
-    Returns the transcript to write further formats from: their JSON, if they have one.
+    Returns the transcript to write further formats from: their JSON if they have one, else `new`.
     """
-    if saved := _saved(outputs):
+    if saved := _saved_transcript(outputs):
         path, gap = outputs[0], abs(saved.duration - new.duration)
         agrees = (
             gap <= max(_SAME_SECONDS, _SAME_LENGTH_SHARE * new.duration)
@@ -66,8 +66,8 @@ def confirm(outputs: list[Path], new: Transcript, options: dict[str, Any]) -> Tr
     return saved or new
 
 
-def _saved(outputs: list[Path]) -> Transcript | None:
-    """The JSON comes first, if there is one."""
+def _saved_transcript(outputs: list[Path]) -> Transcript | None:
+    """The transcript in the JSON, which is first among the outputs. None if there is none."""
     with suppress(FormatError):
         return Transcript.load(outputs[0]) if outputs[0].suffix == ".json" else None
     return None
@@ -79,6 +79,6 @@ def _alike(one: str, other: str) -> bool:
 
 
 def _word_pairs(text: str) -> Counter[tuple[str, str]]:
-    """Neighbouring words, without times and numbered speakers."""
+    """Count the pairs of neighbouring words, leaving out times and numbered speakers."""
     words = re.findall(r"[^\W\d_]+", re.sub(r"(<v )?SPEAKER_\d+", "", text).casefold())
     return Counter(zip(["", *words], words, strict=False))

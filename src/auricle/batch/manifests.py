@@ -9,17 +9,16 @@ from typing import Any
 from auricle.base import tables
 from auricle.base.text_files import read_text
 from auricle.errors import FormatError
-from auricle.options import TranscribeOptions, declarations, resolve
+from auricle.options import TranscribeOptions, declarations, from_text, resolve
 
 _PATH = {"path": ("path", "file", "audio", "audio_filepath", "filename", "file_name")}
-_OPTIONS = {name: x.columns for name, x in declarations(TranscribeOptions).items() if x.columns}
-_COLUMNS = {**_PATH, **_OPTIONS}
 
 _Rows = dict[int, dict[str, str]]
+"""The cells of each row by column, under the row's number in the file."""
 
 
 def read_manifest(path: Path) -> dict[Path, dict[str, Any]]:
-    """Each recording with the options of its row. Rows that repeat each other count once."""
+    """Map each recording in a manifest to its row's options. Repeated rows count once."""
     listed: dict[Path, dict[str, Any]] = {}
     first_rows: dict[Path, int] = {}
     for number, row in _rows(path).items():
@@ -33,6 +32,11 @@ def read_manifest(path: Path) -> dict[Path, dict[str, Any]]:
     return listed
 
 
+def _option_columns() -> dict[str, tuple[str, ...]]:
+    """For each option that a row may set, the names of its column."""
+    return {name: x.columns for name, x in declarations(TranscribeOptions).items() if x.columns}
+
+
 def _file(folder: Path, cell: str) -> Path:
     path = tables.listed_path(folder, cell)
     if not cell or b"\0" in os.fsencode(path):
@@ -43,10 +47,13 @@ def _file(folder: Path, cell: str) -> Path:
 
 
 def _keywords(row: dict[str, str]) -> dict[str, Any]:
-    """Checked, and spelt in one way."""
-    keywords: dict[str, Any] = {name: row[name] for name in _OPTIONS if row.get(name)}
-    if "speakers" in keywords:
-        keywords["speakers"] = tables.plain_number(keywords["speakers"]).lower()
+    """The options that a row sets, checked and in their one spelling."""
+    keywords: dict[str, Any] = {}
+    for name, option in declarations(TranscribeOptions).items():
+        if option.columns and (cell := row.get(name)):
+            if name == "speakers" or option.text_type in (bool, int):
+                cell = tables.plain_number(cell).lower()  # Spreadsheets write 2.0 and TRUE.
+            keywords[name] = from_text(name, cell, option.text_type)
     checked: dict[str, Any] = dict(resolve(keywords))
     return {name: checked[name] for name in keywords}
 
@@ -61,12 +68,12 @@ def _rows(path: Path) -> _Rows:
     has_header = "." not in first and not set(names).isdisjoint(_PATH["path"])
     # Excel saves "Unicode Text", which is a table with tabs, as .txt.
     if suffix in (".csv", ".tsv") or has_header or any("\t" in x for x in lines.values()):
-        return tables.parse_table(text, path, _PATH, _OPTIONS)
+        return tables.parse_table(text, path, _PATH, _option_columns())
     return {number: {"path": _unquoted(path.parent, line)} for number, line in lines.items()}
 
 
 def _unquoted(folder: Path, line: str) -> str:
-    """Windows' "Copy as path" and shells put a path in quotation marks."""
+    """Remove the quotation marks that Windows' "Copy as path" and shells put around a path."""
     quoted = re.fullmatch(r"""(["'])(.+)\1""", line)
     return quoted[2] if quoted and not os.path.lexists(folder / line) else line
 
@@ -74,6 +81,7 @@ def _unquoted(folder: Path, line: str) -> str:
 def _json_rows(path: Path, lines: dict[int, str]) -> _Rows:
     rows: _Rows = {}
     names: dict[str, None] = {}
+    columns = {**_PATH, **_option_columns()}
     for number, line in lines.items():
         try:
             if line.startswith("[") or not isinstance(content := json.loads(line), dict):
@@ -81,20 +89,20 @@ def _json_rows(path: Path, lines: dict[int, str]) -> _Rows:
             values = {tables.column_name(key): value for key, value in content.items()}
             rows[number] = {
                 column: next(filter(None, (_cell(values.get(x), x) for x in aliases)), "")
-                for column, aliases in _COLUMNS.items()
+                for column, aliases in columns.items()
             }
         except json.JSONDecodeError as error:
             raise FormatError(f"{path}: row {number}: not valid JSON: {error.msg}") from error
         except (ValueError, RecursionError) as error:
             raise FormatError(f"{path}: row {number}: {error}") from error
         names |= dict.fromkeys(values)
-    tables.check_unread_columns(path, list(names), _COLUMNS)
+    tables.check_unread_columns(path, list(names), columns)
     return rows
 
 
 def _cell(value: object, key: str) -> str:
     """A JSON value as a table would hold it."""
-    if isinstance(value, list) and key in _OPTIONS["speakers"]:
+    if isinstance(value, list) and key in _option_columns()["speakers"]:
         return "-".join(map(str, value))
     if isinstance(value, list | dict):
         raise ValueError(f"{key} must be one value")

@@ -15,36 +15,41 @@ from auricle.formats import FORMATS
 
 @dataclass
 class Plan:
+    """What must be done to bring the outputs of one recording up to date."""
+
     origin: Origin
     """The recording and its options as they are now."""
     to_write: list[Path] = field(default_factory=list)
     to_confirm: list[Path] = field(default_factory=list)
     """Outputs without a record, which count only if they agree with the recording's transcript."""
     saved: Path | None = None
-    """The JSON of this very recording, with any corrections, to write the other formats from."""
+    """The recording's up-to-date JSON, with any corrections, to write the other formats from."""
 
 
-def is_done(work: BatchConfig, item: Item) -> bool:
-    """Whether each output was made from this recording, with its options. It may be corrected."""
-    if not all(os.path.lexists(work.path(item, format)) for format in work.formats):
+def is_done(config: BatchConfig, item: Item) -> bool:
+    """Whether every output was made from this recording with its options. Corrected ones count."""
+    if not all(os.path.lexists(config.output_path(item, format)) for format in config.formats):
         return False
     try:
-        found = plan(work, item)
+        found = plan(config, item)
     except (AuricleError, OSError):
         return False  # Its worker meets the same error, and reports it.
     return not (found.to_write or found.to_confirm)
 
 
-def plan(work: BatchConfig, item: Item) -> Plan:
-    """Raises `OccupiedError` if an output that is out of date must not be replaced."""
-    json = work.path(item, "json")
-    asked = [work.path(item, format) for format in work.formats]
+def plan(config: BatchConfig, item: Item) -> Plan:
+    """Compare a recording's outputs with their records, and find which must be written.
+
+    Raises `OccupiedError` if an output that is out of date must not be replaced.
+    """
+    json = config.output_path(item, "json")
+    asked = [config.output_path(item, format) for format in config.formats]
     statuses = {path: ownership.status(path) for path in dict.fromkeys([json, *asked])}
-    found = Plan(origin := _origin(work, item, list(statuses.values())))
+    found = Plan(origin := _current_origin(config, item, list(statuses.values())))
     current = [path for path, status in statuses.items() if _is_from(status, origin)]
-    if work.begun_without_records:
+    if config.has_legacy_outputs:
         old = [path for path, status in statuses.items() if status.state is State.FOREIGN]
-        if old and legacy_outputs.seem_current(old, item.path, work.options_for(item)):
+        if old and legacy_outputs.seem_current(old, item.path, config.recorded_options(item)):
             current += old
         else:
             found.to_confirm = old
@@ -59,15 +64,17 @@ def plan(work: BatchConfig, item: Item) -> Plan:
         _check_replaceable(path, statuses[path], origin)
         found.to_write.append(path)
     if found.to_write and not found.saved:
-        others = [work.path(item, format) for format in FORMATS if format not in work.formats]
+        others = [
+            config.output_path(item, format) for format in FORMATS if format not in config.formats
+        ]
         found.to_write += _outdated(others, origin, json)
     return found
 
 
-def _origin(work: BatchConfig, item: Item, statuses: list[Status]) -> Origin:
-    """A recording that was deleted after its transcription is taken to be what it was."""
+def _current_origin(config: BatchConfig, item: Item, statuses: list[Status]) -> Origin:
+    """The recording's origin now. One that was deleted is taken to be what its record says."""
     known = next((status.origin for status in statuses if status.origin), None)
-    origin = Origin.of(item.path, work.options_for(item), known=known)
+    origin = Origin.of(item.path, config.recorded_options(item), known=known)
     if known and known.path == origin.path and not item.path.exists():
         return replace(known, options=origin.options)
     return origin
@@ -79,7 +86,7 @@ def _is_from(status: Status, origin: Origin) -> bool:
 
 
 def _converted(status: Status, json: Path) -> bool:
-    """Whether `auricle convert` wrote it from the job's own JSON."""
+    """Whether `auricle convert` wrote an output from the job's own JSON."""
     return status.origin is not None and status.origin.same_input(Origin.of(json))
 
 
@@ -94,7 +101,10 @@ def _check_replaceable(path: Path, status: Status, origin: Origin) -> None:
 
 
 def _outdated(paths: list[Path], origin: Origin, json: Path) -> list[Path]:
-    """Formats that only an earlier run asked for. They must not keep other words beside the new."""
+    """The stale outputs among `paths`, which are formats that only an earlier run asked for.
+
+    They are written again too, or they would hold other words than the new ones beside them.
+    """
     outdated = []
     for path in filter(os.path.lexists, paths):
         status = ownership.status(path)

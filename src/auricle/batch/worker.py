@@ -16,46 +16,53 @@ from auricle.errors import AudioError, AuricleWarning, FormatError, ModelError, 
 from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Transcript
 
-# These would befall every other recording too.
+# Every other recording would meet these too, so they end the job.
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How one recording went. `error` is None if it succeeded."""
+
     item: Item
     error: str | None = None
     warnings: tuple[str, ...] = ()
 
 
 class Worker:
-    """Holds the models, which are opened once."""
+    """Transcribes one recording after another, with models that it opens once.
 
-    def __init__(self, work: BatchConfig, most_deaths: int | None = None) -> None:
-        self._work, self._most_deaths = work, most_deaths
-        self._pipeline = Pipeline(resume=True, **work.models)
-        self._pipeline.prepare(**work.keywords)
+    It gives up on a recording at which `most_crashes` processes have ended.
+    """
+
+    def __init__(self, config: BatchConfig, most_crashes: int | None = None) -> None:
+        self._config, self._most_crashes = config, most_crashes
+        self._pipeline = Pipeline(resume=True, **config.models)
+        self._pipeline.prepare(**config.keywords)
 
     def __call__(self, item: Item) -> Outcome:
-        """A fault of the recording is an outcome. One of the model or the disk ends the job."""
-        deaths, tally = self._work.deaths(item), self._work.tally(item)
-        given_up = self._most_deaths is not None and deaths >= self._most_deaths
-        if given_up and not plans.is_done(self._work, item):
-            outcome = Outcome(item, f"{item.path}: its worker died {deaths} times")
+        """Write a recording's outputs. Only a fault of the model or the disk raises."""
+        crashes, marker = self._config.crashes(item), self._config.start_marker(item)
+        given_up = self._most_crashes is not None and crashes >= self._most_crashes
+        if given_up and not plans.is_done(self._config, item):
+            outcome = Outcome(item, f"{item.path}: its worker died {crashes} times")
         else:
-            with tally.open("ab") as file:
+            with marker.open("ab") as file:
                 file.write(b".")
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", AuricleWarning)
-                error = self._attempt(item)
-            messages = (_about(item, str(warning.message)) for warning in caught)
-            outcome = Outcome(item, error and _about(item, error), tuple(dict.fromkeys(messages)))
-        tally.unlink(missing_ok=True)
+                error = self._error_of(item)
+            messages = (_naming_item(item, str(warning.message)) for warning in caught)
+            outcome = Outcome(
+                item, error and _naming_item(item, error), tuple(dict.fromkeys(messages))
+            )
+        marker.unlink(missing_ok=True)
         return outcome
 
-    def _attempt(self, item: Item) -> str | None:
-        """The cause, if it fails."""
+    def _error_of(self, item: Item) -> str | None:
+        """Update a recording's outputs. Returns the error's message if that fails, else None."""
         try:
-            self._finish(item)
+            self._update_outputs(item)
         except (AudioError, FormatError, OptionError) as error:
             return str(error)
         except ModelError:
@@ -68,18 +75,18 @@ class Worker:
             return repr(error)
         return None
 
-    def _finish(self, item: Item) -> None:
-        plan = plans.plan(self._work, item)
+    def _update_outputs(self, item: Item) -> None:
+        plan = plans.plan(self._config, item)
         if not (plan.to_write or plan.to_confirm):
             return
         if plan.saved:
             transcript = Transcript.load(plan.saved)
         else:
-            transcript = self._pipeline.transcribe(item.path, **self._work.keywords_for(item))
+            transcript = self._pipeline.transcribe(item.path, **self._config.keywords_for(item))
             for message in transcript.warnings:
                 warn(message)
         if plan.to_confirm:
-            options = self._work.options_for(item)
+            options = self._config.recorded_options(item)
             transcript = legacy_outputs.confirm(plan.to_confirm, transcript, options)
             for path in plan.to_confirm:
                 ownership.note_origin(path, plan.origin)
@@ -88,8 +95,8 @@ class Worker:
     def _write(
         self, item: Item, transcript: Transcript, paths: list[Path], origin: ownership.Origin
     ) -> None:
-        """A new format is as private as the recording's other outputs."""
-        known = [self._work.path(item, format) for format in formats.FORMATS]
+        """Publish the outputs together. A new one is as private as the recording's others."""
+        known = [self._config.output_path(item, format) for format in formats.FORMATS]
         with staging(known[0].parent) as stage:
             # Without a suffix, so that no search for *.srt finds what a killed run leaves here.
             staged = {path: stage / str(number) for number, path in enumerate(paths)}
@@ -102,6 +109,6 @@ class Worker:
             ownership.publish(staged, origin, as_private_as=filter(os.path.lexists, known))
 
 
-def _about(item: Item, message: str) -> str:
-    """Among thousands of recordings, a message must say which one it is about."""
+def _naming_item(item: Item, message: str) -> str:
+    """Put the recording's path before a message, unless it is there already."""
     return f"{item.path}: {message.removeprefix(f'{item.path}: ')}"

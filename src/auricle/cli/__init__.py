@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    """Nothing is imported before this, as imports take long enough for a Ctrl-C."""
+    """Run the command. All imports are inside, as they take long enough for a Ctrl-C to land."""
     try:
         from auricle.cli.signals import stopping_cleanly
 
@@ -15,7 +15,7 @@ def main() -> None:
 
 
 def __getattr__(name: str) -> object:
-    """The Typer application, `app`, is imported on first use for the same reason."""
+    """Import the Typer application, `app`, on first use, to keep it out of `main`'s way."""
     if name != "app":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from auricle.cli.commands import app

@@ -10,14 +10,14 @@ from typer import Argument, Exit, Option
 from typer.core import TyperCommand
 
 from auricle.cli.console import print_message, progress_bar
-from auricle.cli.options import Formats, Quiet, Without
-from auricle.cli.outputs import chosen_formats
+from auricle.cli.options import Flags, Formats, Quiet, RecogniserFlags
+from auricle.cli.transcript_output import chosen_formats
 from auricle.errors import OptionError
-from auricle.options import ModelOptions, TranscribeOptions, resolve
+from auricle.options import TranscribeOptions, resolve
 
 
-class Command(TyperCommand):
-    """Lets `--ray` stand without an address, which Typer cannot."""
+class BatchCommand(TyperCommand):
+    """A command whose `--ray` may stand without an address, which Typer does not allow."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Give a bare `--ray` the address "local"."""
@@ -39,8 +39,8 @@ def batch(
     ],
     format: Formats = None,
     *,
-    options: Annotated[TranscribeOptions, Without("voices", "track")],
-    models: Annotated[ModelOptions, Without("batch_size", "speaker_model", "speaker_network")],
+    options: Annotated[TranscribeOptions, Flags(without=("voices", "track"))],
+    models: RecogniserFlags,
     ray: Annotated[
         str | None,
         Option(metavar="[ADDRESS]", help="Run on Ray: on this machine, or at auto or HOST:PORT."),
@@ -50,7 +50,7 @@ def batch(
         Option(
             metavar="N",
             min=1,
-            help="Ray's workers, each with --threads or else 1.  [default: as many as fit]",
+            help="Ray's workers. Each has 1 thread, or --threads.  [default: as many as fit]",
         ),
     ] = None,
     quiet: Quiet = False,
@@ -61,26 +61,27 @@ def batch(
     resolve(options)
     chosen = tuple(chosen_formats(format, output))
     from auricle.asr.registry import short_names
-    from auricle.batch import config, items, job, worker
+    from auricle.batch import items, job, worker
+    from auricle.batch.config import BatchConfig
 
     # Ray's workers and later runs may start in another folder.
     if options["voice_store"]:
         options["voice_store"] = Path(options["voice_store"]).absolute()
     if models["model"] not in short_names() and Path(models["model"]).is_dir():
         models["model"] = str(Path(models["model"]).absolute())
-    each = config.BatchConfig(output, chosen, models, options)
+    config = BatchConfig(output, chosen, models, options)
     found = items.find_items(source, output)
-    # Ray prints its news to standard output.
-    with progress_bar(source.name, shown=not quiet) as move, redirect_stdout(sys.stderr):
+    # Ray prints its own messages to standard output.
+    with progress_bar(source.name, shown=not quiet) as on_progress, redirect_stdout(sys.stderr):
 
         def show(outcome: worker.Outcome, count: int, total: int) -> None:
             for message in outcome.warnings:
                 print_message(f"warning: {message}")
             if outcome.error:
                 print_message(f"error: {outcome.error}")
-            move(count, total)
+            on_progress(count, total)
 
-        summary = job.run(found, each, ray=ray, workers=workers, on_outcome=show)
+        summary = job.run(found, config, ray=ray, workers=workers, on_outcome=show)
     print(f"{summary.done} done, {summary.skipped} skipped, {summary.failed} failed")
     if summary.failed:
         print_message(f"the failures are listed in {summary.failures_file}")

@@ -1,4 +1,4 @@
-"""The commands that give a clip a label."""
+"""`auricle emotion` and `classify`, which give each clip a label."""
 
 import json
 from dataclasses import asdict
@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Option
 
 from auricle.base.text import one_line
-from auricle.cli.options import Files, Threads, Track
-from auricle.cli.outputs import for_each, source_of
+from auricle.cli.inputs import for_each_file, source_of
+from auricle.cli.options import Files, ThreadsFlag, TrackFlag
 from auricle.errors import warn
 
 AsJson = Annotated[
@@ -24,8 +24,8 @@ def emotion(
         bool, Option("--tiny", help="Use the tiny model, which needs no Whisper and is worse.")
     ] = False,
     *,
-    reading: Track,
-    runtime: Threads,
+    options: TrackFlag,
+    runtime: ThreadsFlag,
 ) -> None:
     """Say how the voice in each clip sounds.
 
@@ -35,7 +35,7 @@ def emotion(
     """
     from auricle.classification.network import EMOTION, TINY_EMOTION
 
-    classify(files, TINY_EMOTION if tiny else EMOTION, as_json, reading=reading, runtime=runtime)
+    classify(files, TINY_EMOTION if tiny else EMOTION, as_json, options=options, runtime=runtime)
 
 
 def classify(
@@ -43,8 +43,8 @@ def classify(
     model: Annotated[Path, Option(metavar="DIR", help="A classifier that `auricle train` made.")],
     as_json: AsJson = False,
     *,
-    reading: Track,
-    runtime: Threads,
+    options: TrackFlag,
+    runtime: ThreadsFlag,
 ) -> None:
     """Label each clip with a model of your own."""
     from auricle.pipeline.classifier import Classifier
@@ -52,13 +52,13 @@ def classify(
     classifier = Classifier(model, threads=runtime["threads"])
 
     def work(file: str) -> None:
-        if (found := classifier.classify(source_of(file), track=reading["track"])) is None:
+        if (found := classifier.classify(source_of(file), track=options["track"])) is None:
             warn(f"{file}: no speech found")
         if as_json:
-            answer = asdict(found) if found else {"label": None, "probabilities": {}, "layers": []}
-            print(json.dumps({"file": file, **answer}), flush=True)
+            fields = asdict(found) if found else {"label": None, "probabilities": {}, "layers": []}
+            print(json.dumps({"file": file, **fields}), flush=True)
         else:
             shown = f"{found.label} ({found.probabilities[found.label]:.0%})" if found else "-"
             print(one_line(f"{file}: {shown}"), flush=True)
 
-    for_each(files, work)
+    for_each_file(files, work)

@@ -28,7 +28,7 @@ from auricle.cli import (
     transcribe,
     voices,
 )
-from auricle.cli.console import describe, print_message
+from auricle.cli.console import error_message, print_message
 from auricle.cli.options import with_declared_flags
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
@@ -53,7 +53,7 @@ _COMMANDS: list[Callable[..., None]] = [
 
 
 def _with_common_steps(command: Callable[..., None]) -> Callable[..., None]:
-    """Every command refuses `-` as a folder, unless it can print, and expires what old runs left."""
+    """Wrap a command to refuse `-` as a folder, and first to delete expired resume folders."""
 
     @functools.wraps(command)
     def checked(**arguments: object) -> None:
@@ -69,7 +69,7 @@ def _with_common_steps(command: Callable[..., None]) -> Callable[..., None]:
 
 for command in _COMMANDS:
     app.command()(command)
-app.command(cls=batch.Command)(batch.batch)
+app.command(cls=batch.BatchCommand)(batch.batch)
 app.add_typer(voices.app, name="voices")
 app.add_typer(studies.app, name="study")
 for group in (app, voices.app, studies.app):
@@ -93,20 +93,21 @@ def _top(
 
 
 def run() -> None:
+    """Run the command in `sys.argv`. A known error is one line, and exit status 1 or 2."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # NumPy's BLAS starts a spinning thread for each core on import, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     heap.share()
-    say_once = functools.cache(print_message)
+    print_once = functools.cache(print_message)
     warnings.simplefilter("always", AuricleWarning)
-    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: print_once(f"warning: {message}")
     sys.argv[1:] = map(_as_path, sys.argv[1:])
     try:
         app(prog_name="auricle")  # Given no arguments, Typer expands `*.wav` on Windows.
     except (AuricleError, OSError, MemoryError) as error:
-        print_message(f"error: {describe(error)}")
+        print_message(f"error: {error_message(error)}")
         sys.exit(2 if isinstance(error, OptionError) else 1)
 
 

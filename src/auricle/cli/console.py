@@ -1,4 +1,4 @@
-"""Messages and progress, all on stderr."""
+"""Messages and progress bars, which all go to standard error."""
 
 import sys
 import time
@@ -8,14 +8,17 @@ from contextlib import contextmanager
 from auricle.base.clock import clock
 from auricle.base.text import one_line
 
-Move = Callable[[float, float | None], None]
+ProgressCallback = Callable[[float, float | None], None]
+"""Takes how much is done and the total, if that is known: seconds of audio, or a batch's files."""
 
 
 def print_message(message: str) -> None:
+    """Print a message to standard error, as one line."""
     print(one_line(message), file=sys.stderr, flush=True)
 
 
-def describe(error: Exception) -> str:
+def error_message(error: Exception) -> str:
+    """The text that the user sees for an exception, without its type or error number."""
     if isinstance(error, MemoryError):
         return "out of memory; try a smaller --model or --batch-size"
     if isinstance(error, OSError) and error.strerror:
@@ -24,8 +27,8 @@ def describe(error: Exception) -> str:
 
 
 @contextmanager
-def progress_bar(label: str, *, shown: bool) -> Iterator[Move]:
-    """A bar with the time left, on a terminal only. Yields the function that moves it."""
+def progress_bar(label: str, *, shown: bool) -> Iterator[ProgressCallback]:
+    """Show a bar with the time left, on a terminal only. Yields the function that updates it."""
     if not (shown and sys.stderr.isatty()):
         yield lambda done, total: None
         return
@@ -44,10 +47,10 @@ def progress_bar(label: str, *, shown: bool) -> Iterator[Move]:
     ) as bar:
         task, start = bar.add_task(one_line(label), total=None, left=""), time.monotonic()
 
-        def move(done: float, total: float | None) -> None:
+        def on_progress(done: float, total: float | None) -> None:
             # Rich would estimate from the gaps between updates, which come in bursts, a batch each.
             left = (time.monotonic() - start) * max(total / done - 1, 0) if total else None
             text = f"{clock(done)} done" if left is None else f"{clock(left)} left"
             bar.update(task, completed=done, total=total, left=text)
 
-        yield move
+        yield on_progress

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from auricle.cli.options import Folder, Formats, Track
-from auricle.cli.outputs import chosen_formats, deliver
+from auricle.cli.options import Folder, Formats, TrackFlag
+from auricle.cli.transcript_output import chosen_formats, output_transcripts
 from auricle.errors import OptionError
 from auricle.transcript import Transcript
 
@@ -19,13 +19,13 @@ def convert(
         Path | None, Option(metavar="FILE", help="The recording, to be put into the html page.")
     ] = None,
     *,
-    reading: Track,
+    options: TrackFlag,
 ) -> None:
     """Rewrite a saved JSON transcript in other formats."""
     chosen = chosen_formats(format, output)
     if audio and (len(files) > 1 or "html" not in chosen):
         raise OptionError("--audio goes with one transcript, and with -f html")
-    track = reading["track"]
-    deliver(
+    track = options["track"]
+    output_transcripts(
         files, output, chosen, Transcript.load, audio=lambda _: audio, track=track, converting=True
     )

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from auricle.cli.console import progress_bar
-from auricle.cli.options import Files, Quiet, Track
+from auricle.cli.inputs import for_each_file, source_of
+from auricle.cli.options import Files, Quiet, TrackFlag
 from auricle.cli.output_folder import OutputFolder
-from auricle.cli.outputs import for_each, source_of
 from auricle.errors import OptionError
 from auricle.options import check_strength
 
@@ -29,7 +29,7 @@ def denoise(
         Path | None, Option(metavar="DIR", help="A denoiser that `auricle train` made.")
     ] = None,
     *,
-    reading: Track,
+    options: TrackFlag,
     threads: Annotated[int, Option(metavar="N", help="CPU threads.")] = 1,
     quiet: Quiet = False,
 ) -> None:
@@ -41,17 +41,16 @@ def denoise(
         raise OptionError(f"format must be {' or '.join(AUDIO_FORMATS)}, not {format!r}")
     check_strength(strength)
     denoiser = Denoiser(model, causal=causal, threads=threads)
-
-    track = reading["track"]
+    track = options["track"]
     outputs = OutputFolder(output, files, [format])
 
     def work(file: str) -> None:
         def clean_into(path: Path) -> None:
-            with progress_bar(Path(file).name, shown=not quiet) as move:
+            with progress_bar(Path(file).name, shown=not quiet) as on_progress:
                 denoiser.write(
-                    source_of(file), path, strength=strength, track=track, on_progress=move
+                    source_of(file), path, strength=strength, track=track, on_progress=on_progress
                 )
 
         outputs.write(file, clean_into)
 
-    for_each(files, work)
+    for_each_file(files, work)

@@ -15,7 +15,7 @@ from typer import Option
 from auricle.base.clock import clock
 from auricle.base.text import one_line
 from auricle.cli.console import print_message
-from auricle.cli.options import Only
+from auricle.cli.options import Flags
 from auricle.errors import AudioError, OptionError
 from auricle.options import LiveOptions, ModelOptions, resolve
 from auricle.transcript import Segment
@@ -24,8 +24,11 @@ if TYPE_CHECKING:
     from auricle.audio.pcm import PcmQueue
 
 _PIPE_RATE = 16_000
+# After a pause this long, the same speaker starts a new line.
+_NEW_LINE_SECONDS = 3
 _STOP_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
-_CONTAINERS = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1aE\xdf\xa3")
+# How WAV, FLAC, Ogg, MP3 and Matroska files begin. Read as samples, they would be noise.
+_FILE_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"\x1aE\xdf\xa3")
 
 
 def live(
@@ -39,12 +42,16 @@ def live(
         int | None,
         Option(metavar="HZ", help="The samples' rate.  [default: 16000, or the microphone's own]"),
     ] = None,
-    channels: Annotated[int, Option(metavar="N", help="They are mixed down.")] = 1,
-    encoding: Annotated[str, Option(metavar="s16le|f32le", help="Of a sample.")] = "s16le",
+    channels: Annotated[
+        int, Option(metavar="N", help="The samples' channels, which are mixed down.")
+    ] = 1,
+    encoding: Annotated[
+        str, Option(metavar="s16le|f32le", help="The format of a sample.")
+    ] = "s16le",
     as_json: Annotated[bool, Option("--json", help="A line of JSON for each phrase.")] = False,
     *,
     options: LiveOptions,
-    models: Annotated[ModelOptions, Only("model", "threads")],
+    models: Annotated[ModelOptions, Flags(only=("model", "threads"))],
 ) -> None:
     """Print words and speakers as they are said, from raw samples or a microphone."""
     resolve(options)
@@ -62,7 +69,7 @@ def live(
             source, queue = None, PcmQueue(_PIPE_RATE if rate is None else rate, channels, encoding)
         stack.enter_context(_closed_on(_STOP_SIGNALS, queue))
         if not source:  # Its samples come in while the model loads.
-            stack.enter_context(_piped(queue))
+            stack.enter_context(_reading_stdin(queue))
         from auricle.pipeline.pipeline import Pipeline
 
         options["sample_rate"] = queue.rate
@@ -80,8 +87,8 @@ def live(
 
 
 def _as_text(segment: Segment, last: Segment | None) -> str:
-    """A line grows until the speaker changes or pauses."""
-    if last and last.speaker == segment.speaker and segment.start - last.end < 3:
+    """What to print for a segment. A line grows until the speaker changes or pauses."""
+    if last and last.speaker == segment.speaker and segment.start - last.end < _NEW_LINE_SECONDS:
         return one_line("".join(word.word for word in segment.words))
     label = f"[{clock(segment.start)}] {f'{segment.speaker}: ' if segment.speaker else ''}"
     return ("\n" if last else "") + one_line(label + segment.text)
@@ -89,7 +96,7 @@ def _as_text(segment: Segment, last: Segment | None) -> str:
 
 @contextmanager
 def _closed_on(signals: list[signal.Signals], queue: "PcmQueue") -> Iterator[None]:
-    """These signals end the input, so that the last words still arrive.
+    """Make these signals end the input, so that the last words still arrive.
 
     A second Ctrl-C stops at once. A second SIGTERM does not, as `timeout` and others send two.
     """
@@ -111,14 +118,15 @@ def _closed_on(signals: list[signal.Signals], queue: "PcmQueue") -> Iterator[Non
 
 
 @contextmanager
-def _piped(queue: "PcmQueue") -> Iterator[None]:
-    refused = threading.Event()
+def _reading_stdin(queue: "PcmQueue") -> Iterator[None]:
+    """Fill the queue from standard input, on a thread. If that is an audio file, leaving raises."""
+    is_file = threading.Event()
 
     def read() -> None:
         try:
             data = os.read(sys.stdin.fileno(), 65_536)
-            if data.startswith(_CONTAINERS):
-                return refused.set()
+            if data.startswith(_FILE_SIGNATURES):
+                return is_file.set()
             while data:
                 queue.put(data)
                 data = os.read(sys.stdin.fileno(), 65_536)
@@ -127,5 +135,5 @@ def _piped(queue: "PcmQueue") -> Iterator[None]:
 
     threading.Thread(target=read, daemon=True).start()
     yield
-    if refused.is_set():
+    if is_file.is_set():
         raise AudioError("-: an audio file, and live takes raw samples; use auricle transcribe -")

@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, is_typeddict
 
@@ -40,27 +41,33 @@ Formats = Annotated[
 Quiet = Annotated[bool, Option("-q", "--quiet", help="Show no progress bar.")]
 
 
-class Only:
-    """Annotates a group of options: the command has flags for these alone."""
+@dataclass(frozen=True)
+class Flags:
+    """Annotates a group of options in a command's signature, to choose which become flags."""
 
-    def __init__(self, *names: str) -> None:
-        self._names = names
+    only: tuple[str, ...] = ()
+    """The options that get a flag. All do if it is empty."""
+    without: tuple[str, ...] = ()
+    metavars: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What the help shows for an option of which this command takes only some values."""
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._names
+    def options_of(self, group: type) -> dict[str, options.Option]:
+        """The declarations of the chosen options, by name."""
+        without = (*self.without, "sample_rate")  # Only an array needs one, and a file is none.
+        return {
+            name: replace(option, metavar=self.metavars.get(name, option.metavar))
+            for name, option in options.declarations(group).items()
+            if name in (self.only or [name]) and name not in without
+        }
 
 
-class Without(Only):
-    """Annotates a group of options: the command has flags for all but these."""
-
-    def __contains__(self, name: str) -> bool:
-        return not super().__contains__(name)
-
-
-Threads = Annotated[options.RuntimeOptions, Only("threads")]
-Track = Annotated[options.DiarizeOptions, Only("track")]
-SpeakerModels = Annotated[
-    options.RuntimeOptions, Only("speaker_model", "speaker_network", "threads")
+ThreadsFlag = Annotated[options.RuntimeOptions, Flags(only=("threads",))]
+TrackFlag = Annotated[options.DiarizeOptions, Flags(only=("track",))]
+SpeakerModelFlags = Annotated[
+    options.RuntimeOptions, Flags(only=("speaker_model", "speaker_network", "threads"))
+]
+RecogniserFlags = Annotated[
+    options.ModelOptions, Flags(without=("batch_size", "speaker_model", "speaker_network"))
 ]
 
 
@@ -71,32 +78,30 @@ def with_declared_flags(command: Callable[..., None]) -> Callable[..., None]:
     """
     groups, parameters = dict[str, dict[str, options.Option]](), list[inspect.Parameter]()
     for parameter in inspect.signature(command).parameters.values():
-        if declared := dict(_declared_in(parameter.annotation)):
+        if declared := _declared_in(parameter.annotation):
             groups[parameter.name] = declared
             parameters += (_flag(name, option) for name, option in declared.items())
         else:
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
 
     @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
+    def with_groups(**arguments: Any) -> None:
         values = {
             group: {name: _value(name, x, arguments.pop(name)) for name, x in declared.items()}
             for group, declared in groups.items()
         }
         command(**arguments, **values)
 
-    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+    with_groups.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_groups.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_groups
 
 
-def _declared_in(annotation: Any) -> Iterator[tuple[str, options.Option]]:
+def _declared_in(annotation: Any) -> dict[str, options.Option]:
+    """The options that a parameter stands for. Empty unless it is a group."""
     annotated = get_origin(annotation) is Annotated
-    group, wanted = get_args(annotation)[:2] if annotated else (annotation, Without())
-    if is_typeddict(group):
-        for name, option in options.declarations(group).items():
-            if name in wanted and name != "sample_rate":  # Only an array needs one.
-                yield name, option
+    group, flags = get_args(annotation)[:2] if annotated else (annotation, Flags())
+    return flags.options_of(group) if is_typeddict(group) else {}
 
 
 def _flag(name: str, option: options.Option) -> inspect.Parameter:

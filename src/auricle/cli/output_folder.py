@@ -9,14 +9,14 @@ from pathlib import Path
 
 from auricle.base.files import staging
 from auricle.base.ownership import OccupiedError, Origin, State, publish, status
-from auricle.cli.console import describe, print_message
+from auricle.cli.console import error_message, print_message
 from auricle.cli.options import STDIN
 from auricle.errors import AudioError, AuricleError, OptionError, warn
 from auricle.formats import FORMATS
 
-_NAMING_FORMATS = ("rttm", "html")
+_FORMATS_WITH_STEM = ("rttm", "html")
 """Their content holds the stem, so under another stem they are written anew."""
-_PIPED = Origin(STDIN, "", "", "")
+_STDIN_ORIGIN = Origin(STDIN, "", "", "")
 
 
 class WriteError(AuricleError):
@@ -24,19 +24,24 @@ class WriteError(AuricleError):
 
 
 def stem_of(file: str) -> str:
+    """The stem that an input's outputs get, unless it is taken."""
     return "stdin" if file == STDIN else Path(file).stem
 
 
 class OutputFolder:
-    """All outputs of an input share a stem: its own, or else the first free one of `stem-2`, ...
+    """The folder of `-o`, which finds each input a stem under which its outputs destroy nothing.
 
-    Case is folded wherever names are compared, because many file systems fold it.
+    All outputs of an input share one: its own, or else the first free one of `stem-2`, `stem-3`
+    and so on. Names are compared without case, because many file systems ignore it.
     """
 
     def __init__(
         self, folder: Path, files: Sequence[str], chosen: Sequence[str], *, converting: bool = False
     ) -> None:
-        """Fails now, before the work, if `folder` is of no use. `converting` reads transcripts."""
+        """Make the folder, so that one of no use fails before the work.
+
+        `chosen` are the formats to write. `converting` says that the files are transcripts.
+        """
         if folder.exists() and not folder.is_dir():
             raise OptionError(f"{folder}: -o needs a folder, and this is a file")
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,10 +51,10 @@ class OutputFolder:
         self._inputs = {os.path.realpath(file).casefold() for file in files}
         self._reserved = {stem_of(file).casefold() for file in files}
         self._taken: set[str] = set()
-        self._announced: dict[str, str] = {}
+        self._warned: dict[str, str] = {}
         for file in files:
             with suppress(OSError):  # It comes up again at that file's turn.
-                self._announce_early(file)
+                self._warn_if_output_is_input(file)
 
     def write(self, file: str, writer: Callable[[Path], None]) -> None:
         """Call `writer` with a path for each format of `file`, and publish what it writes."""
@@ -60,7 +65,7 @@ class OutputFolder:
                 except AudioError as error:
                     raise AudioError(str(error).replace(str(stage), str(self._folder))) from error
         except OSError as error:
-            raise WriteError(f"cannot write {describe(error)}") from error
+            raise WriteError(f"cannot write {error_message(error)}") from error
 
     def _write(self, file: str, writer: Callable[[Path], None], stage: Path) -> None:
         origin, obstacles, staged = self._origin(file), [], dict[str, Path]()
@@ -70,9 +75,9 @@ class OutputFolder:
             paths = self._paths(stem)
             try:
                 for path in paths.values():
-                    self._check(path, origin)
+                    self._check_free(path, origin)
                 for format, path in paths.items():
-                    if format not in staged or format in _NAMING_FORMATS:
+                    if format not in staged or format in _FORMATS_WITH_STEM:
                         staged[format] = stage / path.name
                         writer(staged[format])
                 files = {path: staged[format] for format, path in paths.items()}
@@ -85,25 +90,25 @@ class OutputFolder:
                 staged = {format: path for format, path in staged.items() if path.exists()}
         self._taken.add(stem.casefold())
         if obstacles:
-            self._announce(file, stem, obstacles[0])
+            self._warn_of_stem(file, stem, obstacles[0])
         if replaced:
             print_message(
                 f"replaced in {self._folder}: {', '.join(path.name for path in replaced)}"
             )
 
-    def _announce_early(self, file: str) -> None:
-        """That an output would land on an input is known, and so said, before any work."""
+    def _warn_if_output_is_input(self, file: str) -> None:
+        """Say before any work which stem a file gets, if its own would overwrite an input."""
         if inputs := [x for x in self._paths(stem_of(file)).values() if self._is_input(x)]:
             origin = self._origin(file)
             for stem in self._stems(file):
                 paths = self._paths(stem).values()
                 if not any(self._is_input(x) or status(x).obstacle(origin) for x in paths):
-                    self._announce(file, stem, OccupiedError(inputs[0], "is an input"))
+                    self._warn_of_stem(file, stem, OccupiedError(inputs[0], "is an input"))
                     return
 
-    def _announce(self, file: str, stem: str, obstacle: OccupiedError) -> None:
-        if self._announced.get(file) != stem:
-            self._announced[file] = stem
+    def _warn_of_stem(self, file: str, stem: str, obstacle: OccupiedError) -> None:
+        if self._warned.get(file) != stem:
+            self._warned[file] = stem
             warn(f"{file}: its outputs are named {stem}, as {obstacle.path} {obstacle.reason}")
 
     def _paths(self, stem: str) -> dict[str, Path]:
@@ -114,17 +119,18 @@ class OutputFolder:
 
     def _origin(self, file: str) -> Origin:
         if file == STDIN:
-            return _PIPED
+            return _STDIN_ORIGIN
         # What is made from a transcript of ours, corrected or not, belongs to its recording.
         return (self._converting and status(Path(file)).origin) or Origin.of(Path(file))
 
     def _stems(self, file: str) -> Iterator[str]:
+        """The stems to try in turn. A numbered one that is another input's own is left out."""
         yield stem_of(file)
         for number in count(2):
             if (stem := f"{stem_of(file)}-{number}").casefold() not in self._reserved:
                 yield stem
 
-    def _check(self, path: Path, origin: Origin) -> None:
+    def _check_free(self, path: Path, origin: Origin) -> None:
         if path.stem.casefold() in self._taken:
             raise OccupiedError(path, "has the stem of another input")
         if self._is_input(path):

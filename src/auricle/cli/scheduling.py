@@ -1,4 +1,4 @@
-"""When each file of a call is worked on: the end of one beside the start of the next."""
+"""Scheduling the files of one call, so that the next begins while the last is still decoded."""
 
 import os
 from collections import deque
@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
-from auricle.cli.console import Move, progress_bar
+from auricle.cli.console import ProgressCallback, progress_bar
 from auricle.cli.options import STDIN
 from auricle.runtime.workers import Job, overlapping_jobs
 from auricle.transcript import Transcript
@@ -17,7 +17,7 @@ from auricle.transcript import Transcript
 @contextmanager
 def scheduled(
     files: Sequence[str],
-    run: Callable[[str, Move, Job | None], Transcript],
+    run: Callable[[str, ProgressCallback, Job | None], Transcript],
     threads: int | None,
     quiet: bool,
 ) -> Iterator[Callable[[str], Transcript]]:
@@ -27,9 +27,13 @@ def scheduled(
     """
     from auricle.runtime.sessions import thread_count
 
-    files, count, bars = list(dict.fromkeys(files)), thread_count(threads), dict[str, Move]()
+    files, count, bars = (
+        list(dict.fromkeys(files)),
+        thread_count(threads),
+        dict[str, ProgressCallback](),
+    )
     # A thread that waits on a pipe could not be interrupted.
-    overlap = 1 < count <= len(files) and all(x != STDIN and _is_no_pipe(x) for x in files)
+    overlap = 1 < count <= len(files) and all(x != STDIN and _is_not_a_pipe(x) for x in files)
 
     def run_ahead(file: str, job: Job) -> Transcript:
         return run(file, lambda done, total: bars.get(file, lambda *_: None)(done, total), job)
@@ -37,18 +41,18 @@ def scheduled(
     with ExitStack() as stack:
 
         @cache
-        def begun() -> deque[Future[Transcript]]:
+        def futures() -> deque[Future[Transcript]]:
             return stack.enter_context(overlapping_jobs(run_ahead, files, count))
 
         def transcript(file: str) -> Transcript:
             with progress_bar(Path(file).name, shown=not quiet) as bars[file]:
                 try:
-                    return begun().popleft().result() if overlap else run(file, bars[file], None)
+                    return futures().popleft().result() if overlap else run(file, bars[file], None)
                 finally:
                     del bars[file]
 
         yield transcript
 
 
-def _is_no_pipe(file: str) -> bool:
+def _is_not_a_pipe(file: str) -> bool:
     return os.path.isfile(file) or not os.path.exists(file)  # noqa: PTH110, PTH113  (never raise)

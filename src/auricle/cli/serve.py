@@ -5,9 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from auricle.cli.console import print_message
-from auricle.cli.options import Without
+from auricle.cli.options import RecogniserFlags
 from auricle.errors import MissingExtraError
-from auricle.options import ModelOptions
 
 
 def serve(
@@ -39,7 +38,7 @@ def serve(
         Option(metavar="N", min=1, max=64, help="Requests at once. [default: one for each thread]"),
     ] = None,
     *,
-    models: Annotated[ModelOptions, Without("batch_size", "speaker_model", "speaker_network")],
+    models: RecogniserFlags,
 ) -> None:
     """Serve OpenAI's audio API, denoising, live audio, and a page to drop files on."""
     try:
@@ -53,5 +52,5 @@ def serve(
     workers = workers or thread_count(models["threads"])
     limits = Limits(max_upload * 10**6, max_duration * 60, max_queue, max_live, workers)
     access = Access(api_key, allow_host or (), allow_keyless)
-    with serving.bound(host, port, access) as listener:
-        serving.run(Service(models, limits, access), listener, print_message)
+    with serving.bind(host, port, access) as listening:
+        serving.serve(Service(models, limits, access), listening, print_message)

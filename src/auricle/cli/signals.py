@@ -11,49 +11,56 @@ from types import FrameType
 _SIGNALS = [getattr(signal, x) for x in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, x)]
 
 
+class _Handler:
+    """Raises `KeyboardInterrupt` at the first signal, or ends the process if that would fail."""
+
+    def __init__(self) -> None:
+        self.received: int | None = None
+        self.running = True
+        self._report_unraisable = sys.unraisablehook
+
+    def on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self.received or not self.running or _is_importing(frame):
+            _end_now(number)
+        self.received = number
+        raise KeyboardInterrupt
+
+    def on_unraisable(self, event: "sys.UnraisableHookArgs") -> None:
+        """An interrupt inside a finaliser or a callback from C would be printed, and forgotten."""
+        if self.received and event.exc_type is KeyboardInterrupt:
+            _end_now(self.received)
+        self._report_unraisable(event)
+
+    def on_exit(self) -> None:
+        if self.received:
+            _end_now(self.received)
+
+
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Each of the signals raises `KeyboardInterrupt`, which every library knows to clean up after.
+    """Make each signal raise `KeyboardInterrupt`, which every library knows to clean up after.
 
     The process then exits with 130 after Ctrl-C, and dies by the signal otherwise. A command may
     put its own handlers over these, and a signal that is ignored, as under nohup, stays so.
     """
-    received: list[int] = []
-    running, report_unraisable = True, sys.unraisablehook
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        if received or not running or _is_importing(frame):
-            _end_now(number)
-        received.append(number)
-        raise KeyboardInterrupt
-
-    def on_unraisable(event: "sys.UnraisableHookArgs") -> None:
-        """An interrupt inside a finaliser or a callback from C would be printed, and forgotten."""
-        if received and event.exc_type is KeyboardInterrupt:
-            _end_now(received[0])
-        report_unraisable(event)
-
-    @atexit.register  # Registered first, it runs after the libraries' own clean-up.
-    def end_by_signal() -> None:
-        if received:
-            _end_now(received[0])
-
-    sys.unraisablehook = on_unraisable
+    handler = _Handler()
+    atexit.register(handler.on_exit)  # Registered first, it runs after the libraries' own clean-up.
+    sys.unraisablehook = handler.on_unraisable
     for number in _SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, interrupt)
+            signal.signal(number, handler.on_signal)
     try:
         yield
     except BaseException:  # A library may have turned the interrupt into an error of its own.
-        if received:
-            sys.exit(128 + received[0])
+        if handler.received:
+            sys.exit(128 + handler.received)
         raise
     finally:
-        running = False
+        handler.running = False
 
 
 def _is_importing(frame: FrameType | None) -> bool:
-    """Extension modules crash, or lose the interrupt, if it is raised while they load."""
+    """Whether `frame` is inside an import, where an interrupt can crash an extension or be lost."""
     while frame and frame.f_globals.get("__name__") != __package__:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return True
@@ -62,6 +69,7 @@ def _is_importing(frame: FrameType | None) -> bool:
 
 
 def _end_now(number: int) -> None:
+    """Delete the partial files, and end the process as the signal would have."""
     # Only if it is loaded can there be partial files, and importing is not safe here.
     if discard := getattr(sys.modules.get("auricle.base.files"), "discard_partials", None):
         discard()

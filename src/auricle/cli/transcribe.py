@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from auricle.cli.console import Move, print_message
-from auricle.cli.options import Files, Folder, Formats, Only, Quiet, SpeakerModels
-from auricle.cli.outputs import chosen_formats, deliver, source_of, sources
+from auricle.cli.console import ProgressCallback, print_message
+from auricle.cli.inputs import input_sources, source_of
+from auricle.cli.options import Files, Flags, Folder, Formats, Quiet, SpeakerModelFlags
 from auricle.cli.scheduling import scheduled
+from auricle.cli.transcript_output import chosen_formats, output_transcripts
 from auricle.errors import warn
 from auricle.options import (
     DEFAULT_MODEL,
@@ -40,22 +41,24 @@ def transcribe(
 
     _prepare(pipeline := Pipeline(resume=True, **models), options)
 
-    def run(file: str, move: Move, job: "Job | None") -> Transcript:
-        return pipeline.transcribe(source(file), on_progress=move, job=job, **options)
+    def run(file: str, on_progress: ProgressCallback, job: "Job | None") -> Transcript:
+        return pipeline.transcribe(source(file), on_progress=on_progress, job=job, **options)
 
     with (
-        sources(twice="html" in chosen) as source,
-        scheduled(files, run, models["threads"], quiet) as work,
+        input_sources(read_twice="html" in chosen) as source,
+        scheduled(files, run, models["threads"], quiet) as transcript_of,
     ):
-        deliver(files, output, chosen, work, audio=source, track=options["track"])
+        output_transcripts(
+            files, output, chosen, transcript_of, audio=source, track=options["track"]
+        )
 
 
 def diarize(
     files: Files,
     output: Folder = None,
     *,
-    options: DiarizeOptions,
-    models: SpeakerModels,
+    options: Annotated[DiarizeOptions, Flags(metavars={"speakers": "auto|N|MIN-MAX"})],
+    models: SpeakerModelFlags,
     quiet: Quiet = False,
 ) -> None:
     """Write who speaks when, as RTTM, without recognising the words."""
@@ -64,14 +67,14 @@ def diarize(
 
     _prepare(pipeline := Pipeline(**models), options)
 
-    def run(file: str, move: Move, job: "Job | None") -> Transcript:
-        turns = pipeline.diarize(source_of(file), on_progress=move, job=job, **options)
+    def run(file: str, on_progress: ProgressCallback, job: "Job | None") -> Transcript:
+        turns = pipeline.diarize(source_of(file), on_progress=on_progress, job=job, **options)
         if not turns:
             warn(f"{file}: no speech found")
         return Transcript(turns=tuple(turns))
 
-    with scheduled(files, run, models["threads"], quiet) as work:
-        deliver(files, output, ["rttm"], work)
+    with scheduled(files, run, models["threads"], quiet) as transcript_of:
+        output_transcripts(files, output, ["rttm"], transcript_of)
 
 
 def download(
@@ -79,7 +82,7 @@ def download(
         list[str] | None, Argument(metavar="MODEL", help=f"[default: {DEFAULT_MODEL}]")
     ] = None,
     *,
-    runtime: Annotated[RuntimeOptions, Only("precision")],
+    runtime: Annotated[RuntimeOptions, Flags(only=("precision",))],
 ) -> None:
     """Fetch and convert models now, so that they work without a network."""
     from auricle.pipeline.pipeline import Pipeline
@@ -90,7 +93,10 @@ def download(
 
 
 def _prepare(pipeline: "Pipeline", options: DiarizeOptions) -> None:
-    """Before any bar of ours, as a download draws its own. Voices are enrolled once for all."""
+    """Open the models, and enrol the voices once for all files.
+
+    It comes before any progress bar of ours, as a download draws its own.
+    """
     files = options["voices"] or {}
     options["voices"] = {name: pipeline.enrol(name, *files[name]) for name in files}
     pipeline.prepare(**options)

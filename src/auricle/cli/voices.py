@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from auricle.cli.console import print_message
-from auricle.cli.options import SpeakerModels
-from auricle.cli.outputs import source_of
+from auricle.cli.inputs import source_of
+from auricle.cli.options import SpeakerModelFlags
 from auricle.options import checked_name
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ def add(
     ],
     replace: Annotated[bool, Option("--replace", help="Replace a voice of that name.")] = False,
     *,
-    models: SpeakerModels,
+    models: SpeakerModelFlags,
 ) -> None:
     """Store a voice, with up to 30 s of its speech. Ask its owner first."""
     from auricle.diarization.voices import VoiceStore

@@ -1,4 +1,4 @@
-"""Who may call: those with the key, or without one, those who address this machine."""
+"""Who may call the server: clients with its key or, if it has none, those on this machine."""
 
 import hmac
 import re
@@ -15,7 +15,11 @@ _SITE = re.compile(r"(?:https?://)?(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::[0-9]+
 
 
 class Access:
-    """`hosts` are the names that a proxy serves it under; `keyless` opens it beyond loopback."""
+    """The rules for who may call, and for where the server may listen.
+
+    Without a `key`, `hosts` are the names that a proxy serves it under, and `keyless` lets it
+    listen beyond loopback.
+    """
 
     def __init__(self, key: str | None, hosts: Sequence[str] = (), keyless: bool = False) -> None:
         if key is not None and not (key and key.isascii() and key.isprintable() and " " not in key):
@@ -26,8 +30,11 @@ class Access:
         self._key, self._keyless, self._hosts = key, keyless, set(map(_host_name, hosts))
         self._own_names = {"localhost"}
 
-    def listen_at(self, host: str, address: str) -> None:
-        """Refuse to listen where strangers could call. `address` is what `host` stands for."""
+    def check_address(self, host: str, address: str) -> None:
+        """Raise `OptionError` if strangers could call at `address`, to which `host` resolved.
+
+        Otherwise `host` becomes one of the names that a request may address.
+        """
         if self._key is None and not self._keyless and not ip_address(address).is_loopback:
             raise OptionError(
                 f"anyone who can reach {address} could use this server; give --api-key, or "
@@ -36,6 +43,7 @@ class Access:
         self._own_names.add(_host_name(host) or "localhost")
 
     def check(self, connection: HTTPConnection) -> None:
+        """Raise `RequestError` for a wrong key (401) or, without a key, another site (403)."""
         if self._key is None:
             self._check_site(connection.headers.get("host"), connection.headers.get("origin"))
             return
@@ -54,21 +62,21 @@ class Access:
         A page's `Origin` gives it away, unless its site points its own name at this machine
         (DNS rebinding). Then `Host` does.
         """
-        if host is not None and not self._is_ours(_host_name(host)):
-            raise _other_site("Host")
+        if host is not None and not self._is_allowed_host(_host_name(host)):
+            raise _site_error("Host")
         if origin is not None:
             own_page = origin.partition("://")[2].lower() == (host or "localhost").lower()
             if not own_page and _host_name(origin) not in self._hosts:
-                raise _other_site("Origin")
+                raise _site_error("Origin")
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_allowed_host(self, name: str) -> bool:
         if address := _address(name):
             return address.is_loopback or self._keyless or name in self._hosts
         return name in self._own_names | self._hosts or name.endswith(".localhost")
 
 
 def _host_name(site: str) -> str:
-    """Of a `Host` or an `Origin`, without scheme and port. Empty if it is malformed."""
+    """The name in a `Host` or an `Origin`, without scheme and port. Empty if it is malformed."""
     match = _SITE.fullmatch(site.lower())
     return match[1] or match[2] if match else ""
 
@@ -80,6 +88,6 @@ def _address(name: str) -> IPv4Address | IPv6Address | None:
         return None
 
 
-def _other_site(header: str) -> RequestError:
+def _site_error(header: str) -> RequestError:
     message = f"{header} names another site; start the server with --api-key or --allow-host"
     return RequestError(403, message, "site_not_allowed")

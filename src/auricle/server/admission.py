@@ -1,4 +1,4 @@
-"""What every request passes first. All refusals here come before the body is read."""
+"""The middleware that checks access, the size of an upload and room in the queue."""
 
 import asyncio
 import time
@@ -10,20 +10,25 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
+# An upload holds a place in the queue, so one that sends nothing for this long is ended.
 _STALL_SECONDS = 30
 
 
 class AdmissionMiddleware:
-    """Also gives each request `state.cleanup`, a stack that is closed after its last byte."""
+    """Refuses requests before their body is read, turns errors into responses, and counts both.
+
+    It also gives each request `state.cleanup`, an exit stack that is closed after its last byte.
+    """
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service, self._held = app, service, 0
         service.metrics.held.set_function(lambda: self._held)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve one HTTP request or WebSocket, as an ASGI application."""
         status, start = 0, time.monotonic()
 
-        async def noting(message: Message) -> None:
+        async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", 101 if message["type"] == "websocket.accept" else status)
             await send(message)
@@ -35,16 +40,17 @@ class AdmissionMiddleware:
                 if scope.get("method") == "POST":
                     self._admit(connection)
                     receive = self._limited(receive)
-                await self._app(scope, receive, noting)
+                await self._app(scope, receive, send_noting_status)
             except Exception as error:
                 failure = RequestError.of(error)
                 if not status:
-                    await failure.response()(scope, receive, noting)
+                    await failure.response()(scope, receive, send_noting_status)
         route = getattr(scope.get("route"), "path", "other")
         metrics.requests.labels(route, status).inc()
         metrics.seconds.labels(route).observe(time.monotonic() - start)
 
     def _admit(self, connection: HTTPConnection) -> None:
+        """Take a place in the queue until the request ends, or raise 413 or 429."""
         limits = self._service.limits
         self._check_size(int(connection.headers.get("content-length", 0)))
         if self._held >= limits.workers + limits.queue:
@@ -62,6 +68,7 @@ class AdmissionMiddleware:
             )
 
     def _limited(self, receive: Receive) -> Receive:
+        """Wrap `receive` to enforce the size limit, whatever length was stated, and a timeout."""
         size, uploading = 0, True
 
         async def limited() -> Message:

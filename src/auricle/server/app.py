@@ -1,4 +1,4 @@
-"""The application: its routes, and the small ones themselves."""
+"""The FastAPI application, with the routes that take no audio."""
 
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from auricle.server.service import Service
 
 
 def create_app(service: Service) -> FastAPI:
+    """Build the application that serves the models of `service` on every route."""
     # FastAPI's own pages would load scripts from the internet.
     app = FastAPI(openapi_url=None)
     app.state.service = service
@@ -26,11 +27,11 @@ def create_app(service: Service) -> FastAPI:
     page = Path(__file__).with_name("upload.html").read_text("utf-8")
 
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> Response:
+    async def http_error(_: Request, error: HTTPException) -> Response:
         return RequestError.of(error).response()
 
     @app.get("/")
-    async def upload() -> Response:
+    async def upload_page() -> Response:
         return HTMLResponse(page)
 
     @app.get("/health")
@@ -45,16 +46,16 @@ def create_app(service: Service) -> FastAPI:
     async def models() -> dict[str, Any]:
         return {
             "object": "list",
-            "data": [_model(name) for name in (service.model, *OPENAI_MODELS)],
+            "data": [_model_json(name) for name in (service.model, *OPENAI_MODELS)],
         }
 
     @app.get("/v1/models/{name:path}")
     async def model(name: str) -> dict[str, Any]:
         check_model(name, service)
-        return _model(name)
+        return _model_json(name)
 
     return app
 
 
-def _model(name: str) -> dict[str, Any]:
+def _model_json(name: str) -> dict[str, Any]:
     return {"id": name, "object": "model", "created": 0, "owned_by": "auricle"}

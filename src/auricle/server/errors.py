@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from auricle.errors import AudioError, OptionError
 
 CLIENT_LEFT = 499
+"""nginx's status for a request whose client went away. Only the metrics see it."""
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -20,6 +21,8 @@ _HEADERS = {
 
 
 class RequestError(Exception):
+    """A failed request: its HTTP `status`, and OpenAI's error `code` and faulty `param`."""
+
     def __init__(
         self, status: int, message: str, code: str | None = None, param: str | None = None
     ) -> None:
@@ -28,6 +31,7 @@ class RequestError(Exception):
 
     @classmethod
     def of(cls, error: Exception) -> "RequestError":
+        """Turn any exception into one. An unexpected one is logged, and hidden behind a 500."""
         match error:
             case RequestError():
                 return error
@@ -44,6 +48,7 @@ class RequestError(Exception):
 
     @property
     def body(self) -> dict[str, Any]:
+        """The error as JSON, for a response, an event or a WebSocket message."""
         kind = _TYPES.get(self.status, "invalid_request_error")
         message = str(self).encode(errors="replace").decode()
         return {
@@ -51,4 +56,5 @@ class RequestError(Exception):
         }
 
     def response(self) -> JSONResponse:
+        """The error as an HTTP response, with the headers that go with its status."""
         return JSONResponse(self.body, self.status, _HEADERS.get(self.status))

@@ -1,4 +1,4 @@
-"""An answer as server-sent events."""
+"""A response as server-sent events."""
 
 import asyncio
 import json
@@ -10,27 +10,30 @@ from starlette.types import Receive, Scope, Send
 
 from auricle.server.errors import RequestError
 from auricle.server.responses import Json
-from auricle.server.service import Service, Task
+from auricle.server.service import RequestContext, Service
 
 Emit = Callable[[Json], object]
 
 
-class _Events(StreamingResponse):
+class _EventResponse(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self.stream_response(send)  # `Service.run` is the one that waits for a disconnect.
 
 
-async def streamed(
-    request: Request, service: Service, work: Callable[[Task, Emit], None]
+async def event_stream(
+    request: Request, service: Service, work: Callable[[RequestContext, Emit], None]
 ) -> StreamingResponse:
-    """Starts with the first event, so that a fault before it still gets its own status."""
+    """Run `work` on a worker thread, and send each event that it emits to the client.
+
+    The response starts with the first event, so an error before that still gets its own status.
+    """
     queue: asyncio.Queue[Json | None] = asyncio.Queue()
     loop = asyncio.get_running_loop()
 
     def emit(event: Json) -> None:
         loop.call_soon_threadsafe(queue.put_nowait, event)
 
-    running = asyncio.ensure_future(service.run(request, lambda task: work(task, emit)))
+    running = asyncio.ensure_future(service.run(request, lambda context: work(context, emit)))
     running.add_done_callback(lambda _: queue.put_nowait(None))
     request.state.cleanup.push_async_callback(asyncio.wait, [running])
     if (first := await queue.get()) is None:
@@ -44,4 +47,4 @@ async def streamed(
             yield f"data: {json.dumps(RequestError.of(error).body)}\n\n"
         yield "data: [DONE]\n\n"
 
-    return _Events(lines(first), 200, {"Cache-Control": "no-cache"}, "text/event-stream")
+    return _EventResponse(lines(first), 200, {"Cache-Control": "no-cache"}, "text/event-stream")

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import IO, Any, Self
 
 from starlette.concurrency import run_in_threadpool
@@ -13,7 +13,8 @@ from starlette.requests import Request
 from auricle.audio.recording import open_recording
 from auricle.base.files import named
 from auricle.base.text import one_line
-from auricle.options import Task, TranscribeOptions, checked_name, declarations, resolve
+from auricle.errors import OptionError
+from auricle.options import Task, TranscribeOptions, checked_name, declarations, from_text, resolve
 from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
@@ -24,28 +25,35 @@ OPENAI_MODELS = (
     "gpt-4o-mini-transcribe",
     "gpt-4o-transcribe-diarize",
 )
-_MOST_FIELDS, _MOST_FIELD_BYTES, _MOST_KNOWN = 256, 4 * 2**20, 8
+"""The names that OpenAI's clients send. Each stands for the model that is loaded."""
+# Fields are held in memory, and the largest is a known speaker's reference as a data: URL.
+_MOST_FIELDS, _MOST_FIELD_BYTES = 256, 4 * 2**20
+_MOST_KNOWN_SPEAKERS = 8
+_MOST_NAME_CHARACTERS = 200
 
 
 def check_model(name: str, service: Service) -> None:
-    """A name only ever stands for the model that is loaded."""
+    """Raise a 404 unless `name`, less any date, is the loaded model's or one of OpenAI's."""
     if re.sub(r"-\d{4}-\d\d-\d\d$", "", name) not in (*OPENAI_MODELS, service.model):
         message = f"the model {name[:100]!r} is not served; use {service.model} or whisper-1"
         raise RequestError(404, message, "model_not_found", "model")
 
 
-class Form:
+class UploadForm:
+    """A multipart form with a recording. A wrong field raises a `RequestError` that names it."""
+
     def __init__(self, fields: FormData) -> None:
         self._fields = fields
         if not isinstance(upload := fields.get("file"), UploadFile):
             raise RequestError(400, "the form needs a recording, as file", "missing_value", "file")
-        self.name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "file"
+        name = one_line(re.split(r"[/\\]", upload.filename or "")[-1])
+        self.name = name[-_MOST_NAME_CHARACTERS:] or "file"
         self.file = named(upload.file, self.name)
-        self.track = self._whole("track")
+        self.track: int | None = self.value("track", int)
 
     @classmethod
     async def read(cls, request: Request, service: Service) -> Self:
-        """What is no audio, or says that it is too long, is refused at once."""
+        """Receive a request's form. A file that is no audio, or is said to be too long, raises."""
         parts = request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=_MOST_FIELD_BYTES)
         form = cls(await request.state.cleanup.enter_async_context(parts))
 
@@ -57,27 +65,30 @@ class Form:
         return form
 
     def texts(self, name: str) -> list[str]:
+        """The non-empty values of a field, which OpenAI's clients call `name[]` if it is a list."""
         values = (*self._fields.getlist(f"{name}[]"), *self._fields.getlist(name))
         return [value for value in values if isinstance(value, str) and value]
 
     def text(self, name: str, default: str = "") -> str:
+        """The first non-empty value of a field."""
         return next(iter(self.texts(name)), default)
 
     def choices(self, name: str, among: Sequence[str]) -> list[str]:
-        """The first of `among` is the default."""
+        """The values of a field, which must be `among` these. The first of those is the default."""
         if wrong := [value for value in self.texts(name) if value not in among]:
             message = f"{name} must be one of {', '.join(among)}, not {wrong[0][:100]!r}"
             raise RequestError(400, message, "invalid_value", name)
         return self.texts(name) or [among[0]]
 
-    def flag(self, name: str) -> bool:
-        return self.choices(name, ("false", "true", "False", "True", "0", "1"))[0] in (
-            "true",
-            "True",
-            "1",
-        )
+    def value(self, name: str, kind: type) -> Any:
+        """The first value of a field as a `bool`, an `int` or a `str`. None if it is absent."""
+        try:
+            return next(iter([from_text(name, text, kind) for text in self.texts(name)]), None)
+        except OptionError as error:
+            raise RequestError(400, str(error), "invalid_value", name) from None
 
     def number(self, name: str, default: float, least: float, most: float) -> float:
+        """The value of a field that must be a number from `least` to `most`."""
         try:
             if least <= (value := float(self.text(name, str(default)))) <= most:
                 return value
@@ -87,25 +98,16 @@ class Form:
             400, f"{name} must be a number from {least} to {most}", "invalid_value", name
         )
 
-    def _whole(self, name: str) -> int | None:
-        if not (text := self.text(name).strip()):
-            return None
-        if not re.fullmatch(r"[0-9]{1,4}", text):
-            raise RequestError(400, f"{name} must be a whole number", "invalid_value", name)
-        return int(text)
+    def options(self, task: Task, *, with_speakers: bool) -> TranscribeOptions:
+        """The options of the recording, as the form sets them by our names or by OpenAI's.
 
-    def keywords(self, task: Task, *, with_speakers: bool) -> TranscribeOptions:
-        """The options that the form sets, by their own names or by OpenAI's."""
+        `with_speakers` says whether speakers are told apart if the form does not.
+        """
         self.number("temperature", 0, 0, 1)  # Nothing is sampled, so it changes nothing.
         if self.texts("include"):
             raise RequestError(400, "logprobs are not offered", "unsupported_value", "include")
-        readers: dict[type, Callable[[str], Any]] = {
-            bool: self.flag,
-            int: self._whole,
-            str: self.text,
-        }
         given = {
-            name: readers[option.text_type](name)
+            name: self.value(name, option.text_type)
             for name, option in declarations(TranscribeOptions).items()
             if option.in_requests and self.texts(name)
         }
@@ -115,10 +117,12 @@ class Form:
         return resolve({"task": task, "speakers": "auto" if with_speakers else "off", **given})
 
     def known_speakers(self) -> dict[str, list[IO[bytes]]]:
+        """For each known speaker's name, the recordings that its `data:` URLs hold."""
         param = "known_speaker_references"
         names, references = self.texts("known_speaker_names"), self.texts(param)
-        if len(names) != len(references) or len(names) > _MOST_KNOWN:
-            message = f"give one reference for each known speaker's name, and at most {_MOST_KNOWN}"
+        if len(names) != len(references) or len(names) > _MOST_KNOWN_SPEAKERS:
+            most = _MOST_KNOWN_SPEAKERS
+            message = f"give one reference for each known speaker's name, and at most {most}"
             raise RequestError(400, message, "invalid_value", param)
         known: dict[str, list[IO[bytes]]] = {}
         for name, url in zip(map(checked_name, names), references, strict=True):

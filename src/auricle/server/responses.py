@@ -15,14 +15,17 @@ from auricle.transcript import Segment, Transcript
 Json = dict[str, Any]
 # Proxies take no more than 4 kB of headers.
 _MOST_HEADER_BYTES = 3000
+# The floor of a word's probability, as 0 has no logarithm.
+_LEAST_PROBABILITY = 1e-4
 
 
 def warnings_field(warnings: Sequence[str]) -> Json:
+    """The field `warnings` to merge into a JSON body. Empty if there are none."""
     return {"warnings": list(warnings)} if warnings else {}
 
 
 def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
-    """The same list for answers that are not JSON. Those that do not fit are counted."""
+    """The header that lists the warnings as JSON. Those that do not fit are only counted."""
     kept = len(warnings)
     while True:
         left = [f"and {len(warnings) - kept} more warnings"] if kept < len(warnings) else []
@@ -32,24 +35,26 @@ def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
 
 
 def plain_json(transcript: Transcript) -> Json:
+    """The body for the format `json`: the text, and the audio's length in whole seconds."""
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
     return {"text": transcript.text, "usage": usage} | warnings_field(transcript.warnings)
 
 
 def verbose_json(transcript: Transcript, task: str, granularities: Collection[str]) -> Json:
+    """The body for `verbose_json`, with times in seconds for each "segment", "word" or both."""
     language = "english" if task == "translate" else LANGUAGES.get(transcript.language or "", "")
-    answer = {"task": task, "language": language, "duration": transcript.duration}
-    answer |= plain_json(transcript)
+    body = {"task": task, "language": language, "duration": transcript.duration}
+    body |= plain_json(transcript)
     if "segment" in granularities:
-        answer["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
+        body["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
     if "word" in granularities:
         words = transcript.words
-        answer["words"] = [{"word": x.word.strip(), "start": x.start, "end": x.end} for x in words]
-    return answer
+        body["words"] = [{"word": x.word.strip(), "start": x.start, "end": x.end} for x in words]
+    return body
 
 
 def diarized_json(transcript: Transcript, known: Collection[str]) -> Json:
-    """Speakers who are not `known` by name are A, B and so on."""
+    """The body for `diarized_json`. Speakers who are not `known` by name are A, B and so on."""
     letters = (letter for letter in _letters() if letter not in known)
     names = {name: name if name in known else next(letters) for name in transcript.speakers}
     segments = [
@@ -64,16 +69,13 @@ def diarized_json(transcript: Transcript, known: Collection[str]) -> Json:
         }
         for number, segment in enumerate(transcript.segments)
     ]
-    return {
-        "task": "transcribe",
-        "duration": transcript.duration,
-        "segments": segments,
-    } | plain_json(transcript)
+    body = {"task": "transcribe", "duration": transcript.duration, "segments": segments}
+    return body | plain_json(transcript)
 
 
 def _segment(number: int, segment: Segment) -> Json:
     text = segment.text.encode(errors="replace")
-    logs = [math.log(max(word.probability, 1e-4)) for word in segment.words]
+    logs = [math.log(max(word.probability, _LEAST_PROBABILITY)) for word in segment.words]
     return {
         "id": number,
         "seek": 0,
@@ -96,4 +98,5 @@ def _emotion(segment: Segment) -> Json:
 
 
 def _letters() -> Iterator[str]:
+    """A to Z, then AA, AB and so on, without end."""
     return ("".join(x) for length in count(1) for x in product(ascii_uppercase, repeat=length))

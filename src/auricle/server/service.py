@@ -28,14 +28,22 @@ _SAMPLES_A_SECOND = 96_000
 
 @dataclass(frozen=True)
 class Limits:
+    """How much the server takes on. Past a limit, a request gets 413 or 429."""
+
     upload_bytes: int
     seconds: float
+    """The length of the longest recording."""
     queue: int
+    """Requests that may wait for a worker."""
     live: int
+    """Live streams at once."""
     workers: int
+    """Requests that are worked on at once."""
 
 
 class Metrics:
+    """The Prometheus metrics of one server, in a registry of their own."""
+
     def __init__(self) -> None:
         self.registry = own = CollectorRegistry()
         ProcessCollector(registry=own)
@@ -52,36 +60,38 @@ class Metrics:
         self.live = Gauge("auricle_live_streams", "Open now.", registry=own)
 
 
-class Task:
-    """One request's work, as its thread sees it."""
+class RequestContext:
+    """What a request's worker thread uses to keep to the limits, and to stop if the client left."""
 
     def __init__(self, service: "Service") -> None:
         self._service, self.abandoned = service, threading.Event()
 
-    def check(self, *_: object) -> None:
-        """Stop the work if its client has left."""
+    def raise_if_abandoned(self, *_: object) -> None:
+        """Raise `ClientDisconnect` if the client has left. It also serves as `on_progress`."""
         if self.abandoned.is_set():
             raise ClientDisconnect
 
     @contextmanager
-    def opened(self, file: IO[bytes], track: int | None = None) -> Iterator[Recording]:
-        """A recording that keeps to the limits and to `check`, also where nobody speaks."""
+    def open_recording(self, file: IO[bytes], track: int | None = None) -> Iterator[Recording]:
+        """Open an upload so that each block checks its length and the client, even in silence."""
         file.seek(0)
         with open_recording(file, track=track) as recording:
             self._service.check_length(recording.stated_seconds or 0, recording.name)
-            recording.guard(lambda blocks: self._watched(blocks, recording.name))
+            recording.guard(lambda blocks: self._checked_blocks(blocks, recording.name))
             yield recording
 
-    def _watched(self, blocks: Iterable[Block], name: str) -> Iterator[Block]:
+    def _checked_blocks(self, blocks: Iterable[Block], name: str) -> Iterator[Block]:
         seconds = 0.0
         for block in blocks:
-            self.check()
+            self.raise_if_abandoned()
             seconds += max(len(block.samples) / block.rate, block.samples.size / _SAMPLES_A_SECOND)
             self._service.check_length(seconds, name)
             yield block
 
 
 class Service:
+    """The models, the worker threads, the limits and the metrics. The models load at once."""
+
     def __init__(self, models: ModelOptions, limits: Limits, access: Access) -> None:
         self.limits, self.access, self.metrics = limits, access, Metrics()
         model = os.fspath(models["model"])
@@ -89,33 +99,37 @@ class Service:
         self.pipeline = Pipeline(**models)
         self.pipeline.prepare(emotion=True)
         self.denoiser = Denoiser()
-        self.live_room = asyncio.Semaphore(limits.live)
+        self.live_slots = asyncio.Semaphore(limits.live)
         self.live_streams: set[object] = set()
-        """Those that have yet to send their last message."""
+        """The live streams that have yet to send their last message."""
         self.stopping = asyncio.Event()
         self._pool = ThreadPoolExecutor(limits.workers, "auricle")
 
     def check_length(self, seconds: float, name: str) -> None:
+        """Raise a 413 if the recording `name` is longer than the limit."""
         if seconds > self.limits.seconds:
             limit = f"{self.limits.seconds / 60:g} minutes, or fewer beyond 48 kHz stereo"
             raise RequestError(
                 413, f"{name}: longer than the limit of {limit}", "audio_too_long", "file"
             )
 
-    async def run(self, request: Request, work: Callable[[Task], T]) -> T:
-        """Do `work` in its turn, for a request whose body has been read.
+    async def run(self, request: Request, work: Callable[[RequestContext], T]) -> T:
+        """Do `work` on a worker thread when one is free, for a request whose body has been read.
 
-        If the client leaves, it is dropped or stopped. This never returns while it still runs.
+        If the client leaves, the work is dropped or stopped. This never returns while it runs.
         """
-        task = Task(self)
-        submitted = self._pool.submit(work, task)
-        result, left = asyncio.wrap_future(submitted), asyncio.ensure_future(request.receive())
+        context = RequestContext(self)
+        submitted = self._pool.submit(work, context)
+        result, disconnect = (
+            asyncio.wrap_future(submitted),
+            asyncio.ensure_future(request.receive()),
+        )
         try:
-            either: list[asyncio.Future[Any]] = [result, left]
+            either: list[asyncio.Future[Any]] = [result, disconnect]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            left.cancel()
-            task.abandoned.set()
+            disconnect.cancel()
+            context.abandoned.set()
         if submitted.cancel():
             raise ClientDisconnect
         return await result

@@ -1,4 +1,4 @@
-"""Listening, until a signal lets the running requests and live streams finish."""
+"""Running the server on a socket, until a signal lets its requests and live streams finish."""
 
 import asyncio
 import signal
@@ -16,13 +16,16 @@ _MOST_MESSAGE_BYTES = 4 * 2**20
 _POLL_SECONDS = 0.2
 
 
-def bound(host: str, port: int, access: Access) -> socket.socket:
-    """Ask for this first, as an address should be refused before the models load."""
+def bind(host: str, port: int, access: Access) -> socket.socket:
+    """Open the listening socket, if `access` allows the address.
+
+    Call it before the models load, so that a wrong address is refused at once.
+    """
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         found = socket.getaddrinfo(host or None, port, family, flags=socket.AI_PASSIVE)
         address = found[0][4]
-        access.listen_at(host, str(address[0]))
+        access.check_address(host, str(address[0]))
         return socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", error)
@@ -45,13 +48,14 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def run(service: Service, listener: socket.socket, say: Callable[[str], None]) -> None:
-    host, port = listener.getsockname()[:2]
+def serve(service: Service, listening: socket.socket, announce: Callable[[str], None]) -> None:
+    """Serve on the `listening` socket until SIGTERM or Ctrl-C. `announce` is told the URL."""
+    host, port = listening.getsockname()[:2]
     server = _Server(service)
     # Uvicorn raises the signal again once it has shut down, and that is no failure.
     previous = signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
     try:
-        say(f"serving {service.model} at http://{f'[{host}]' if ':' in host else host}:{port}")
-        server.run([listener])
+        announce(f"serving {service.model} at http://{f'[{host}]' if ':' in host else host}:{port}")
+        server.run([listening])
     finally:
         signal.signal(signal.SIGTERM, previous)
