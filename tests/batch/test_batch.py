@@ -19,7 +19,7 @@ from tests.helpers import lines, write_media
 
 BATCH = [sys.executable, "-m", "auricle", "batch"]
 OPTIONS = ["-f", "json,srt", "--threads", "1", "--language", "en"]
-pytestmark = pytest.mark.filterwarnings("ignore:.*left out")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*left out")]
 
 
 def outputs(folder):
@@ -93,13 +93,13 @@ def test_ray_gives_the_same_results_though_a_worker_is_killed(recordings, resume
 def test_other_settings_and_a_second_job_are_refused(recordings, resumed):
     items = find_items(recordings)
     with pytest.raises(OptionError, match="another model"):
-        job.run(items, BatchConfig(resumed[0], model="tiny"))
+        job.run(items, BatchConfig(resumed[0], models={"model": "tiny"}))
     with FileLock(resumed[0] / ".batch-lock"), pytest.raises(OptionError, match="another batch"):
         job.run(items, BatchConfig(resumed[0]))
 
 
 def test_a_file_that_keeps_killing_its_worker_is_given_up(recordings, tmp_path):
-    item, work = find_items(recordings)[0], BatchConfig(tmp_path)
-    work.tally(item).write_bytes(b"...")
-    assert "died 3 times" in Worker(work, most_deaths=3)(item).error
-    assert work.deaths(item) == 0
+    item, config = find_items(recordings)[0], BatchConfig(tmp_path)
+    config.start_marker(item).write_bytes(b"...")
+    assert "died 3 times" in Worker(config, most_crashes=3)(item).error
+    assert config.crashes(item) == 0

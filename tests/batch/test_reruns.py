@@ -29,9 +29,11 @@ def batch(tmp_path, tiny, monkeypatch):
     def run(source, formats="json", **keywords):
         run.outcomes, run.recognised = [], []
         keywords = {"language": "en", "speakers": "off", **keywords}
-        work = BatchConfig(tmp_path / "out", tuple(formats.split(",")), "tiny", keywords=keywords)
+        config = BatchConfig(
+            tmp_path / "out", tuple(formats.split(",")), {"model": "tiny"}, keywords
+        )
         items = find_items(tmp_path / source)
-        summary = job.run(items, work, on_outcome=lambda x, *_: run.outcomes.append(x))
+        summary = job.run(items, config, on_outcome=lambda x, *_: run.outcomes.append(x))
         return summary.done, summary.skipped, summary.failed
 
     def transcribe(path, **keywords):

@@ -35,7 +35,7 @@ def run(*arguments):
     return result.stdout, [str(warning.message) for warning in caught]
 
 
-def said(text):
+def transcript_of(text):
     return Transcript((Segment(0, 1, text),), (Turn(0, 1, "Ann"),))
 
 
@@ -49,7 +49,7 @@ def transcribe(tmp_path, monkeypatch):
     monkeypatch.setattr("auricle.pipeline.pipeline.Pipeline.prepare", lambda *_, **__: None)
     monkeypatch.setattr(
         "auricle.pipeline.pipeline.Pipeline.transcribe",
-        lambda _, file, **__: said((tmp_path / file).read_text()),
+        lambda _, file, **__: transcript_of((tmp_path / file).read_text()),
     )
     for day in ("mon", "tue"):
         (tmp_path / day).mkdir()
@@ -79,7 +79,7 @@ def test_another_recording_with_the_same_stem_keeps_its_outputs(transcribe, tmp_
 
 def test_converting_a_corrected_transcript_renews_its_other_formats(transcribe, tmp_path):
     transcribe("mon/call.wav", "-o", "out", "-f", "json,txt")
-    said("corrected").save(path := tmp_path / "out/call.json")
+    transcript_of("corrected").save(path := tmp_path / "out/call.json")
     path.write_text(corrected := json.dumps(json.loads(path.read_text()) | {"note": "mine"}))
     assert run("convert", path, "-o", "out", "-f", "txt")[1] == []
     assert (tmp_path / "out/call.txt").read_text() == "corrected\n"
@@ -145,13 +145,13 @@ def test_a_dash_is_refused_where_nothing_can_be_printed(command, tmp_path):
     assert not (tmp_path / "-").exists()
 
 
-def test_any_command_expires_old_journals(own_cache, tmp_path):
-    (journal := own_cache / "unfinished" / "-".join(["a" * 32] * 3)).mkdir(parents=True)
-    said("Hello.").save(tmp_path / "a.json")
+def test_any_command_expires_old_resume_folders(own_cache, tmp_path):
+    (folder := own_cache / "unfinished" / "-".join(["a" * 32] * 3)).mkdir(parents=True)
+    transcript_of("Hello.").save(tmp_path / "a.json")
     for days, kept in ((6, True), (8, False)):
-        os.utime(journal, (time.time() - days * 86_400,) * 2)
+        os.utime(folder, (time.time() - days * 86_400,) * 2)
         run("convert", "a.json")
-        assert journal.exists() == kept
+        assert folder.exists() == kept
 
 
 def test_c_code_replaces_only_itself(tmp_path):
@@ -165,7 +165,7 @@ def test_c_code_replaces_only_itself(tmp_path):
 
 def test_patterns_are_expanded_on_windows_and_names_are_not(tmp_path, monkeypatch, capsys):
     for name in ("a1.json", "a[1].json", "b1.json", "b2.json"):
-        said(name).save(tmp_path / name)
+        transcript_of(name).save(tmp_path / name)
     for module in ("typer.core", "auricle.cli.commands"):
         monkeypatch.setattr(f"{module}.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr("sys.argv", ["auricle", "convert", "a[1].json", "b*.json"])

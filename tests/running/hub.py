@@ -18,7 +18,7 @@ _SPECIAL = "endoftext startoftranscript en translate transcribe startofprev nosp
 
 
 def write_whisper(folder, says=""):
-    """Its encoder is random. Its decoder spells `says`, by position alone, whatever it hears."""
+    """Its encoder is random. Its decoder spells `says`, by position alone, whatever the audio."""
     letters = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({letter: n for n, letter in enumerate(letters)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

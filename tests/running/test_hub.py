@@ -11,9 +11,11 @@ import pytest
 from tests.running.checks import FROM_THE_HUB
 from tests.running.hub import serving
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
-def refusing(status, code=None):
+def failing_hub(status, code=None):
     """A hub or a proxy on loopback that has one answer to everything."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -88,13 +90,13 @@ def zero_the_middle(path):
         (503, None, "HTTP 503"),
     ],
 )
-def test_a_refusal_is_named(run, command, tmp_path, status, code, cause):
-    with refusing(status, code) as address:
+def test_an_http_error_is_named(run, command, tmp_path, status, code, cause):
+    with failing_hub(status, code) as address:
         assert cause in failure(run(tmp_path, *command, before=at(address)))
 
 
-def test_a_proxys_refusal_is_named(run, command, tmp_path):
-    with refusing(407) as proxy:
+def test_a_proxy_that_refuses_is_named(run, command, tmp_path):
+    with failing_hub(407) as proxy:
         hub = at(proxy.replace("http:", "https:"))
         assert "proxy refused" in failure(
             run(tmp_path, *command, before=hub, env={"HTTPS_PROXY": proxy})

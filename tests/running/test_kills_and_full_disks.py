@@ -13,6 +13,7 @@ from tests.helpers import lines, write_media
 from tests.running.checks import FROM_THE_HUB, WORDS_ONLY, contents, kill, moments, refusal
 
 OLD = b"what was there"
+pytestmark = pytest.mark.slow
 
 
 def entries(folder):

@@ -8,6 +8,7 @@ import pytest
 from tests.running.checks import WORDS_ONLY
 
 HUGE, CAP = 8 * 2**30, 2**30
+pytestmark = pytest.mark.slow
 
 
 def sparse(path, size=HUGE, head=b""):

@@ -8,6 +8,8 @@ from tests.running.checks import WORDS_ONLY, contents
 from tests.running.forking import Launcher
 from tests.running.hub import MODEL, write_whisper
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cold_start_uses_one_core_and_no_network(environment, base, clip, tmp_path):
     """From the first import on, with every model that a transcript can need."""

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from auricle import Pipeline
-from auricle.asr.whisper.model import Whisper
+from auricle.audio.recording import read_audio
 from auricle.pipeline import pipeline
-from tests.helpers import EXAMPLE, read_audio, write_media
+from auricle.pipeline.stages import Stages
+from tests.helpers import EXAMPLE, write_media
 
 KEYWORDS = {"emotion": True, "language": "en"}
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -26,8 +28,8 @@ def interrupted(tmp_path, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         model.transcribe(path, on_progress=interrupt, **KEYWORDS)
-    encoded, encode = [], Whisper.encode
-    monkeypatch.setattr(Whisper, "encode", lambda *given: encoded.append(1) or encode(*given))
+    encoded, encode = [], Stages.encode
+    monkeypatch.setattr(Stages, "encode", lambda *given: encoded.append(1) or encode(*given))
     return model, path, encoded
 
 

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 WHILE_WRITING = """
 import signal
 from auricle.audio import writing

@@ -1,12 +1,12 @@
 import socket
 
 import pytest
-from auricle.server.refusals import Refusal
 from starlette.requests import HTTPConnection
 
 from auricle.errors import AuricleError, OptionError
 from auricle.server.access import Access
-from auricle.server.serving import bound
+from auricle.server.errors import RequestError
+from auricle.server.serving import bind
 
 PROXIED = {"hosts": ["Speech.example.test"]}
 
@@ -16,8 +16,8 @@ def status(host, origin=None, **settings):
     headers = [(name, value.encode()) for name, value in given.items() if value is not None]
     try:
         Access(None, **settings).check(HTTPConnection({"type": "http", "headers": headers}))
-    except Refusal as refusal:
-        return refusal.status
+    except RequestError as error:
+        return error.status
     return 200
 
 
@@ -52,10 +52,10 @@ def test_an_operator_can_allow_names_and_addresses():
 def test_beyond_loopback_it_starts_only_with_a_key_or_consent(host, monkeypatch):
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: "listening")
     with pytest.raises(OptionError, match="--api-key"):
-        bound(host, 0, Access(None, **PROXIED))
-    assert bound(host, 0, Access("key")) == bound(host, 0, Access(None, keyless=True))
+        bind(host, 0, Access(None, **PROXIED))
+    assert bind(host, 0, Access("key")) == bind(host, 0, Access(None, keyless=True))
 
 
 def test_a_taken_port_is_named():
-    with bound("localhost", 0, Access(None)) as taken, pytest.raises(AuricleError, match="in use"):
-        bound(*taken.getsockname(), Access(None))
+    with bind("localhost", 0, Access(None)) as taken, pytest.raises(AuricleError, match="in use"):
+        bind(*taken.getsockname(), Access(None))

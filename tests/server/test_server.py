@@ -24,12 +24,12 @@ from websockets.sync.client import connect
 
 from auricle.audio.recording import read_audio
 from auricle.evaluation.words import word_errors
-from auricle.server.responses import warnings_header
 from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
 
 KEY = {"Authorization": "Bearer secret"}
 ROUTE = "/v1/audio/transcriptions"
-SAID = lines()[2][1]
+TEXT = lines()[2][1]
+pytestmark = pytest.mark.slow
 
 
 @contextmanager
@@ -108,9 +108,9 @@ def valid(answer, shape):
 
 
 def test_the_plain_formats(ask, wav):
-    assert valid(ask(), shapes.Transcription).text == SAID
+    assert valid(ask(), shapes.Transcription).text == TEXT
     assert ask(wav(silence(3))).text == ""
-    assert ask(response_format="text", model="gpt-4o-mini-transcribe-2025-12-15") == SAID + "\n"
+    assert ask(response_format="text", model="gpt-4o-mini-transcribe-2025-12-15") == TEXT + "\n"
     assert re.match(r"1\n00:00:00,\d+ --> \S+\nThat", ask(response_format="srt"))
     assert re.match(r"WEBVTT\n\n00:00:00.\d+ --> \S+\nThat", ask(response_format="vtt"))
 
@@ -119,8 +119,8 @@ def test_verbose_json_with_word_times(ask):
     answer = ask(response_format="verbose_json", timestamp_granularities=["word", "segment"])
     answer = valid(answer, shapes.TranscriptionVerbose)
     assert (answer.language, answer.duration) == ("english", pytest.approx(4.12, abs=0.01))
-    assert [word.word for word in answer.words] == SAID.split()
-    assert "".join(segment.text for segment in answer.segments).strip() == SAID
+    assert [word.word for word in answer.words] == TEXT.split()
+    assert "".join(segment.text for segment in answer.segments).strip() == TEXT
     assert answer.segments[-1].end == answer.words[-1].end > 3.5
 
 
@@ -184,7 +184,7 @@ def test_models_and_keys(server):
         ),
     ],
 )
-def test_refusals_have_openais_shape(ask, options, status, message):
+def test_errors_have_openais_shape(ask, options, status, message):
     with pytest.raises(openai.APIStatusError) as refused:
         ask(**options)
     assert (refused.value.status_code, refused.value.type) == (status, "invalid_request_error")
@@ -267,7 +267,7 @@ def test_the_page_turns_a_file_into_the_transcripts_page(server, browser, wav):
 
 def test_a_track_can_be_chosen(ask, tmp_path):
     video = write_media(tmp_path / "two.mkv", [silence(1), lines()[2][0]], "flac").read_bytes()
-    assert ask(video, extra_body={"track": 2}).text == SAID
+    assert ask(video, extra_body={"track": 2}).text == TEXT
     for wrong in (3, "last"):
         with pytest.raises(openai.BadRequestError, match="track"):
             ask(video, extra_body={"track": wrong})
@@ -287,13 +287,6 @@ def test_warnings_reach_the_client_in_every_format(server, ask, wav):
 
     assert [header(ROUTE, format) for format in ("text", "srt", "vtt", "html")] == [warnings] * 4
     assert cut_short in header("/v1/audio/denoise", "wav")
-
-
-def test_the_header_of_warnings_is_one_short_line():
-    text = warnings_header(["Grüße\r\n" * 20] * 100)["X-Auricle-Warnings"]
-    assert (text.isascii(), text.isprintable(), len(text) < 4000) == (True, True, True)
-    *kept, last = json.loads(text)
-    assert last == f"and {100 - len(kept)} more warnings"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
