@@ -91,6 +91,7 @@ def compress(
 
 
 def _sizes(name: str, text: str | None) -> tuple[int, ...] | None:
+    """Parse the value of the option `name`, such as 8,8,12 or 8x96."""
     try:
         return None if text is None else tuple(map(int, text.replace("x", ",").split(",")))
     except ValueError as error:

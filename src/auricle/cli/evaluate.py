@@ -72,6 +72,7 @@ def evaluate(
 
 
 def _as_json(scores: "Scores") -> dict[str, Any]:
+    """The scores as `--json` prints them, as shares and not in percent."""
     parts = {"wer": scores.wer, "cpwer": scores.cpwer, "der": scores.der}
     found = {name: x and {"rate": x.rate, **asdict(x)} for name, x in parts.items()}
     return {
@@ -82,6 +83,7 @@ def _as_json(scores: "Scores") -> dict[str, Any]:
 
 
 def _cells(scores: "Scores") -> list[str]:
+    """One row of the table, in the order of `_COLUMNS`."""
     rates = [x.rate if x else None for x in (scores.wer, scores.cpwer, scores.der)]
     rates += asdict(scores.der).values() if scores.der else [None] * 3
     match scores.counts:

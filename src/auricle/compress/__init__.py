@@ -1,4 +1,4 @@
-"""Smaller token tables, without training: TensorSLM's tensor trains, and their rivals.
+"""Smaller token tables, without training: TensorSLM's tensor trains, Tucker, SVD and quantisation.
 
 >>> from auricle import compress
 >>> print(compress.compress_model("distilbert/distilgpt2", "small", ratio=6))
@@ -10,6 +10,7 @@ What works on a matrix needs NumPy alone. What works on a model needs the `compr
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from auricle.compress import energy
 from auricle.compress.basis import Calibration
 from auricle.compress.methods import METHODS, Method, compress_table
 from auricle.compress.rows import with_rows, without_rows
@@ -32,6 +33,7 @@ __all__ = [
     "add_token",
     "compress_model",
     "compress_table",
+    "energy",
     "load",
     "load_tokenizer",
     "remove_token",
@@ -40,14 +42,15 @@ __all__ = [
     "with_rows",
     "without_rows",
 ]
-_HOMES = ("modules", "serialisation", "vocabulary", "whole_model")
+_TORCH_MODULES = ("modules", "serialisation", "vocabulary", "whole_model")
 
 
 def __getattr__(name: str) -> object:
+    """Import the names that need PyTorch on first use."""
     if name in __all__:
         try:
-            for home in _HOMES:
-                if hasattr(module := import_module(f"{__name__}.{home}"), name):
+            for leaf in _TORCH_MODULES:
+                if hasattr(module := import_module(f"{__name__}.{leaf}"), name):
                     return getattr(module, name)
         except ModuleNotFoundError as error:
             raise MissingExtraError("compress", error.name) from error

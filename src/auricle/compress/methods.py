@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import Self, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -15,21 +16,34 @@ from auricle.models.tables.table import Table
 METHODS = ("mixed", "int4", "int8", "float16", "tensor-train", "tucker", "svd")
 AUTO = "auto"
 DEFAULT_RATIOS = {AUTO: 6.0, "mixed": 6.0, "tensor-train": 2.0, "tucker": 2.0, "svd": 2.0}
-"""The other methods have a size of their own."""
+"""The ratio that is taken if none is given. The methods that are absent have a fixed size."""
 MAX_MODES = 16
+"""The most axes of the tensor that a row is reshaped into."""
+
+
+class MethodKeywords(TypedDict, total=False):
+    """The keywords of `compress_model` that make up a `Method`."""
+
+    method: str
+    ratio: float | None
+    error: float | None
+    shape: Shape | None
+    ranks: Shape | None
 
 
 @dataclass(frozen=True)
 class Method:
+    """One of `METHODS`, or `AUTO`, with the size that it must reach. It checks its own fields."""
+
     name: str
     ratio: float | None = None
     """How many times smaller than in float32 the table must be, with all side data."""
     error: float | None = None
-    """For a tensor train, in place of a ratio: the most that a row may lose, as a share of it."""
+    """For a tensor train, in place of a ratio: a row's largest error, as a share of its norm."""
     shape: Shape | None = None
-    """What a tensor train or Tucker folds a row into. Without it, the best is searched for."""
+    """The shape that a tensor train or Tucker gives a row. None searches for the best."""
     ranks: Shape | None = None
-    """For that shape, in place of a ratio."""
+    """The ranks of the decomposition of that shape, in place of a ratio."""
 
     def __post_init__(self) -> None:
         if self.name not in (AUTO, *METHODS):
@@ -53,12 +67,27 @@ class Method:
         ):
             raise OptionError(f"a shape has 2 to {MAX_MODES} sizes above 1, not {self.shape}")
 
+    @classmethod
+    def from_keywords(
+        cls,
+        *,
+        method: str = AUTO,
+        ratio: float | None = None,
+        error: float | None = None,
+        shape: Shape | None = None,
+        ranks: Shape | None = None,
+    ) -> Self:
+        """The method that `MethodKeywords` describe. Any other keyword is a `TypeError`."""
+        return cls(method, ratio, error, shape, ranks)
+
     @property
     def wanted_ratio(self) -> float | None:
+        """The ratio to reach. None if an error, ranks or the method itself fix the size."""
         free = self.ranks is not None or self.error is not None
         return self.ratio or (None if free else DEFAULT_RATIOS.get(self.name))
 
     def scheme(self, dense: DenseTable) -> Scheme:
+        """Decide how this method stores the table, or raise `UnreachableError` for its ratio."""
         ratio = self.wanted_ratio
         max_bytes = dense.matrix.nbytes / ratio if ratio else math.inf
         try:
@@ -89,7 +118,7 @@ def compress_table(
     ranks: Shape | None = None,
     calibration: Calibration | None = None,
 ) -> Table:
-    """Compress (tokens, width) values. The arguments are those of `Method`.
+    """Compress a (tokens, width) matrix into a `Table`. The arguments are those of `Method`.
 
     With a `calibration`, the rows are stored in its basis; without, as the method was published.
     """

@@ -1,4 +1,4 @@
-"""What a model answers, how far compression moves that, and how long it takes."""
+"""How far compression moves a model's outputs, and how long a query takes."""
 
 import math
 import time
@@ -12,9 +12,12 @@ from auricle.compress.generation import Sample, generate
 from auricle.compress.pretrained import Kind, Pretrained
 
 PROMPT_TOKENS = 50
+"""The longest prompt of a query that is timed."""
+# A masked language model is scored on filling in one token in this many.
 _MASK_EVERY = 5
-# A divergence of 0.3 is a perplexity higher by a third. Sure answers move less for the same harm.
-_COLLAPSED: dict[Kind, float] = {
+# The divergence, in nats, from which quality counts as collapsed. 0.3 is a perplexity higher by a
+# third. The confident outputs of the other kinds of model move less for the same harm.
+_COLLAPSE_THRESHOLDS: dict[Kind, float] = {
     "causal": 0.3,
     "masked": 0.3,
     "speech": 0.1,
@@ -25,23 +28,30 @@ _COLLAPSED: dict[Kind, float] = {
 
 @dataclass(frozen=True)
 class Quality:
+    """How well a model does on the held-out samples, by itself and against the original."""
+
     loss: float | None
-    """Nats a token, for a model that predicts tokens."""
+    """The cross-entropy in nats a token. None for a model that does not predict tokens."""
     divergence: float
-    """Kullback-Leibler from the original's answers; for features, one less their cosine."""
+    """The mean KL divergence from the original's outputs; for features, the cosine distance."""
     agreement: float | None
-    """The share of first choices that stay the same."""
+    """The share of top-1 predictions that are the original's. None for features."""
 
     @property
     def perplexity(self) -> float | None:
+        """The exponential of the loss, capped so that it does not overflow."""
         return None if self.loss is None else math.exp(min(self.loss, 700))
 
     def collapsed(self, kind: Kind) -> bool:
-        return not self.divergence < _COLLAPSED[kind]
+        """Whether the divergence is NaN or reaches the threshold for this kind of model."""
+        return not self.divergence < _COLLAPSE_THRESHOLDS[kind]
 
 
 def model_outputs(pretrained: Pretrained, sample: Sample) -> tuple[Tensor, Tensor | None]:
-    """Logits or features, (answers, size), and the tokens that they should be, if any."""
+    """Run the model on a sample, for its (outputs, size) logits or features and their targets.
+
+    The targets are (outputs,) token ids, or None for a model that does not predict tokens.
+    """
     ids = sample.ids[0]
     if pretrained.kind in ("causal", "speech"):
         logits = pretrained.model(**sample.inputs, use_cache=False)[0]
@@ -54,7 +64,7 @@ def model_outputs(pretrained: Pretrained, sample: Sample) -> tuple[Tensor, Tenso
 
 
 class QualityMeter:
-    """Remembers what the model answers now, to compare later answers with."""
+    """Records the model's outputs when it is made, and compares later outputs with those."""
 
     def __init__(self, pretrained: Pretrained, samples: Sequence[Sample]) -> None:
         self._pretrained, self._samples = pretrained, samples
@@ -62,6 +72,7 @@ class QualityMeter:
         self.before = self._quality([found for found, _ in self._original])
 
     def quality(self) -> Quality:
+        """Run the model, with the tables that it has now, and score it against the record."""
         return self._quality(
             [model_outputs(self._pretrained, sample)[0] for sample in self._samples]
         )
@@ -87,7 +98,7 @@ class QualityMeter:
 
 
 def query_seconds(pretrained: Pretrained, sample: Sample, new: int) -> float:
-    """For the sample's start as a prompt, and `new` tokens from a model that writes."""
+    """Time one query: the sample's start as a prompt, and `new` tokens if the model generates."""
     new = min(new, pretrained.max_positions // 2)
     prompt = replace(
         sample, ids=sample.ids[:, : min(PROMPT_TOKENS, pretrained.max_positions - new)]

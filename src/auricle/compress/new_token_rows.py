@@ -1,4 +1,4 @@
-"""Rows for a new word, fitted so that a language model reads it and writes it.
+"""Rows for a new word, fitted so that a language model understands and predicts it.
 
 The mean of a word's pieces is a poor row: the model does not take it for a word, and never
 predicts it. So the rows start from similar rare words, and are trained for a few steps, with the
@@ -30,17 +30,21 @@ _SENTENCES = (
     "What is @?\n@ is a",
     "Copy: I use @ daily.\nI use @ daily",
 )
+# Words and text in which the new token must not be predicted.
 _OTHER_WORDS = ("Marlowe", "tamarind", "Okonkwo", "Jupiter")
 _OTHER_TEXT, _OTHER_TOKENS = Path(__file__).with_name("check.txt"), 128
+# The fit starts from the mean of this many nearest neighbours among this many rarest words.
 _RARE_WORDS, _NEIGHBOURS = 8192, 8
-# The directions in which words differ most tell their grammar, and little about their spelling.
+# The search for neighbours ignores this many principal components, as the directions in which
+# words differ most tell their grammar, and little about their spelling.
 _TOP_COMPONENTS = 24
-# The directions that all hidden states share. A move along them makes a word likelier everywhere.
+# The output rows do not move along this many directions that all hidden states share, as such a
+# move makes a word likelier everywhere.
 _SHARED_COMPONENTS = 4
 _STEPS, _BATCH = 12, 4
-# Adam's first steps, as a share of the spread of a row's values.
+# Adam's first learning rate, as a share of the standard deviation of a row's values.
 _STEP_SIZE = 0.15
-# Of the relative error in the hidden states, against the loss of the repeats.
+# The weight of the relative error in the hidden states, against the cross-entropy of the repeats.
 _STATE_WEIGHT = 5.0
 
 LookUp = Callable[[Tensor], Tensor]
@@ -51,14 +55,16 @@ Tokenise = Callable[[str], list[int]]
 
 @dataclass(frozen=True)
 class _Example:
+    """A sentence that mentions the new word twice, with what the model made of it before."""
+
     ids: Tensor
-    """The new tokens are -1 and -2."""
+    """The sentence's ids, (length,), in which the new tokens are -1 and -2."""
     repeat: int
-    """The place at which the second mention is predicted."""
+    """The position at which the second mention is predicted."""
     states: Tensor
-    """The hidden state at each place, when the word was in pieces."""
+    """(length, width): the hidden state at each position, when the word was in pieces."""
     log_norms: Tensor
-    """The log of the sum of the exponentials of the logits then."""
+    """(length,): the log-sum-exp of the logits of those states."""
 
 
 def initial_rows(
@@ -67,7 +73,7 @@ def initial_rows(
     pieces: Tensor,
     words: Mapping[int, int | None],
 ) -> dict[str, Tensor]:
-    """Where the fit starts: among the rare words that are most like the word's `pieces`.
+    """For each table, (forms, width) rows among the rare words most like the word's `pieces`.
 
     `words` has the vocabulary's words after a space, the rarest last, with their bare forms.
     """
@@ -96,9 +102,9 @@ def fit_rows(
     rows: Mapping[str, Tensor],
     recent_tokens: Sequence[int],
 ) -> dict[str, Tensor]:
-    """Improve `rows`, which holds a row for each of the word's `forms` in each of the tables.
+    """Train `rows`, which holds (forms, width) values for each table, with the model frozen.
 
-    `recent_tokens` are tokens that were added before, and must not be taken for this one.
+    `recent_tokens` were added before, and must not be taken for this one.
     """
     with torch.no_grad():
         examples = [_example(model, tokenise, forms, sentence) for sentence in _SENTENCES]
@@ -128,6 +134,7 @@ def fit_rows(
 
 
 def _loss(model: Model, batch: list[_Example], input_rows: Tensor, output_rows: Tensor) -> Tensor:
+    """The cross-entropy of the repeats, plus the change of the states and the false positives."""
     found = _states(model, [example.ids for example in batch], input_rows)
     before = torch.stack([states[x.repeat] for x, states in zip(batch, found, strict=True)])
     logits = torch.cat([before @ output_rows.T, _logits(model, before)], 1)
@@ -141,11 +148,12 @@ def _loss(model: Model, batch: list[_Example], input_rows: Tensor, output_rows: 
 
 
 def _false_positive_loss(states: Tensor, log_norms: Tensor, output_rows: Tensor) -> Tensor:
-    """The log-likelihood that the old tokens lose to the new ones at these places."""
+    """The log-likelihood that the old tokens lose to the new ones at these (n, width) states."""
     return softplus(states @ output_rows.T - log_norms[:, None]).sum()
 
 
 def _example(model: Model, tokenise: Tokenise, forms: Sequence[str], sentence: str) -> _Example:
+    """Put the word into a sentence at each @, and run the model on it as it was spelled before."""
     old: list[int] = []
     ids: list[int] = []
     positions: list[int] = []  # Where in `old` each of `ids` ends.
@@ -168,7 +176,10 @@ def _example(model: Model, tokenise: Tokenise, forms: Sequence[str], sentence: s
 def _negative_states(
     model: Model, tokenise: Tokenise, word: str, recent_tokens: Sequence[int]
 ) -> tuple[Tensor, Tensor]:
-    """The states and totals in text without the word, also where other words are repeated."""
+    """The hidden states of text without the word, and the log-sum-exp of their logits.
+
+    The text also repeats other words, so that the new one is not predicted at every repeat.
+    """
     others = (other for other in _OTHER_WORDS if other != word)
     texts = [tokenise(x.replace("@", other)) for x, other in zip(_SENTENCES, others, strict=False)]
     for token in recent_tokens:
@@ -181,7 +192,10 @@ def _negative_states(
 
 
 def _states(model: Model, texts: list[Tensor], input_rows: Tensor | None = None) -> list[Tensor]:
-    """Each text's last hidden states. The padding comes after it, so no mask is needed."""
+    """Each text's last hidden states, (length, width). Negative ids take the `input_rows`.
+
+    The padding comes after a text, so no mask is needed.
+    """
     ids, embedding = pad_sequence(texts, batch_first=True), model.get_input_embeddings()
     new = ids < 0
     rows = embedding(torch.where(new, ids.max(), ids))

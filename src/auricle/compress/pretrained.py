@@ -1,4 +1,4 @@
-"""A Transformers model whose tables can be compressed."""
+"""Opening a Transformers model, finding its tables, and swapping compressed ones in."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,9 @@ from auricle.models.tables.folder import Role, Tables, input_table
 Model = Any
 """A `PreTrainedModel`, whose own annotations hide most of what its subclasses have."""
 Tokenizer = Any
+"""A fast tokenizer of Transformers."""
 Kind = Literal["causal", "speech", "masked", "labels", "features"]
+"""What a model outputs: next tokens of text or of speech, masked tokens, classes, or states."""
 
 # Each family's class, where the config names none.
 FAMILIES = {
@@ -41,6 +43,7 @@ _OWNERS = {
     "bert-": "google-bert",
     "whisper-": "openai",
 }
+# The endings of the class names of each kind.
 _KINDS: dict[Kind, tuple[str, ...]] = {
     "causal": ("LMHeadModel", "ForCausalLM"),
     "speech": ("ForConditionalGeneration",),
@@ -52,12 +55,14 @@ _KINDS: dict[Kind, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Pretrained:
+    """A Transformers model of a supported family, and its tokenizer if it has one."""
+
     model: Model
     tokenizer: Tokenizer | None
 
     @classmethod
     def open(cls, name: str | os.PathLike[str]) -> Self:
-        """In float32, from a folder, a hub id or the short name of a Whisper."""
+        """Load an uncompressed model in float32, from a folder, a hub id or a short name."""
         name = _with_owner(name)
         try:
             checkpoint = find_model(name, "try again with a connection")
@@ -79,25 +84,29 @@ class Pretrained:
 
     @property
     def kind(self) -> Kind:
+        """What the model outputs, going by the name of its class."""
         return next(k for k, ends in _KINDS.items() if type(self.model).__name__.endswith(ends))
 
     @property
     def max_positions(self) -> int:
+        """The most tokens that the model, or Whisper's decoder, takes at once."""
         config = self.model.config
         return int(getattr(config, "max_target_positions", 0) or config.max_position_embeddings)
 
     @property
     def vocab_size(self) -> int:
+        """The number of rows in the input embedding."""
         return int(self.model.get_input_embeddings().num_embeddings)
 
     @property
     def tied(self) -> bool:
+        """Whether the output layer has the same weights as the input embedding."""
         head = self.model.get_output_embeddings()
         weight = self.model.get_input_embeddings().weight
         return head is not None and torch.equal(head.weight, weight)
 
     def matrices(self, *, input_only: bool = False) -> dict[Role, torch.Tensor]:
-        """The tables to compress."""
+        """The (tokens, width) weights to compress, by their role."""
         weight, head = self.model.get_input_embeddings().weight, self.model.get_output_embeddings()
         if head is None or input_only:
             return {"input": weight}
@@ -105,7 +114,7 @@ class Pretrained:
 
     @contextmanager
     def with_tables(self, tables: Tables) -> Iterator[None]:
-        """The model with these tables, for a while."""
+        """Run the model with these tables within a `with` block, and with its own after it."""
         embedding, head = self.model.get_input_embeddings(), self.model.get_output_embeddings()
         install_tables(self.model, tables)
         try:
@@ -117,6 +126,7 @@ class Pretrained:
 
 
 def install_tables(model: Model, tables: Tables) -> None:
+    """Replace the model's embedding, and its output layer if a table serves as that, in place."""
     if (table := input_table(tables)) is None:
         return
     model.set_input_embeddings(embedding := TableEmbedding(table))
@@ -126,7 +136,7 @@ def install_tables(model: Model, tables: Tables) -> None:
 
 
 def table_embeddings(model: Model) -> dict[Role, TableEmbedding]:
-    """The compressed tables in a model."""
+    """The modules that hold a model's compressed tables, by their role."""
     embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
     if not isinstance(embedding, TableEmbedding):
         raise OptionError("the model has no compressed table; open it with auricle.compress.load")
@@ -140,6 +150,7 @@ def table_embeddings(model: Model) -> dict[Role, TableEmbedding]:
 
 
 def model_class(config: Mapping[str, Any], where: object) -> Any:
+    """The Transformers class for a config.json. The error for any other model names `where`."""
     family = str(config.get("model_type"))
     if family not in FAMILIES:
         raise ModelError(f"{where}: {family} models are not supported, only {', '.join(FAMILIES)}")
@@ -155,6 +166,7 @@ def model_class(config: Mapping[str, Any], where: object) -> Any:
 
 
 def read_tokenizer(checkpoint: Checkpoint) -> Tokenizer | None:
+    """Load the checkpoint's tokenizer, or return None if it has no tokenizer files."""
     if not any((checkpoint.folder / name).exists() for name in TOKENIZER_FILES):
         return None
     with load_errors(checkpoint.folder):
@@ -165,7 +177,7 @@ def read_tokenizer(checkpoint: Checkpoint) -> Tokenizer | None:
 
 @contextmanager
 def load_errors(where: str | Path | os.PathLike[str]) -> Iterator[None]:
-    """Turn what Transformers raises, which has no common base, into one line."""
+    """Turn whatever Transformers raises, which has no common base, into a one-line `ModelError`."""
     try:
         with quiet_transformers():
             yield
@@ -178,7 +190,7 @@ def load_errors(where: str | Path | os.PathLike[str]) -> Iterator[None]:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Without Transformers' progress bars and advice."""
+    """Turn off Transformers' progress bars and warnings within a `with` block."""
     logging: Any = transformers.logging
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
@@ -192,12 +204,14 @@ def quiet_transformers() -> Iterator[None]:
 
 
 def _with_owner(name: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    """The hub id of a model that is known by a name without an owner, such as gpt2."""
     if not isinstance(name, str) or "/" in name or name in short_names() or Path(name).is_dir():
         return name
     return next((f"{who}/{name}" for start, who in _OWNERS.items() if name.startswith(start)), name)
 
 
 def _from_pretrained(architecture: Any, source: str) -> Model:
+    """Load frozen float32 weights from safetensors, and refuse a model that lacks any."""
     model, loaded = architecture.from_pretrained(
         source, dtype=torch.float32, use_safetensors=True, output_loading_info=True
     )

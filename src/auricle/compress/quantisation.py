@@ -1,4 +1,4 @@
-"""Rounding rows to whole numbers."""
+"""Round-to-nearest quantisation of rows, with a scale for each group of values."""
 
 import numpy as np
 
@@ -6,12 +6,17 @@ from auricle.base.arrays import Floats
 from auricle.models.tables.codes import Integers, pack
 from auricle.models.tables.table import EncodedPart
 
-# The best step for normally distributed values, in standard deviations (Max, 1960).
+# By the number of bits, the best step for normally distributed values, in standard deviations
+# (Max, 1960).
 _STEPS = {2: 0.996, 4: 0.335}
 
 
 def quantise(rows: Floats, code: Integers, *, clip: bool) -> EncodedPart:
-    """To the nearest level. The levels span the largest value, or with `clip`, most values."""
+    """Round (n, width) rows to the nearest level of the code.
+
+    The levels span a group's largest value. With `clip` in 4 bits, and always in 2, they are no
+    further apart than is best for a normal distribution.
+    """
     groups, top = rows.reshape(len(rows), code.groups, -1), 2**code.bits - 1
     steps = np.abs(groups).max(axis=2) / (top - code.zero)
     if code.bits == 2 or (clip and code.bits in _STEPS):

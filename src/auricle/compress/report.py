@@ -5,32 +5,39 @@ from dataclasses import dataclass
 from auricle.compress.metrics import Quality
 
 Change = tuple[float, float]
-"""Before and after."""
+"""A figure before and after compression."""
 
 
 @dataclass(frozen=True)
 class Report:
+    """The sizes, quality and latency of a model before and after. `str` gives the printed table."""
+
     model: str
     method: str
     basis: str
     tables: str
-    """Which ones, in words."""
+    """Which tables were compressed, in words."""
     table_bytes: Change
-    """From float32, to the real bytes with all side data."""
+    """The size of the tables in float32, and compressed with all side data."""
     model_bytes: Change
-    """In memory, where the other weights are float32."""
+    """The size of the model in memory, where the other weights are float32."""
     file_bytes: Change | None
+    """The size of the files of weights. None if the source is not a folder on disk."""
     checked_on: str
+    """The text or speech that quality was measured on, in words."""
     before: Quality
     after: Quality
     collapsed: bool
+    """Whether the divergence is so high that the model should not be relied on."""
     query: str
+    """The query that was timed, in words."""
     query_seconds: Change
     other_methods: dict[str, float]
     """The divergence of each other method that was measured."""
 
     @property
     def ratio(self) -> float:
+        """How many times smaller than in float32 the tables are."""
         return self.table_bytes[0] / self.table_bytes[1]
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Putting rows into a table and taking them out. Other rows are never touched."""
+"""Encoding rows into a table, and removing them. Other rows are never touched."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ from auricle.models.tables.table import (
 
 
 def with_rows(table: Table, ids: Sequence[int], rows: ArrayLike, *, exact: bool = False) -> Table:
-    """A table with these rows replaced, or added at its end. With `exact` they stay in float32."""
+    """A table with (ids, width) rows replaced, or added at its end; with `exact`, in float32."""
     matrix, which = checked_matrix(rows), np.asarray(ids, np.int64)
     if matrix.shape != (len(which), table.width):
         raise OptionError(f"the rows must be ({len(which)}, {table.width}), not {matrix.shape}")
@@ -37,7 +37,7 @@ def with_rows(table: Table, ids: Sequence[int], rows: ArrayLike, *, exact: bool 
 
 
 def without_rows(table: Table, ids: Sequence[int]) -> Table:
-    """A table in which these ids lead nowhere. The others keep their numbers."""
+    """A table in which these ids have no row. All other tokens keep their ids."""
     if not all(0 <= number < len(table) for number in ids):
         raise OptionError(f"ids must be from 0 to {len(table) - 1}")
     places = _places(table, len(table))
@@ -48,6 +48,7 @@ def without_rows(table: Table, ids: Sequence[int]) -> Table:
 
 
 def checked_matrix(rows: ArrayLike) -> Floats:
+    """An array or a tensor as (tokens, width) float32. Refuses other shapes, NaN and infinity."""
     detach = getattr(rows, "detach", None)
     matrix = np.asarray(detach().float().cpu() if detach else rows, np.float32)
     if matrix.ndim != 2 or not matrix.size:
@@ -58,7 +59,7 @@ def checked_matrix(rows: ArrayLike) -> Floats:
 
 
 def store_rows(table: Table, ids: Ints, rows: Floats, form: Form | None) -> Table:
-    """With the rows stored at the end, in `form` or else by the table's rule."""
+    """A table with (ids, width) rows appended for these ids, in `form` or else by its rule."""
     tiers, places = list(table.tiers), _places(table, max(len(table), int(ids.max()) + 1))
     end, points = table.starts[-1], coordinates(table, rows)
     for block in blocks(len(ids), 4 * BLOCK_ROWS):
@@ -73,6 +74,7 @@ def store_rows(table: Table, ids: Ints, rows: Floats, form: Form | None) -> Tabl
 
 
 def encode(rows: Floats, code: Code, *, calibrated: bool = False) -> EncodedPart:
+    """Encode (n, code.width) values. In a `calibrated` basis, quantisation may clip outliers."""
     match code:
         case Plain():
             return EncodedPart(code, {"floats": rows.astype(code.dtype)})
@@ -87,6 +89,7 @@ def encode(rows: Floats, code: Code, *, calibrated: bool = False) -> EncodedPart
 def _encode_tiers(
     table: Table, points: Floats, form: Form | None
 ) -> Iterator[tuple[Ints, tuple[EncodedPart, ...]]]:
+    """Encode (n, coordinates) points. Yields each tier with the indices of the points in it."""
     rule, code = table.rule, table.rule.form[0]
     if form is None and rule.error is not None and isinstance(code, Train):
         yield from ((ids, (part,)) for ids, part in tt_svd_within(points, code.shape, rule.error))
@@ -106,7 +109,7 @@ def _encode_tiers(
 
 
 def _debiased(part: EncodedPart, rows: Floats, weights: Floats) -> EncodedPart:
-    """Scaled so that each row's error is orthogonal to the row.
+    """Rescale each encoded row so that its error is orthogonal to the row.
 
     A least-squares fit is shorter than its row, so the token's logit falls exactly where the
     hidden state points at it: where it is the right answer. Noise in other directions costs less.
@@ -120,6 +123,7 @@ def _debiased(part: EncodedPart, rows: Floats, weights: Floats) -> EncodedPart:
 
 
 def _places(table: Table, length: int) -> Ints:
+    """A writable copy of the table's `places`, filled up to `length` with `REMOVED`."""
     places = np.full(length, REMOVED, np.int32)
     places[: len(table)] = np.arange(len(table)) if table.places is None else table.places
     return places

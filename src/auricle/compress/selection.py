@@ -13,12 +13,15 @@ from auricle.compress.pretrained import Pretrained
 from auricle.compress.schemes import DenseTable, Scheme, UnreachableError
 from auricle.models.tables.folder import Role, Tables
 
-# Only methods whose error in a sample of rows is near the least are run through the model.
-_MAX_MEASURED, _NEAR = 3, 3.0
+# `auto` runs the model with at most this many methods, and only with those whose error on a sample
+# of rows is within this factor of the least.
+_MAX_MEASURED, _MAX_COST_FACTOR = 3, 3.0
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """The tables that one method made, and the model's quality with them."""
+
     method: str
     tables: Tables
     quality: Quality
@@ -30,7 +33,10 @@ def rank_methods(
     method: Method,
     meter: QualityMeter,
 ) -> list[Candidate]:
-    """The best first. `check_reachable` must have passed."""
+    """Compress by the method, or for `auto` by a shortlist, and sort by rising divergence.
+
+    `check_reachable` must have passed.
+    """
     candidates = []
     for name, schemes in _shortlist(dense_tables, method).items():
         tables = {role: scheme.table() for role, scheme in schemes.items()}
@@ -40,7 +46,7 @@ def rank_methods(
 
 
 def check_reachable(method: Method, count: int, width: int, *, calibrated: bool) -> None:
-    """Refuse a ratio or a shape before any calibration, by planning for a table of zeros."""
+    """Refuse a ratio or a shape before any calibration, by trying it on a table of zeros."""
     zeros = np.broadcast_to(np.float32(0), (count, width))
     dense = DenseTable(zeros, Calibration(np.eye(width)) if calibrated else None)
     dense.axes = Axes(zeros[0], np.eye(width, dtype=np.float32), np.ones(width, np.float32))
@@ -58,6 +64,7 @@ def check_reachable(method: Method, count: int, width: int, *, calibrated: bool)
 def _shortlist(
     dense_tables: Mapping[Role, DenseTable], method: Method
 ) -> dict[str, dict[Role, Scheme]]:
+    """The schemes to measure, by method: the one that was named, or the most promising."""
     if method.name != AUTO:
         return {method.name: {role: method.scheme(dense) for role, dense in dense_tables.items()}}
     schemes: dict[str, dict[Role, Scheme]] = {}
@@ -68,4 +75,6 @@ def _shortlist(
             )
     costs = {name: sum(scheme.cost() for scheme in own.values()) for name, own in schemes.items()}
     ranked = sorted(costs, key=costs.__getitem__)[:_MAX_MEASURED]
-    return {name: schemes[name] for name in ranked if costs[name] <= _NEAR * costs[ranked[0]]}
+    return {
+        name: schemes[name] for name in ranked if costs[name] <= _MAX_COST_FACTOR * costs[ranked[0]]
+    }

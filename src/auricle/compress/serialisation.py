@@ -1,4 +1,4 @@
-"""A compressed model's folder, to and from Transformers."""
+"""Saving a compressed model to its folder, and loading it into Transformers."""
 
 import copy
 import json
@@ -34,12 +34,14 @@ from auricle.models.checkpoints import (
 )
 from auricle.models.tables import folder as layout
 
+# Files that neither the model nor the tokenizer saves, and that are copied from the source.
 _COPIED_FILES = ("preprocessor_config.json", "processor_config.json", "normalizer.json")
+# Files that are replaced only if Auricle is known to have written them.
 _CORE_FILES = (COMPRESSION_CARD, COMPRESSED_WEIGHTS, "config.json", "tokenizer.json")
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
-    """The model that `compress_model` or `save` wrote, in float32 and in evaluation mode."""
+    """Load a model that `compress_model` or `save` wrote, in float32 and in evaluation mode."""
     checkpoint = _find_compressed(folder)
     architecture = model_class(checkpoint.json("config.json"), checkpoint.folder)
     layout.check_weights(checkpoint)
@@ -67,6 +69,7 @@ def load(folder: str | os.PathLike[str]) -> Model:
 
 
 def load_tokenizer(folder: str | os.PathLike[str]) -> Tokenizer:
+    """Load the tokenizer of a compressed model, with the tokens that were added or removed."""
     if (tokenizer := read_tokenizer(checkpoint := _find_compressed(folder))) is None:
         raise ModelError(f"{checkpoint.folder}: it has no tokenizer")
     return tokenizer
@@ -99,7 +102,7 @@ def publish(
 
 
 def check_replaceable(folder: Path) -> None:
-    """Refuse before the work what `publish` would refuse. Other files may lie beside a result."""
+    """Refuse, before the work, a folder that `publish` would refuse to write into."""
     check_destination(folder)
     ownership.check(
         path
@@ -115,6 +118,7 @@ def _visible_files(folder: Path) -> list[Path]:
 def _write(
     model: Model, tokenizer: Tokenizer | None, stage: Path, notes: Mapping[str, Any] | None
 ) -> None:
+    """Write the weights, the card, the config and the tokenizer into the folder `stage`."""
     tables = {role: embedding.table for role, embedding in table_embeddings(model).items()}
     source, config = Checkpoint(Path(model.name_or_path or stage)), copy.deepcopy(model.config)
     config.tie_word_embeddings, config.architectures = "tied" in tables, [type(model).__name__]
@@ -141,7 +145,7 @@ def _write(
 
 
 def check_destination(folder: Path) -> None:
-    """Only a compressed model is ever written over."""
+    """Refuse a destination that is neither new, nor empty, nor a compressed model."""
     if folder.exists() and not folder.is_dir():
         raise OptionError(f"{folder}: a file, where a folder is needed")
     if _visible_files(folder) and not Checkpoint(folder).compressed:
@@ -149,7 +153,7 @@ def check_destination(folder: Path) -> None:
 
 
 def _find_compressed(folder: str | os.PathLike[str]) -> Checkpoint:
-    """A folder named `small` is that folder here, and not Whisper's short name."""
+    """Find a compressed model. A folder named `small` is that folder here, and not a Whisper."""
     source = Path(folder) if Path(folder).is_dir() else folder
     if not (checkpoint := find_model(source)).compressed:
         raise ModelError(f"{folder}: not a compressed model: it has no {COMPRESSION_CARD}")
@@ -157,7 +161,7 @@ def _find_compressed(folder: str | os.PathLike[str]) -> Checkpoint:
 
 
 def _other_weights(model: Model) -> list[str]:
-    """The names of all that is stored but the tables."""
+    """The keys of the model's state dict that do not belong to a compressed table."""
     modules = model.named_modules(remove_duplicate=False)
     tables = tuple(f"{name}." for name, module in modules if isinstance(module, TableEmbedding))
     return [name for name in model.state_dict() if not name.startswith(tables)]
@@ -172,13 +176,14 @@ def _fill_buffers(model: Model) -> None:
 
 
 def _stored_type(source: Checkpoint) -> torch.dtype:
+    """The floating-point type that the source's config.json states, by default float32."""
     config = source.json("config.json", required=False)
     kinds = {"float16": torch.float16, "bfloat16": torch.bfloat16}
     return kinds.get(str(config.get("dtype") or config.get("torch_dtype")), torch.float32)
 
 
 def _narrowed(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """In the type that the source had, unless that would change it."""
+    """A contiguous CPU tensor in the source's `dtype`, unless that would change its values."""
     narrow = tensor.to(dtype)
     chosen = narrow if torch.equal(narrow.to(tensor.dtype), tensor) else tensor
     return chosen.to(

@@ -1,4 +1,4 @@
-"""The shapes that a row can be folded into, and ranks for them."""
+"""The tensor shapes that a row can be given, and ranks for them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ Shape = tuple[int, ...]
 
 
 def shapes(width: int) -> list[Shape]:
-    """All ways to two or three modes, nearly square ones with padding, and the prime factors."""
+    """The shapes to try for a row: all of 2 or 3 modes, padded near-squares, and its primes."""
     side = math.isqrt(width)
     padded = [(a, -(-width // a)) for a in range(max(side - 2, 2), side + 1)]
     found = [*_products(width, 2), *_products(width, 3), *padded, _primes(width)]
@@ -19,13 +19,16 @@ def shapes(width: int) -> list[Shape]:
 
 
 def tensorise(rows: Floats, shape: Shape) -> Floats:
-    """(rows, *shape) in float64, filled up with zeros."""
+    """Reshape (n, width) rows to (n, *shape) in float64, padded with zeros."""
     padded = np.pad(rows.astype(np.float64), ((0, 0), (0, math.prod(shape) - rows.shape[1])))
     return padded.reshape(len(rows), *shape)
 
 
 def grow_ranks(most: Sequence[int], fits: Callable[[Shape], bool]) -> Shape | None:
-    """Ranks that no step more would fit, kept level as shares of `most`. None if ones do not."""
+    """Raise the ranks one at a time, evenly as shares of `most`, for as long as they fit.
+
+    Returns None if not even ranks of 1 fit.
+    """
     ranks = (1,) * len(most)
     if not fits(ranks):
         return None
@@ -38,6 +41,7 @@ def grow_ranks(most: Sequence[int], fits: Callable[[Shape], bool]) -> Shape | No
 
 
 def _products(width: int, modes: int) -> Iterator[Shape]:
+    """All ordered ways to write `width` as a product of `modes` factors above 1."""
     if modes == 1:
         yield (width,)
         return

@@ -12,7 +12,7 @@ from auricle.models.tables.table import EncodedPart
 
 
 def tt_svd(rows: Floats, code: Train) -> EncodedPart:
-    """With fixed ranks, which bound the size and not the error."""
+    """Decompose (n, width) rows at fixed ranks, which bound the size and not the error."""
     rest, cores = tensorise(rows, code.shape).reshape(len(rows), 1, -1), []
     for size, rank in zip(code.shape, code.ranks, strict=False):
         core, rest = _truncated(*_split(rest, size), size, rank)
@@ -21,10 +21,11 @@ def tt_svd(rows: Floats, code: Train) -> EncodedPart:
 
 
 def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[Ints, EncodedPart]]:
-    """Each row within `error` times its norm. Yields the rows that share their ranks together.
+    """Decompose each of (n, width) rows at ranks that keep it within `error` times its norm.
 
-    The squared errors of the N - 1 truncations add up, so each may lose error * norm / sqrt(N - 1).
-    A row whose cores would be no smaller than itself is kept as it is.
+    Yields the indices of the rows that share their ranks, with their cores. The squared errors of
+    the N - 1 truncations add up, so each may lose error * norm / sqrt(N - 1). A row whose cores
+    would be no smaller than itself is kept as it is.
     """
     width, whole = rows.shape[1], tensorise(rows, shape).reshape(len(rows), 1, -1)
     allowed = error**2 * (whole**2).sum(axis=(1, 2)) / (len(shape) - 1)
@@ -49,7 +50,7 @@ def tt_svd_within(rows: Floats, shape: Shape, error: float) -> Iterator[tuple[In
 
 
 def valid_ranks(shape: Shape, ranks: Shape) -> bool:
-    """Whether each step of TT-SVD has that many singular values."""
+    """Whether each step of TT-SVD on this shape has as many singular values as its rank."""
     steps = enumerate(zip((1, *ranks), ranks, strict=False))
     return len(ranks) == len(shape) - 1 and all(
         1 <= rank <= min(before * shape[k], math.prod(shape[k + 1 :]))
@@ -58,6 +59,8 @@ def valid_ranks(shape: Shape, ranks: Shape) -> bool:
 
 
 def largest_code(width: int, shape: Shape, max_bytes: float) -> Train | None:
+    """The tensor train of this shape whose ranks fill `max_bytes` a row. None if none fits."""
+
     def fits(ranks: Shape) -> bool:
         return valid_ranks(shape, ranks) and row_bytes(Train(width, shape, ranks)) <= max_bytes
 
@@ -67,10 +70,12 @@ def largest_code(width: int, shape: Shape, max_bytes: float) -> Train | None:
 
 
 def _split(rest: Floats, size: int) -> tuple[Floats, Floats, Floats]:
+    """The SVD of each row's remainder, unfolded after its next mode, which has this `size`."""
     return np.linalg.svd(rest.reshape(len(rest), rest.shape[1] * size, -1), full_matrices=False)
 
 
 def _truncated(u: Floats, s: Floats, vt: Floats, size: int, rank: int) -> tuple[Floats, Floats]:
+    """The next core, (n, rank before, size, rank), and the remainder, from a truncated SVD."""
     return u[:, :, :rank].reshape(len(u), -1, size, rank), s[:, :rank, None] * vt[:, :rank]
 
 

@@ -20,7 +20,7 @@ from auricle.errors import OptionError, warn
 State = dict[str, Any]
 """A tokenizer's JSON, or a part of it."""
 
-# Noncharacters, which no text holds.
+# What a removed token is renamed to: its id between noncharacters, which no text holds.
 RETIRED = "\ufdd0{}\ufdd1"
 # Each of our rules ends in a comment with its token's id and its text's length.
 _COMMENT = re.compile(r"\(\?#token ([0-9]+), length ([0-9]+)\)$")
@@ -36,18 +36,19 @@ _SPACE_DECODER = {
         {"type": "Strip", "content": " ", "start": 1, "stop": 0},
     ],
 }
+# With a new word in them, these texts must decode as they did before it was added.
 _PROBES = ("{}", "We like {}.", "So ({}) is")
 
 
 def continuation_ids(tokenizer: Tokenizer, text: str) -> list[int]:
-    """The ids of a text that follows other text, so that no space is put before it."""
+    """Tokenise a text as if it followed other text, so that no space is put before it."""
     lead = "a" if text[:1].isspace() else "\n"
     whole, first = tokenizer([lead + text, lead], add_special_tokens=False).input_ids
     return list(whole[len(first) :])
 
 
 def whole_words(tokenizer: Tokenizer) -> dict[int, int | None]:
-    """The tokens that are long words after a space, each with its token without, if it has one."""
+    """Map the id of each long word after a space to that of the word without, if there is one."""
     model, space = tokenizer.backend_tokenizer.model, _space_symbol(_state(tokenizer))
     spellings = ((n, model.id_to_token(n) or "") for n in range(len(tokenizer)))
     word = re.compile(rf"{space}([A-Za-z]{{5,}})")
@@ -55,7 +56,7 @@ def whole_words(tokenizer: Tokenizer) -> dict[int, int | None]:
 
 
 def with_word(tokenizer: Tokenizer, text: str) -> tuple[Backend, dict[str, int]]:
-    """A new backend in which `text` is one token, and the id of each of its forms that is new."""
+    """Build a backend in which `text` is one token. Also returns the id of each new form of it."""
     state, count = _state(tokenizer), tokenizer.backend_tokenizer.get_vocab_size()
     if not (space := _space_symbol(state)):
         backend = _backend_of(state)
@@ -67,7 +68,7 @@ def with_word(tokenizer: Tokenizer, text: str) -> tuple[Backend, dict[str, int]]
     forms = [text] if text[0].isspace() else [text, f" {text}"]
     tokens = {form: _token(form, _in_alphabet(form, space)) for form in forms}
     (backend := _backend_of(state)).add_tokens(list(tokens.values()))
-    token_ids = {form: backend.token_to_id(token.content) for form, token in tokens.items()}
+    token_ids = {form: _added_id(backend, token) for form, token in tokens.items()}
     state = json.loads(backend.to_str())
     rules = [_rule(x, tokens[x].content, token_ids[x]) for x in forms if tokens[x].content != x]
     # The longest first, so that "New York" is found before "York".
@@ -82,7 +83,10 @@ def with_word(tokenizer: Tokenizer, text: str) -> tuple[Backend, dict[str, int]]
 
 
 def without_tokens(tokenizer: Tokenizer, token_ids: list[int]) -> Backend:
-    """Rename the tokens, as a gap in the ids would renumber the added tokens at the next load."""
+    """Build a backend that never gives these tokens, nor those that are merged from them.
+
+    They are renamed, as a gap in the ids would renumber the added tokens at the next load.
+    """
     model = (state := _state(tokenizer))["model"]
     if model["type"] not in ("BPE", "WordPiece"):
         raise OptionError(f"tokens cannot be removed from a {model['type']} tokenizer")
@@ -100,34 +104,45 @@ def without_tokens(tokenizer: Tokenizer, token_ids: list[int]) -> Backend:
 
 
 def both_forms(tokenizer: Tokenizer, token_id: int) -> list[int]:
-    """The token, and the one for the same word after a space if both were added."""
+    """The token's id, and that of the same word after a space if both were added."""
     backend = tokenizer.backend_tokenizer
     added = {token.content: n for n, token in backend.get_added_tokens_decoder().items()}
-    spaced = added.get(
-        f"{_space_symbol(_state(tokenizer))}{backend.id_to_token(token_id)}", token_id
-    )
+    space = _space_symbol(_state(tokenizer))
+    spaced = added.get(f"{space}{backend.id_to_token(token_id)}", token_id)
     own = spaced == token_id or backend.model.id_to_token(spaced) is not None
     return [token_id] if own else [token_id, spaced]
 
 
 def set_backend(tokenizer: Tokenizer, backend: Backend) -> None:
-    """Let the tokenizer work with this backend, also after it is saved and loaded."""
+    """Make the tokenizer use this backend, also after it is saved and loaded."""
     backend.encode_special_tokens = tokenizer.backend_tokenizer.encode_special_tokens
     tokenizer._tokenizer = backend
     if any(_comment(step)[1] for step in _steps(_state(tokenizer)["normalizer"])):
         # A model's own class builds its normaliser anew at each load. The general one reads it.
         for name in ("padding_side", "truncation_side", "model_input_names"):
-            tokenizer.init_kwargs[name] = vars(tokenizer)[name] = getattr(tokenizer, name)
+            tokenizer.init_kwargs[name] = value = getattr(tokenizer, name)
+            setattr(tokenizer, name, value)  # A class attribute would go with the class.
         tokenizer.__class__ = transformers.PreTrainedTokenizerFast
 
 
+def _added_id(backend: Backend, token: AddedToken) -> int:
+    """The id of a token that was just added to the backend."""
+    token_id = backend.token_to_id(token.content)
+    assert token_id is not None
+    return token_id
+
+
 def _token(form: str, spelling: str) -> AddedToken:
+    """The added token for one form of a word, which the vocabulary's alphabet writes `spelling`."""
     whole = spelling == form and _is_word(form)  # Otherwise its rule sees to that.
     return AddedToken(spelling, single_word=whole, lstrip=form[0] == " ", normalized=True)
 
 
 def _rule(form: str, spelling: str, token_id: int) -> State:
-    """A space stays before a spaced word, to part it from the word before. Its token takes it."""
+    """The normaliser step that rewrites `form` as `spelling` wherever it is a whole word.
+
+    A space stays before a spaced word, to part it from the word before. Its token takes it.
+    """
     word = form.removeprefix(" ")
     pattern = "".join(rf"\x{{{ord(letter):x}}}" for letter in word) + _NOT_IN_A_WORD
     if word == form:
@@ -141,12 +156,13 @@ def _rule(form: str, spelling: str, token_id: int) -> State:
 
 
 def _comment(step: State) -> tuple[int | None, int]:
-    """The token and the length of one of our rules; None and 0 for any other step."""
+    """The token id and the text length of a step that `_rule` made; None and 0 for any other."""
     match = _COMMENT.search(step.get("pattern", {}).get("Regex", ""))
     return (int(match[1]), int(match[2])) if match else (None, 0)
 
 
 def _is_word(text: str) -> bool:
+    """Whether the text starts or ends with a letter or digit of a script that has spaces."""
     ends = text[0] + text[-1]
     return bool(normalizers.Replace(Regex(_LETTER), "").normalize_str(ends) != ends)
 
@@ -162,6 +178,7 @@ def _space_symbol(state: State) -> str:
 
 
 def _in_alphabet(form: str, space: str) -> str:
+    """Write a text as the vocabulary does, whose symbol for a space is `space`."""
     if space == "▁":
         return form.replace(" ", space)
     bytewise = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
@@ -169,7 +186,7 @@ def _in_alphabet(form: str, space: str) -> str:
 
 
 def _prefix_only_the_start(state: State, space: str) -> None:
-    """SentencePiece's legacy mode puts a space after each added token, which would be stray."""
+    """Leave SentencePiece's legacy mode, which puts a stray space after each added token."""
     steps, legacy = _steps(state["normalizer"]), False
     prepend = {"type": "Prepend", "prepend": space}
     replace = {"type": "Replace", "pattern": {"String": " "}, "content": space}
@@ -184,7 +201,7 @@ def _prefix_only_the_start(state: State, space: str) -> None:
 
 
 def _steps(part: State | None) -> list[State]:
-    """Of a normaliser, a pre-tokenizer or a decoder, which may be a sequence or absent."""
+    """The flat list of steps in a normaliser, a pre-tokenizer or a decoder, which may be absent."""
     if part is None or part["type"] != "Sequence":
         return [part] if part else []
     (inner,) = (value for value in part.values() if isinstance(value, list))
@@ -192,13 +209,14 @@ def _steps(part: State | None) -> list[State]:
 
 
 def _sequence(steps: list[State]) -> State | None:
+    """The normaliser that runs these steps in order; None if there are none."""
     if len(steps) > 1:
         return {"type": "Sequence", "normalizers": steps}
     return next(iter(steps), None)
 
 
 def _state(tokenizer: Tokenizer) -> State:
-    """Without the padding and truncation of its last call, which Transformers sets each time."""
+    """The tokenizer's JSON, without the padding and truncation that each call sets anew."""
     state: State = json.loads(tokenizer.backend_tokenizer.to_str())
     return state | {"padding": None, "truncation": None}
 

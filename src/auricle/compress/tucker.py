@@ -11,6 +11,7 @@ from auricle.models.tables.table import EncodedPart
 
 
 def hosvd(rows: Floats, code: Tucker) -> EncodedPart:
+    """Decompose each of (n, width) rows into a core and a factor for each mode, at fixed ranks."""
     core = tensor = tensorise(rows, code.shape)
     arrays = {}
     for k, (size, rank) in enumerate(zip(code.shape, code.ranks, strict=True)):
@@ -23,12 +24,14 @@ def hosvd(rows: Floats, code: Tucker) -> EncodedPart:
 
 
 def valid_ranks(shape: Shape, ranks: Shape) -> bool:
+    """Whether there is a rank for each mode, and each is possible for this shape."""
     return len(ranks) == len(shape) and all(
         1 <= rank <= most for rank, most in zip(ranks, _max_ranks(shape), strict=True)
     )
 
 
 def largest_code(width: int, shape: Shape, max_bytes: float) -> Tucker | None:
+    """The decomposition of this shape whose ranks fill `max_bytes` a row. None if none fits."""
     ranks = grow_ranks(
         _max_ranks(shape), lambda ranks: row_bytes(Tucker(width, shape, ranks)) <= max_bytes
     )
@@ -36,4 +39,5 @@ def largest_code(width: int, shape: Shape, max_bytes: float) -> Tucker | None:
 
 
 def _max_ranks(shape: Shape) -> list[int]:
+    """The full rank of each mode's unfolding."""
     return [min(size, math.prod(shape) // size) for size in shape]

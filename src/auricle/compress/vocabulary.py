@@ -12,9 +12,10 @@ from auricle.compress.modules import TableEmbedding, TableOutput
 from auricle.compress.new_token_rows import LookUp, fit_rows, initial_rows
 from auricle.compress.pretrained import Model, Pretrained, Tokenizer, table_embeddings
 from auricle.compress.rows import checked_matrix, with_rows, without_rows
+from auricle.compress.tokenizer_edits import RETIRED
 from auricle.errors import OptionError
 
-# How many of the tokens that were added last a new one is taught to differ from.
+# A new token is fitted to differ from this many of the tokens that were added last.
 _RECENT_TOKENS = 8
 
 
@@ -30,40 +31,28 @@ def add_token(
     """Make `text` one token wherever it is a whole word, and return its id.
 
     If the tokenizer counts a space as part of the next word, the word after a space gets the next
-    id. Without a `vector`, a model that writes is fitted with float32 rows, and any other gets the
+    id. Without a `vector`, a causal language model gets fitted float32 rows, and any other the
     mean of the tokens that spelled it. With `exact`, such a row stays in float32 too.
     """
-    tables = table_embeddings(model)
+    tables, head = table_embeddings(model), model.get_output_embeddings()
     if model.config.model_type == "whisper":
         raise OptionError("Whisper would take a new token for a timestamp")
-    if not isinstance(text, str) or not text.strip():
-        raise OptionError(f"a token needs some text, not {text!r}")
-    pieces = tokenizer(text, add_special_tokens=False).input_ids
-    single = len(pieces) == 1 and pieces != [tokenizer.unk_token_id]
-    if single or tokenizer.backend_tokenizer.token_to_id(text) is not None:
-        raise OptionError(f"{text!r} is a token already; replace_token changes its vector")
-    if not pieces:
-        raise OptionError(f"the tokenizer drops all of {text!r}")
-    backend, numbers = tokenizer_edits.with_word(tokenizer, text)
-    tokenise, head = (
-        partial(tokenizer_edits.continuation_ids, tokenizer),
-        model.get_output_embeddings(),
-    )
-    spelt = [torch.tensor(tokenise(form) or pieces, device=model.device) for form in numbers]
+    pieces = _pieces_of_new_word(tokenizer, text)
+    backend, form_ids = tokenizer_edits.with_word(tokenizer, text)
+    forms, ids = list(form_ids), list(form_ids.values())
+    tokenise = partial(tokenizer_edits.continuation_ids, tokenizer)
+    old_ids = [torch.tensor(tokenise(form) or pieces, device=model.device) for form in forms]
     look_ups: dict[str, LookUp] = {role: table for role, table in tables.items()}  # noqa: C416
     if head is not None and not isinstance(head, TableOutput):
         look_ups["output"] = head.weight.__getitem__
-    rows = {role: _means(look_up, spelt) for role, look_up in look_ups.items()}
+    rows = {role: _mean_rows(look_up, old_ids) for role, look_up in look_ups.items()}
     if vector is not None:
-        rows["tied" if "tied" in rows else "input"] = _rows(vector, model, len(numbers))
+        rows["tied" if "tied" in rows else "input"] = _rows(vector, model, len(forms))
     elif Pretrained(model, tokenizer).kind == "causal":
         if words := tokenizer_edits.whole_words(tokenizer):
-            rows = initial_rows(look_ups, list(numbers), spelt[-1], words)
-        rows, exact = (
-            fit_rows(model, tokenise, list(numbers), rows, _recent_tokens(tokenizer)),
-            True,
-        )
-    ids = list(numbers.values())
+            rows = initial_rows(look_ups, forms, old_ids[-1], words)
+        rows = fit_rows(model, tokenise, forms, rows, _recent_tokens(tokenizer))
+        exact = True
     changed = {
         role: with_rows(table.shallow_table(), ids, rows[role], exact=exact)
         for role, table in tables.items()
@@ -72,13 +61,7 @@ def add_token(
     for role, table in tables.items():
         table.update(changed[role])
     if head is not None:
-        for name, values in list(head.named_parameters(recurse=False)):
-            new = rows["output"] if name == "weight" else _means(values.__getitem__, spelt)
-            # Some tables have spare rows past the tokenizer's last token.
-            grown = torch.cat([values[: ids[0]], new.to(values), values[ids[-1] + 1 :]])
-            setattr(head, name, nn.Parameter(grown))
-        if not isinstance(head, TableOutput):
-            head.out_features = len(head.weight)
+        _grow_head(head, ids, rows, old_ids)
         model.set_output_embeddings(head)
     model.config.vocab_size = model.get_input_embeddings().num_embeddings
     return ids[0]
@@ -122,17 +105,40 @@ def remove_token(model: Model, tokenizer: Tokenizer, token: str | int) -> int:
     return token_id
 
 
-def _means(look_up: LookUp, spellings: list[Tensor]) -> Tensor:
-    return torch.stack([look_up(ids).mean(0) for ids in spellings])
+def _pieces_of_new_word(tokenizer: Tokenizer, text: str) -> list[int]:
+    """The ids that spell `text` so far. Refuses a text that cannot become a new token."""
+    if not isinstance(text, str) or not text.strip():
+        raise OptionError(f"a token needs some text, not {text!r}")
+    pieces: list[int] = tokenizer(text, add_special_tokens=False).input_ids
+    single = len(pieces) == 1 and pieces != [tokenizer.unk_token_id]
+    if single or tokenizer.backend_tokenizer.token_to_id(text) is not None:
+        raise OptionError(f"{text!r} is a token already; replace_token changes its vector")
+    if not pieces:
+        raise OptionError(f"the tokenizer drops all of {text!r}")
+    return pieces
+
+
+def _grow_head(head: Model, ids: list[int], rows: dict[str, Tensor], old_ids: list[Tensor]) -> None:
+    """Give the output layer's bias, and its weight if it is dense, an entry for each of `ids`."""
+    for name, values in list(head.named_parameters(recurse=False)):
+        new = rows["output"] if name == "weight" else _mean_rows(values.__getitem__, old_ids)
+        # Some tables have spare rows past the tokenizer's last token.
+        grown = torch.cat([values[: ids[0]], new.to(values), values[ids[-1] + 1 :]])
+        setattr(head, name, nn.Parameter(grown))
+    if not isinstance(head, TableOutput):
+        head.out_features = len(head.weight)
+
+
+def _mean_rows(look_up: LookUp, old_ids: list[Tensor]) -> Tensor:
+    """(forms, width): for each form of a word, the mean row of the tokens that spelled it."""
+    return torch.stack([look_up(ids).mean(0) for ids in old_ids])
 
 
 def _recent_tokens(tokenizer: Tokenizer) -> list[int]:
-    """The last words that were added, in their form after a space."""
+    """The ids of the last words that were added, in their form after a space."""
     added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
     spaced = [n for n, token in sorted(added.items()) if token.lstrip and not token.special]
-    return [n for n in spaced if added[n].content != tokenizer_edits.RETIRED.format(n)][
-        -_RECENT_TOKENS:
-    ]
+    return [n for n in spaced if added[n].content != RETIRED.format(n)][-_RECENT_TOKENS:]
 
 
 def _rows(vector: ArrayLike, model: Model, count: int) -> Tensor:
@@ -151,8 +157,6 @@ def _token_id(tokenizer: Tokenizer, token: str | int) -> int:
         token_id = pieces[0] if single else backend.token_to_id(token)
     else:
         token_id = token if token >= 0 and backend.id_to_token(token) is not None else None
-    if token_id is None or backend.id_to_token(token_id) == tokenizer_edits.RETIRED.format(
-        token_id
-    ):
+    if token_id is None or backend.id_to_token(token_id) == RETIRED.format(token_id):
         raise OptionError(f"{token!r} is not one token of this tokenizer")
     return int(token_id)

@@ -17,17 +17,19 @@ try:
 except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
 
-# Fewest errors comes first. The small costs only break ties, and break them as sclite does.
+# The costs of the alignment. The fewest errors come first; the small costs only break ties, and
+# break them as sclite does.
 _ERROR = 2**24
 _SUBSTITUTION, _OMISSION = _ERROR + 1, 2
-# Choices take time in the square of the length. So a text longer than the first is cut into pieces
-# of about the second, in the middle of runs of right words, where no choice can matter.
+# Choosing takes time in the square of the length. So a text of more tokens than `_LONGEST_WHOLE`
+# is cut into pieces of about `_PIECE`, in the middle of runs of right words, where no choice can
+# matter.
 _LONGEST_WHOLE, _PIECE = 2000, 200
 
 
 @dataclass(frozen=True)
 class Alternatives:
-    """Any one of these sequences of words is right."""
+    """Several sequences of words, any one of which is right."""
 
     readings: tuple[tuple[str, ...], ...]
 
@@ -50,7 +52,7 @@ Token = str | Alternatives | Omissible | Unscored
 
 
 class Edits(NamedTuple):
-    """Numbers of words."""
+    """The numbers of substituted, deleted and inserted words, and of the reference's words."""
 
     substituted: int = 0
     deleted: int = 0
@@ -59,30 +61,34 @@ class Edits(NamedTuple):
 
     @property
     def errors(self) -> int:
+        """The number of edits of all three kinds."""
         return self.substituted + self.deleted + self.inserted
 
     @classmethod
     def total(cls, parts: Iterable["Edits"]) -> "Edits":
+        """Add up the counts of several texts."""
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
 class _Reading(NamedTuple):
+    """One side's words after all of its choices are made."""
+
     words: list[str]
     others: list[str]
-    """The other side's words, less those at unscored places."""
+    """The other side's words, without those at unscored places."""
     omitted: int
     """How many words are left out and counted all the same."""
 
 
 def edits(reference: Sequence[Token], output: Sequence[Token]) -> Edits:
-    """The fewest edits that turn the reference into the output."""
+    """Count the fewest edits that turn the reference into the output."""
     true, found, omitted = _resolved(reference, output)
     kinds = Counter(edit.tag for edit in _aligned(true, found))
     return Edits(kinds["replace"], kinds["delete"], kinds["insert"], len(true) + omitted)
 
 
 def errors(reference: Sequence[Token], output: Sequence[Token]) -> int:
-    """As `edits(...).errors`, in less time."""
+    """The number `edits(...).errors`, found in less time."""
     true, found, _ = _resolved(reference, output)
     return Levenshtein.distance(*_numbered(true, found))
 
@@ -93,16 +99,18 @@ def _resolved(reference: Sequence[Token], output: Sequence[Token]) -> _Reading:
 
 
 def _aligned(true: Sequence[str], found: Sequence[str]) -> Editops:
-    """With a guess at the number of errors, RapidFuzz first tries a band around the diagonal."""
+    """The edits between two lists of words. With the hint, RapidFuzz tries a narrow band first."""
     return Levenshtein.editops(*_numbered(true, found), score_hint=len(true) // 10)
 
 
 def _numbered(*texts: Sequence[str]) -> list[list[int]]:
+    """The texts with the same number in place of each word that is the same."""
     numbers: dict[str, int] = defaultdict(count().__next__)
     return [[numbers[word] for word in text] for text in texts]
 
 
 def _readings(token: Token) -> tuple[tuple[str, ...], ...]:
+    """The sequences of words that a token may stand for, the fullest or first one first."""
     match token:
         case Alternatives(readings):
             return readings
@@ -139,7 +147,7 @@ def _best_reading(tokens: Sequence[Token], others: list[str]) -> _Reading:
 def _pieces(
     tokens: Sequence[Token], others: list[str]
 ) -> Iterator[tuple[Sequence[Token], list[str]]]:
-    """Stretches of the two sides that belong together."""
+    """Cut long tokens and the other side's words into pairs of pieces that belong together."""
     cuts: dict[int, tuple[int, int, int]] = {}
     if len(tokens) > _LONGEST_WHOLE:
         owners = [index for index, token in enumerate(tokens) for _ in _readings(token)[0]]
@@ -156,7 +164,10 @@ def _pieces(
 
 
 def _choose(tokens: Sequence[Token], others: list[str]) -> _Reading:
-    """Dynamic programming, backwards for the cost of what follows each choice, then forwards."""
+    """Find the best reading by dynamic programming.
+
+    A backward pass gives the cost of what follows each choice, and a forward pass makes it.
+    """
     steps: list[Token] = []
     for plain, group in groupby(tokens, lambda token: isinstance(token, str)):
         run = list(group)

@@ -1,4 +1,4 @@
-"""What the files on one side, references or outputs, say of each recording."""
+"""Reading the references, or the outputs, into one annotation for each recording."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,14 +16,14 @@ from auricle.formats.lines import Span
 from auricle.transcript import Segment, Transcript, Turn
 
 # Of two files that hold the same thing, the later kind counts.
-_KINDS = (".txt", ".stm", ".json", ".rttm")
-# Enough of what follows a colon to know the place again in another text.
+_SUFFIXES = (".txt", ".stm", ".json", ".rttm")
+# How many letters after a prefix's colon must match too, to find it in the other side's text.
 _CONTEXT_LETTERS = 2
 
 
 @dataclass
 class Annotation:
-    """What the files say of one recording; None where they do not say."""
+    """The words and speaker turns of one recording. Each is None if no file gives it."""
 
     segments: Sequence[Segment] | None = None
     turns: Sequence[Turn] | None = None
@@ -35,9 +35,11 @@ class Annotation:
     excluded_words: Sequence[Span] = ()
     """The regions, in order, in which words are not scored."""
     excluded_turns: Sequence[Span] = ()
+    """The regions in which turns are not scored."""
 
     @property
     def text(self) -> str:
+        """All the words as one text, in the order of the file."""
         return joined([segment.text for segment in self.segments or ()])
 
     @property
@@ -50,17 +52,18 @@ class Annotation:
 
     @property
     def speakers(self) -> int:
+        """The number of different speakers in the turns."""
         return len({turn.speaker for turn in self.turns or ()})
 
     @property
     def attributed(self) -> bool:
-        """Whether it says who spoke its words."""
+        """Whether the words have speakers."""
         if self.segments is None or self.kind == ".txt":
             return False
         return not self.segments or any(segment.speaker is not None for segment in self.segments)
 
     def with_spoken_prefixes(self, other: "Annotation") -> "Annotation":
-        """With each doubtful prefix put back that `other` has as speech."""
+        """A copy with each ambiguous prefix put back that `other` has as speech."""
         if not self.ambiguous_prefixes:
             return self
         segments, spoken = list(self.segments or ()), _letters(other.text)
@@ -72,7 +75,7 @@ class Annotation:
 
 
 class Entry(NamedTuple):
-    """What one file says of one recording."""
+    """The annotation that one file gives for one recording."""
 
     path: Path
     name: str
@@ -81,10 +84,11 @@ class Entry(NamedTuple):
     alone: bool = True
     """Whether the file is about this recording only."""
     file_id: str | None = None
+    """The id that an STM or RTTM file about a single recording gives it."""
 
 
 def read_entries(source: Path, skipping: Path | None = None) -> list[Entry]:
-    """From a file, or from all in a folder and its subfolders but `skipping`."""
+    """Read a file, or all files in a folder and its subfolders but `skipping`."""
     if not source.exists():
         raise OptionError(f"{source}: no such file or folder")
     root = source if source.is_dir() else source.parent
@@ -92,30 +96,33 @@ def read_entries(source: Path, skipping: Path | None = None) -> list[Entry]:
     names = {path: path.relative_to(root).with_suffix("").as_posix() for path in files}
     entries = [
         entry
-        for kind in _KINDS
+        for kind in _SUFFIXES
         for path in files
         if path.suffix.lower() == kind
         for entry in _entries(path, names[path])
     ]
     if not entries:
-        raise OptionError(f"{source}: expected {', '.join(_KINDS)} files")
+        raise OptionError(f"{source}: expected {', '.join(_SUFFIXES)} files")
     # A recording or its subtitles beside a file that was read are no loss. A scoring map is.
     known = {canonical_name(entry.name) for entry in entries}
     unread = [
         name + path.suffix
         for path, name in names.items()
-        if path.suffix.lower() not in _KINDS
+        if path.suffix.lower() not in _SUFFIXES
         and (
             path.suffix == ".uem"
             or known.isdisjoint(map(canonical_name, (name, name + path.suffix)))
         )
     ]
-    warn_of_names(unread, f"files in {source} are not {', '.join(_KINDS)} and are left out")
+    warn_of_names(unread, f"files in {source} are not {', '.join(_SUFFIXES)} and are left out")
     return entries
 
 
 def by_recording(entries: Sequence[Entry], expected: Collection[str] = ()) -> dict[str, Annotation]:
-    """The entries about each recording as one account. `expected` are the other side's names."""
+    """Combine the entries into one annotation for each recording's name.
+
+    `expected` are the names on the other side, which tell whether a file goes by its file id.
+    """
     entries = list(_by_file_id_if_stem_is_unknown(entries, expected))
     stems = match_names(
         {x.name for x in entries if not x.alone}, {x.name for x in entries if x.alone}
@@ -133,7 +140,7 @@ def by_recording(entries: Sequence[Entry], expected: Collection[str] = ()) -> di
 def _by_file_id_if_stem_is_unknown(
     entries: Sequence[Entry], expected: Collection[str]
 ) -> Iterator[Entry]:
-    """A file such as `all.stm` may hold just one recording."""
+    """Name an entry by its file id if the other side knows only that, as for an `all.stm`."""
     known = {canonical_name(form) for name in expected for form in (name, name.rpartition("/")[2])}
     for entry in entries:
         file_id = entry.file_id or entry.path.stem
@@ -144,7 +151,7 @@ def _by_file_id_if_stem_is_unknown(
 
 
 def _entries(path: Path, name: str) -> list[Entry]:
-    """A file about one recording goes by its own name, and one about several by theirs in it."""
+    """Read one file. A single recording takes the file's `name`, and several their file ids."""
     match path.suffix.lower():
         case ".txt":
             lines = txt_reader.read(path)
@@ -180,7 +187,7 @@ def _entries(path: Path, name: str) -> list[Entry]:
 
 
 def _of_transcript(transcript: Transcript) -> Annotation:
-    """One with turns alone says nothing of the words, and one without speakers nothing of turns."""
+    """A transcript's annotation. With turns alone it has no words; without speakers, no turns."""
     segments, turns = transcript.segments, rttm.turns_of(transcript)
     return Annotation(
         segments if segments or not turns else None,
@@ -190,6 +197,7 @@ def _of_transcript(transcript: Transcript) -> Annotation:
 
 
 def _of_stm(reference: stm.Reference) -> Annotation:
+    """An STM's annotation, whose segments also serve as turns."""
     turns = [Turn(x.start, x.end, x.speaker or "") for x in reference.segments]
     # A region that is excluded on one channel is still scored while another has speech.
     excluded = subtract_spans(
@@ -201,6 +209,7 @@ def _of_stm(reference: stm.Reference) -> Annotation:
 
 
 def _combined(name: str, entries: Sequence[Entry]) -> Annotation:
+    """Merge the entries of one recording, later ones first. Two of a kind must not differ."""
     annotation = Annotation()
     kinds: dict[str, Entry] = {}
     for entry in entries:
@@ -218,7 +227,7 @@ def _combined(name: str, entries: Sequence[Entry]) -> Annotation:
 
 
 def _overridden(entries: Sequence[Entry]) -> list[Path]:
-    """The files whose words do not count and are not those that do, as after a correction."""
+    """The files whose words are overridden by a file with other words, as after a correction."""
     worded = [entry for entry in entries if entry.annotation.segments is not None]
     if len(worded) < 2:
         return []
@@ -232,4 +241,5 @@ def _overridden(entries: Sequence[Entry]) -> list[Path]:
 
 
 def _letters(text: str) -> str:
+    """The text without case, punctuation and spaces."""
     return "".join(TextNormaliser("basic").words(text))

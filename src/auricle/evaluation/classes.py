@@ -11,6 +11,7 @@ from auricle.base.arrays import Floats, Ints
 from auricle.errors import OptionError
 
 METRICS = ("ua", "wa", "wf1", "mf1")
+"""The scores among the fields of `ClassScores`."""
 # How far rounded probabilities may add up to more than 1. Less is fine: classes may be left out.
 _ROUNDING = 0.02
 
@@ -19,6 +20,8 @@ Label = TypeVar("Label", bound=Hashable)
 
 @dataclass(frozen=True)
 class ClassScores(Generic[Label]):
+    """A classifier's confusion matrix, and its accuracies and F1 scores from 0 to 1."""
+
     classes: list[Label]
     confusion: Ints
     """A row for each true class and a column for each predicted one."""
@@ -32,11 +35,16 @@ class ClassScores(Generic[Label]):
     """The mean of the classes' F1. One that is undefined counts as 0."""
 
     def percent(self) -> dict[str, float]:
+        """Each of `METRICS` in percent."""
         return {name: 100 * getattr(self, name) for name in METRICS}
 
 
 def calibration_error(probabilities: Floats, true: Ints, bins: int = 10) -> float:
-    """The expected gap between the likeliest class's probability and how often it is right."""
+    """The expected calibration error of (items, classes) probabilities, from 0 to 1.
+
+    It is the mean gap between the likeliest class's probability and how often that is right, over
+    `bins` equal ranges of probability. `true` holds the column of each item's class.
+    """
     probabilities, true = np.asarray(probabilities), np.asarray(true)
     if probabilities.ndim != 2 or not true.size or true.shape != probabilities.shape[:1]:
         raise OptionError(
@@ -67,7 +75,10 @@ def vote(labels: Sequence[Label], groups: Sequence[Hashable]) -> list[Label]:
 def class_scores(
     true: Sequence[Label], predicted: Sequence[Label], classes: Sequence[Label] | None = None
 ) -> ClassScores[Label]:
-    """Without `classes`, those that are true or predicted anywhere count, as they first appear."""
+    """Score predicted labels against the true ones.
+
+    Without `classes`, those that are true or predicted anywhere count, as they first appear.
+    """
     true, predicted = _labels(true), _labels(predicted)
     if not true or len(true) != len(predicted):
         raise OptionError(f"{len(true)} true labels do not pair with {len(predicted)} predictions")
@@ -94,7 +105,7 @@ def class_scores(
 
 
 def _labels(labels: Sequence[Label]) -> list[Label]:
-    """As plain values. The items of a tensor are hashed by identity, so no two would be equal."""
+    """The labels as plain values. A tensor's items are hashed by identity, so none are equal."""
     values = labels.tolist() if hasattr(labels, "tolist") else labels
     found = [x.item() if hasattr(x, "item") else x for x in values]
     if any(isinstance(x, list) or x != x for x in found):

@@ -9,8 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
 
+# Frames of 30 ms every 7.5 ms and the size of their FFT, in samples, and the order of their LPC.
 _FRAME, _HOP, _FFT, _ORDER = 480, 120, 1024, 16
 _TINY = np.finfo(np.float64).eps
+# The widths of the 25 critical bands, in Hz.
 _BANDWIDTHS = np.array(
     [
         *[70] * 7,
@@ -33,7 +35,7 @@ class Composite:
 
 
 def composite(clean: Floats, processed: Floats, pesq: float) -> Composite:
-    """`pesq` is the pair's wide-band PESQ."""
+    """CSIG, CBAK and COVL of two equally long signals, given their wide-band `pesq`."""
     llr, wss = log_likelihood_ratio(clean, processed), weighted_slope(clean, processed)
     scores = (
         3.093 - 1.029 * llr + 0.603 * pesq - 0.009 * wss,
@@ -44,12 +46,13 @@ def composite(clean: Floats, processed: Floats, pesq: float) -> Composite:
 
 
 def segmental_snr(clean: Floats, processed: Floats) -> float:
+    """The mean signal-to-noise ratio of the frames in dB, each held within -10 and 35."""
     signal, error = (np.square(_frames(part)).sum(1) for part in (clean, clean - processed))
     return float(np.clip(10 * np.log10(signal / (error + _TINY) + _TINY), -10, 35).mean())
 
 
 def log_likelihood_ratio(clean: Floats, processed: Floats) -> float:
-    """How much worse the processed signal's linear predictor fits the clean one."""
+    """LLR: how much worse the processed signal's linear predictor fits the clean one."""
     wanted, found = (_autocorrelation(_frames(part)) for part in (clean, processed))
     lags = np.arange(_ORDER + 1)
     toeplitz = wanted[:, np.abs(lags[:, None] - lags)]
@@ -61,7 +64,7 @@ def log_likelihood_ratio(clean: Floats, processed: Floats) -> float:
 
 
 def weighted_slope(clean: Floats, processed: Floats) -> float:
-    """Klatt's distance between the slopes of two critical-band spectra."""
+    """WSS: Klatt's weighted distance between the slopes of two critical-band spectra."""
     wanted, found = _band_levels(clean), _band_levels(processed)
     weights = _slope_weights(wanted) + _slope_weights(found)
     errors = np.square(np.diff(wanted) - np.diff(found))
@@ -69,6 +72,7 @@ def weighted_slope(clean: Floats, processed: Floats) -> float:
 
 
 def _frames(samples: Floats) -> Floats:
+    """(frames, 480): Hann-windowed frames in float64."""
     window = np.hanning(_FRAME + 2)[1:-1]
     return sliding_window_view(samples.astype(np.float64) + _TINY, _FRAME)[::_HOP][:-1] * window
 
@@ -81,6 +85,7 @@ def _autocorrelation(frames: Floats) -> Floats:
 
 
 def _predictor(correlation: Floats) -> Floats:
+    """(frames, 17): the coefficients of each frame's prediction-error filter."""
     lags = np.arange(_ORDER)
     solved = np.linalg.solve(correlation[:, np.abs(lags[:, None] - lags)], correlation[:, 1:, None])
     return np.pad(-solved[..., 0], ((0, 0), (1, 0)), constant_values=1)
@@ -88,6 +93,7 @@ def _predictor(correlation: Floats) -> Floats:
 
 @cache
 def _filters() -> Floats:
+    """(bins, bands): the Gaussian filter of each critical band."""
     per_bin = SAMPLE_RATE / _FFT
     centres = np.floor((50 + np.cumsum(_BANDWIDTHS) - _BANDWIDTHS) / per_bin)
     distances = (np.arange(_FFT // 2)[:, None] - centres) / (_BANDWIDTHS / per_bin)
@@ -96,12 +102,13 @@ def _filters() -> Floats:
 
 
 def _band_levels(samples: Floats) -> Floats:
+    """(frames, bands): the power in each critical band, in dB."""
     power = np.abs(np.fft.rfft(_frames(samples), _FFT)[:, :-1]) ** 2
     return np.asarray(10 * np.log10(np.maximum(power @ _filters(), 1e-10)))
 
 
 def _slope_weights(levels: Floats) -> Floats:
-    """Bands count by their nearness to the highest peak and to a peak close by."""
+    """Weigh each band's slope by how near its level is to the highest peak and the nearest one."""
     rising, bands = np.diff(levels) > 0, np.arange(levels.shape[1] - 1)
     left = np.maximum.accumulate(np.where(rising, bands, -1), axis=1) + 1
     # On a rising slope the original takes the band before the peak; scores compare only so.
@@ -111,4 +118,5 @@ def _slope_weights(levels: Floats) -> Floats:
 
 
 def _mean_of_lowest(values: Floats) -> float:
+    """The mean of the lowest 95% of the frames' values."""
     return float(np.sort(values)[: round(0.95 * len(values))].mean())

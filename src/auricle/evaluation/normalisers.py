@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
     raise MissingExtraError("evaluate", error.name) from error
 
 Normaliser = Literal["auto", "english", "basic", "none"]
-"""By the language; Whisper's for English; without case and punctuation; or words as they stand."""
+"""A choice of normaliser: by language, Whisper's English one, no case or punctuation, or none."""
 
 # How far, in nats, the identifier's likeliest other language must lead English for a text in plain
 # ASCII to lose the English rules. Nine in ten foreign sentences do, and hardly an English one.
@@ -26,9 +26,10 @@ _FOREIGN_LEAD = 15
 # The lead, either way, that overrules a transcript's stated language, which is not that of its text
 # if it was translated or wrongly detected. It takes a few sentences.
 _CERTAIN_LEAD = 200
+# The language is identified from this much of the start of a text.
 _SAMPLE_CHARACTERS = 20_000
 _NOT_FOREIGN = ("en", "pcm", "zxx")  # English, Nigerian Pidgin, and no language at all.
-_DOTLESS_I = ("tr", "az")
+_DOTLESS_I = ("tr", "az")  # The languages in which I is the capital of a dotless i.
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 # Whatever people type for an apostrophe, and the Arabic stroke that only stretches a word.
@@ -47,17 +48,17 @@ _LONG_NUMBER = regex.compile(r"\d[\d,.]{100}")
 
 @dataclass(frozen=True)
 class TextNormaliser:
-    """The normaliser that was settled on for one recording."""
+    """Splits a text into the words that are compared, by the rules chosen for one recording."""
 
     name: Literal["english", "basic", "none"]
     language: str | None = None
 
     def tokens(self, text: str) -> list[Token]:
-        """The text's words. Notes in brackets are dropped, or may be left out."""
+        """The text's words, with notes in brackets dropped or marked as `Omissible`."""
         if self.name == "none":
             return [*self.words(text)]
         found: list[Token] = []
-        pieces = _ASIDE.split(_NOTE.sub(" ", _plain(text)))
+        pieces = _ASIDE.split(_NOTE.sub(" ", _canonical(text)))
         for index, words in enumerate(map(self.words, pieces)):
             omissible = index % 2 and len(words) <= _LONGEST_ASIDE_WORDS
             found += map(Omissible, words) if omissible else words
@@ -68,10 +69,10 @@ class TextNormaliser:
         if self.name == "none":
             text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
         elif self.name == "basic":
-            text = self._basic(_plain(text))
+            text = self._basic(_canonical(text))
         else:
             # Whisper's rules drop combining marks, which are letters in most other scripts.
-            pieces = _NOT_LATIN.split(_plain(text).translate(_BRACKETS))
+            pieces = _NOT_LATIN.split(_canonical(text).translate(_BRACKETS))
             text = " ".join(self._basic(x) if i % 2 else _english(x) for i, x in enumerate(pieces))
         return split_words(text)
 
@@ -82,13 +83,14 @@ class TextNormaliser:
 
 
 def split_words(text: str) -> list[str]:
-    """In a script without spaces, each character is a word."""
+    """Split a text at white space. In a script without spaces, each character is a word."""
     if not text.isascii():
         text = "".join(f" {c} " if is_unspaced(c) else c for c in text)
     return text.split()
 
 
 def checked_normaliser(name: str) -> Normaliser:
+    """Return `name`, or raise `OptionError` if no normaliser is called so."""
     if name not in get_args(Normaliser):
         raise OptionError(f"normaliser must be auto, english, basic or none, not {name!r}")
     return cast(Normaliser, name)
@@ -101,9 +103,10 @@ def choose_normaliser(
     language: str | None = None,
     stated: str | None = None,
 ) -> TextNormaliser:
-    """The rules for a pair of texts.
+    """Choose the normaliser for a pair of texts, identifying their language if need be.
 
-    `language` is the caller's word and always counts. `stated` is what a transcript says of itself.
+    `language` is the caller's and always counts. `stated` is what a transcript says of itself, and
+    a text that is clearly in another language overrules it.
     """
     normaliser = checked_normaliser(normaliser)
     code = language_code(language) if language else None
@@ -111,18 +114,19 @@ def choose_normaliser(
         return TextNormaliser("english", code)
     if normaliser == "none":
         return TextNormaliser("none", code)
-    code = code or _identified(f"{reference} {output}", _known(stated))
+    code = code or _identify_language(f"{reference} {output}", _known_code(stated))
     return TextNormaliser("english" if normaliser == "auto" and code == "en" else "basic", code)
 
 
-def _known(language: str | None) -> str | None:
+def _known_code(language: str | None) -> str | None:
+    """The code of a language, or None if it is missing or unknown."""
     try:
         return language_code(language) if language else None
     except OptionError:
         return None
 
 
-def _identified(text: str, stated: str | None) -> str:
+def _identify_language(text: str, stated: str | None) -> str:
     """The text's language. In doubt it is the stated one, or else English if all is in ASCII."""
     words = TextNormaliser("basic").words(text[:_SAMPLE_CHARACTERS])
     # Letters that are spelt out and numbers say nothing of the language, and mislead.
@@ -138,8 +142,8 @@ def _identified(text: str, stated: str | None) -> str:
     return "en" if (lead <= _FOREIGN_LEAD if is_ascii else lead < 0) else str(other)
 
 
-def _plain(text: str) -> str:
-    """With one form for each character, and single spaces."""
+def _canonical(text: str) -> str:
+    """The text in NFKC, without invisible characters, and with plain apostrophes and spaces."""
     visible = _INVISIBLE.sub("", text).translate(_TYPOGRAPHY)
     return " ".join(unicodedata.normalize("NFKC", visible).split())
 

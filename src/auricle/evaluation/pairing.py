@@ -8,6 +8,7 @@ from pathlib import Path
 
 from auricle.errors import OptionError, warn
 
+# A warning lists this many names after the first, and counts the others.
 _MAX_NAMED = 20
 # What file managers, office programs and `auricle batch` leave in a folder.
 _CLUTTER = re.compile(r"\..*|~\$.*|thumbs\.db|desktop\.ini|__macosx|failures\.jsonl", re.IGNORECASE)
@@ -15,7 +16,7 @@ _SUFFIX = re.compile(r"\.([a-z][a-z0-9]{1,3}|3g[p2])$")
 
 
 def files_below(folder: Path, skipping: Path | None = None) -> Iterator[Path]:
-    """In order, through subfolders and links, but not in or at `skipping`."""
+    """Yield a folder's files in order, through subfolders and links, except under `skipping`."""
     skipped = skipping.resolve() if skipping else None
 
     def walk(inner: Path, above: tuple[Path, ...]) -> Iterator[Path]:
@@ -28,7 +29,7 @@ def files_below(folder: Path, skipping: Path | None = None) -> Iterator[Path]:
 
 
 def canonical_name(name: str) -> str:
-    """What is left of a name whichever system stored it, and in an RTTM's file id."""
+    """A name in one form whichever system stored it, with `_` for spaces as in a file id."""
     return "_".join(unicodedata.normalize("NFC", name).replace("\\", "/").split())
 
 
@@ -49,7 +50,7 @@ def match_names(names: Collection[str], others: Collection[str]) -> dict[str, st
 
 
 def warn_of_names(names: Collection[str], what: str) -> None:
-    """Warn with the number of `names` and the names themselves."""
+    """Warn, if there are any `names`, with their number, `what` is so of them, and the names."""
     if names:
         first, *rest = sorted(names)
         more = f" and {len(rest) - _MAX_NAMED} more" if len(rest) > _MAX_NAMED else ""
@@ -62,6 +63,7 @@ def _caseless(name: str) -> str:
 
 
 def _shortened(name: str) -> set[str]:
+    """The name without any number of its leading folders, with and without its suffix."""
     parts = name.split("/")
     tails = {"/".join(parts[start:]) for start in range(len(parts))}
     return tails | {_SUFFIX.sub("", tail) for tail in tails}

@@ -13,14 +13,14 @@ from auricle.evaluation.composite import composite
 
 METRICS = ("pesq", "estoi", "csig", "cbak", "covl", "si_sdr")
 NEED_PESQ = frozenset({"pesq", "csig", "cbak", "covl"})
-# The reference code has room for 50 utterances, and crashes the process on more.
+# In samples. The reference code has room for 50 utterances, and crashes the process on more.
 _LONGEST_PESQ = 20 * SAMPLE_RATE
 
 
 def scores(
     clean: Floats, processed: Floats, metrics: Collection[str] = METRICS
 ) -> dict[str, float]:
-    """The named metrics. Those in `NEED_PESQ` need the `pesq` extra."""
+    """Score processed speech by each of the `metrics`. `NEED_PESQ` need the `pesq` extra."""
     metrics = [metrics] if isinstance(metrics, str) else list(metrics)
     clean, processed = _checked(clean, processed)
     if unknown := set(metrics).difference(METRICS):
@@ -83,6 +83,7 @@ def si_sdr(clean: Floats, processed: Floats) -> float:
 
 
 def _checked(clean: Floats, processed: Floats) -> tuple[Floats, Floats]:
+    """Both signals as floats. Raises `AudioError` for a pair that cannot be scored."""
     clean, processed = _as_floats(clean), _as_floats(processed)
     if clean.ndim != 1 or clean.shape != processed.shape:
         raise AudioError(
@@ -96,7 +97,7 @@ def _checked(clean: Floats, processed: Floats) -> tuple[Floats, Floats]:
 
 
 def _as_floats(samples: Floats) -> Floats:
-    """Integer samples are brought to the scale of -1 to 1, so that the two signals share it."""
+    """The samples as floats. Integers are scaled to -1 to 1, so that two signals share a scale."""
     array = np.asarray(samples)
     if array.dtype.kind == "f":
         return array

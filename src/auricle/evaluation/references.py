@@ -20,12 +20,12 @@ from auricle.formats.lines import Span
 from auricle.transcript import Segment
 
 Pair = tuple[Annotation, Annotation]
-"""A reference and an output."""
+"""The reference and the output for one recording."""
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Pooled over recordings. A score is None if no pair has what it needs."""
+    """WER, cpWER and DER, pooled over recordings. Each is None if no pair has what it needs."""
 
     wer: WordErrors | None
     cpwer: WordErrors | None
@@ -33,7 +33,7 @@ class Scores:
     counts: list[tuple[int, int]]
     """The true and the found number of speakers of each recording."""
     normalisers: list[str] = field(default_factory=list)
-    """The one that was used for each recording with words."""
+    """The name of the normaliser that was used for each recording with words."""
 
 
 class ErrorCounts(NamedTuple):
@@ -53,11 +53,15 @@ def score(
     *,
     language: str | None = None,
 ) -> Scores:
-    """Without a `language`, each recording's is the one that it states, or is identified."""
+    """Score the pairs of `paired` together. `collar` is in seconds, half on each side of a border.
+
+    Without a `language`, each recording's is the one that it states, or is identified.
+    """
     return pooled([count_errors(pair, collar, normaliser, language) for pair in pairs])
 
 
 def pooled(error_counts: Collection[ErrorCounts]) -> Scores:
+    """Turn the errors of several recordings into rates over all their words and seconds."""
     wer, cpwer = [x.wer for x in error_counts if x.wer], [x.cpwer for x in error_counts if x.cpwer]
     der = [x.der for x in error_counts if x.der]
     return Scores(
@@ -72,6 +76,7 @@ def pooled(error_counts: Collection[ErrorCounts]) -> Scores:
 def count_errors(
     pair: Pair, collar: float, normaliser: Normaliser, language: str | None
 ) -> ErrorCounts:
+    """Count one recording's errors, for each score that both sides have the data for."""
     true, found = pair
     wer = cpwer = der = counts = name = None
     if true.turns is not None and found.turns is not None:
@@ -96,6 +101,7 @@ def count_errors(
 
 
 def _tokens(text: str, kind: str, rules: TextNormaliser) -> list[Token]:
+    """Normalise a text, with the markup of an STM as choices if `kind` is `.stm`."""
     found: list[Token] = []
     for part in stm.parts(text) if kind == ".stm" else [text]:
         match part:
@@ -111,16 +117,19 @@ def _tokens(text: str, kind: str, rules: TextNormaliser) -> list[Token]:
 def _tokens_around(
     regions: Sequence[Span], reference: Annotation, rules: TextNormaliser
 ) -> list[Token]:
-    """With each excluded region's place marked, for an output that has no times."""
-    stretches: list[list[str]] = [[] for _ in range(len(regions) + 1)]
+    """The reference's tokens with each excluded region marked, for an output without times."""
+    between: list[list[str]] = [[] for _ in range(len(regions) + 1)]
     for segment in reference.segments or ():
-        stretches[bisect_right(regions, (segment.start, segment.end))].append(segment.text)
-    marked = ([Unscored(), *_tokens(joined(x), reference.kind, rules)] for x in stretches)
+        between[bisect_right(regions, (segment.start, segment.end))].append(segment.text)
+    marked = ([Unscored(), *_tokens(joined(x), reference.kind, rules)] for x in between)
     return [token for tokens in marked for token in tokens][1:]
 
 
 def paired(references: Path, outputs: Path) -> dict[str, Pair]:
-    """By recording. A reference with no output counts as missed whole, or it would cost nothing."""
+    """Read references and outputs, each a file or a folder, and pair them by recording.
+
+    A reference with no output gets an empty one and counts as missed, or it would cost nothing.
+    """
     references, outputs = Path(references), Path(outputs)
     true, found = _sides(references, outputs)
     if len(true) == len(found) == 1 and references.is_file() and outputs.is_file():
@@ -148,7 +157,7 @@ def paired(references: Path, outputs: Path) -> dict[str, Pair]:
 
 
 def _sides(references: Path, outputs: Path) -> tuple[dict[str, Annotation], dict[str, Annotation]]:
-    """One side's folder may lie inside the other's."""
+    """Read the references and the outputs. One side's folder may lie inside the other's."""
     true, found = read_entries(references, outputs), read_entries(outputs, references)
     if references.is_file():
         true = [_with_folders(entry, found) for entry in true]
@@ -158,7 +167,7 @@ def _sides(references: Path, outputs: Path) -> tuple[dict[str, Annotation], dict
 
 
 def _with_folders(entry: Entry, others: Sequence[Entry]) -> Entry:
-    """The file `out/mon/call.json` is `mon/call`, if the other side has such a recording."""
+    """Name the file `out/mon/call.json` `mon/call`, if the other side has such a recording."""
     if not entry.alone:
         return entry
     names, parts = {x.name for x in others}, entry.path.absolute().with_suffix("").parts
@@ -193,6 +202,7 @@ def _warn_of_gaps(pairs: dict[str, Pair]) -> None:
 
 
 def _needs_word_times(reference: Annotation, output: Annotation) -> bool:
+    """Whether the output lacks the word times to tell what it says in excluded regions."""
     regions = reference.excluded_words
     return bool(regions) and any(
         segment.text and not segment.words and (output.kind == ".txt" or is_split(segment, regions))

@@ -1,4 +1,4 @@
-"""Stretches of time, and leaving out what an output says in those that are not scored."""
+"""Spans of time in seconds, and leaving out what an output says in those that are not scored."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ _PRECISION = 1e-6
 
 
 def merge_spans(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap joined. Two that only touch keep their border."""
+    """Sort the spans, drop empty ones and join those that overlap. Two that touch stay two."""
     found: list[Span] = []
     for start, end in sorted(spans):
         if end - start <= _PRECISION:
@@ -27,11 +27,11 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
 
 
 def subtract_spans(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
-    """What remains of `spans` outside the `holes`."""
+    """The parts of `spans` that lie outside the `holes`, in order."""
     spans, holes = merge_spans(spans), merge_spans(holes)
     borders = sorted({x for span in (*spans, *holes) for x in span})
-    stretches = pairwise(borders)
-    return [x for x in stretches if _contains_middle(spans, *x) and not _contains_middle(holes, *x)]
+    intervals = pairwise(borders)
+    return [x for x in intervals if _contains_middle(spans, *x) and not _contains_middle(holes, *x)]
 
 
 def drop_words_in(segments: Sequence[Segment], regions: Sequence[Span]) -> list[Segment]:

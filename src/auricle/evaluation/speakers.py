@@ -22,7 +22,7 @@ except ModuleNotFoundError as error:
 
 
 class ErrorSeconds(NamedTuple):
-    """Scored speaking time. Two people at once count twice."""
+    """The errors and the reference's speaking time, in seconds. Two people at once count twice."""
 
     missed: float = 0.0
     false_alarm: float = 0.0
@@ -32,7 +32,10 @@ class ErrorSeconds(NamedTuple):
 
 @dataclass(frozen=True)
 class SpeakerErrors:
-    """Each as a share of the reference's speaking time. If it has none, any false alarm is 1."""
+    """The three parts of DER, as shares of the reference's speaking time.
+
+    If the reference has no speech, any false alarm makes 1.
+    """
 
     missed: float
     false_alarm: float
@@ -40,10 +43,12 @@ class SpeakerErrors:
 
     @property
     def rate(self) -> float:
+        """The diarization error rate: the sum of the three parts."""
         return self.missed + self.false_alarm + self.confused
 
     @classmethod
     def pooled(cls, times: Sequence[ErrorSeconds]) -> Self:
+        """The rates over the summed seconds of several recordings."""
         total = ErrorSeconds(*map(sum, zip(*times, strict=True)))
         whole = total.reference or total.false_alarm or 1
         return cls(total.missed / whole, total.false_alarm / whole, total.confused / whole)
@@ -52,7 +57,10 @@ class SpeakerErrors:
 def speaker_errors(
     references: Sequence[Sequence[Turn]], hypotheses: Sequence[Sequence[Turn]], collar: float = 0.5
 ) -> SpeakerErrors:
-    """Pooled over recordings, with overlap scored. `collar` spans both sides of a border."""
+    """DER, pooled over pairs of recordings' turns, with overlap scored.
+
+    `collar` is the unscored time around each true border in seconds, half on each side.
+    """
     if len(references) != len(hypotheses):
         raise OptionError(
             f"{len(references)} references do not pair with {len(hypotheses)} hypotheses"
@@ -64,13 +72,13 @@ def speaker_errors(
 def error_seconds(
     reference: Sequence[Turn], output: Sequence[Turn], collar: float, excluded: Sequence[Span] = ()
 ) -> ErrorSeconds:
-    """The errors in one recording, outside the collars and the `excluded` regions."""
+    """Sum the errors in one recording, outside the collars and the `excluded` regions."""
     if not 0 <= collar < math.inf:
         raise OptionError(f"the collar must be 0 seconds or more, not {collar}")
     true, found = _by_speaker(reference), _by_speaker(output)
     collars = [(x - collar / 2, x + collar / 2) for spans in true for span in spans for x in span]
     unscored = merge_spans([*collars, *excluded])
-    # Nothing changes between two borders, so each stretch between them is scored at once.
+    # Nothing changes between two borders, so each interval between them is scored at once.
     borders = np.unique([x for spans in (*true, *found, unscored) for span in spans for x in span])
     lengths = np.diff(borders)
     lengths[_activity([unscored], borders).indices] = 0
@@ -101,12 +109,12 @@ def _by_speaker(turns: Sequence[Turn]) -> list[list[Span]]:
 
 
 def _activity(speakers: Sequence[Sequence[Span]], borders: Floats) -> csr_array:
-    """(speakers, stretches between borders): 1 where the speaker talks."""
-    stretches = [
+    """(speakers, intervals between borders): 1 where the speaker talks."""
+    intervals = [
         [at for start, end in np.searchsorted(borders, spans).tolist() for at in range(start, end)]
         for spans in speakers
     ]
-    columns = np.array([at for own in stretches for at in own], dtype=np.int64)
-    row_starts = np.cumsum([0, *map(len, stretches)])
+    columns = np.array([at for own in intervals for at in own], dtype=np.int64)
+    row_starts = np.cumsum([0, *map(len, intervals)])
     shape = len(speakers), max(len(borders) - 1, 0)
     return csr_array((np.ones(len(columns)), columns, row_starts), shape=shape)

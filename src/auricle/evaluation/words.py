@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 
 @dataclass(frozen=True)
 class WordErrors:
-    """Each as a share of the reference's words, or of one word if it has none."""
+    """The three parts of WER, as shares of the reference's words, or of 1 if it has none."""
 
     substituted: float
     deleted: float
@@ -24,10 +24,12 @@ class WordErrors:
 
     @property
     def rate(self) -> float:
+        """The word error rate: the sum of the three parts."""
         return self.substituted + self.deleted + self.inserted
 
     @classmethod
     def pooled(cls, counts: Sequence[Edits]) -> Self:
+        """The rates over the summed counts of several texts."""
         total = Edits.total(counts)
         words = max(total.reference, 1)
         return cls(total.substituted / words, total.deleted / words, total.inserted / words)
@@ -51,8 +53,8 @@ def word_errors(
         )
     counts = []
     for true, found in zip(references, hypotheses, strict=True):
-        text_normaliser = choose_normaliser(true, found, normaliser, language)
-        counts.append(edits(text_normaliser.tokens(true), text_normaliser.tokens(found)))
+        rules = choose_normaliser(true, found, normaliser, language)
+        counts.append(edits(rules.tokens(true), rules.tokens(found)))
     return WordErrors.pooled(counts)
 
 
@@ -65,12 +67,8 @@ def speaker_word_errors(
     """cpWER, from all that each true and each found speaker of each recording said."""
     counts = []
     for true, found in (map(_texts, sides) for sides in recordings):
-        text_normaliser = choose_normaliser(" ".join(true), " ".join(found), normaliser, language)
-        counts.append(
-            speaker_edits(
-                [*map(text_normaliser.tokens, true)], [*map(text_normaliser.tokens, found)]
-            )
-        )
+        rules = choose_normaliser(" ".join(true), " ".join(found), normaliser, language)
+        counts.append(speaker_edits([*map(rules.tokens, true)], [*map(rules.tokens, found)]))
     return WordErrors.pooled(counts)
 
 
@@ -86,7 +84,7 @@ def speaker_edits(true: Sequence[Sequence[Token]], found: Sequence[Sequence[Toke
 
 
 def _texts(texts: Sequence[str]) -> list[str]:
-    """A lone string is one text, not a text for each letter, and a dict holds them as values."""
+    """The texts as a list. A lone string is one text, and a dict holds them as its values."""
     if isinstance(texts, Mapping):
         return list(texts.values())
     return [texts] if isinstance(texts, str) else list(texts)

@@ -25,6 +25,7 @@ class SelfAttention(nn.Module):
     def forward(
         self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
     ) -> Tensor:
+        """Attend over (batch, time, width), which gives the same shape."""
         return self.merge(self.head_outputs(x, padding, bias))
 
     def weights(
@@ -42,7 +43,7 @@ class SelfAttention(nn.Module):
     def head_outputs(
         self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
     ) -> Tensor:
-        """Weights times values, (batch, heads, time, width / heads)."""
+        """Each head's weighted values, (batch, heads, time, width / heads)."""
         return self.weights(x, padding, bias) @ self.split(self.value(x))
 
     def project(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -50,8 +51,10 @@ class SelfAttention(nn.Module):
         return self.split(self.query(x)), self.split(self.key(x)), self.split(self.value(x))
 
     def split(self, x: Tensor) -> Tensor:
+        """Reshape (batch, time, width) to (batch, heads, time, width / heads)."""
         return x.reshape(x.shape[0], x.shape[1], self.heads, -1).transpose(1, 2)
 
     def merge(self, head_outputs: Tensor) -> Tensor:
+        """Concatenate the heads' outputs and project them, to (batch, time, width)."""
         merged: Tensor = self.output(head_outputs.transpose(1, 2).flatten(2))
         return merged

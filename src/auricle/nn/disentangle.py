@@ -15,8 +15,10 @@ from auricle.nn.attention import SelfAttention
 
 
 class LayerOutput(NamedTuple):
+    """What a `DisentangledLayer` returns."""
+
     hidden: Tensor
-    """(batch, time, width)"""
+    """The layer's output, (batch, time, width)."""
     slow: Tensor
     """The last head's output before the output projection: (batch, time, width / heads)."""
 
@@ -42,6 +44,7 @@ class DisentangledLayer(nn.Module):
     def forward(
         self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
     ) -> LayerOutput:
+        """Transform (batch, time, width), and return that with the slow head's output."""
         heads = self.heads(x, padding, bias)
         return LayerOutput(self.merged(x, heads), heads[:, -1])
 
@@ -50,7 +53,7 @@ class DisentangledLayer(nn.Module):
         return self.attention.head_outputs(self.attention_norm(x), padding, bias)
 
     def merged(self, x: Tensor, heads: Tensor) -> Tensor:
-        """The rest of the layer, after `heads`."""
+        """Finish the layer from its input and the result of `heads`, to (batch, time, width)."""
         x = x + self.dropout(self.attention.merge(heads))
         hidden: Tensor = x + self.dropout(self.feed_forward(x))
         return hidden
@@ -93,14 +96,14 @@ def slowness_penalty(
 
 @dataclass(frozen=True)
 class HeadStatistics:
-    """The penalty can also be met by shrinking the values or by attending evenly; these tell."""
+    """Figures that show whether a head meets the penalty by shrinking or by attending evenly."""
 
     norm: float
-    """Mean length of s."""
+    """The mean norm of the head's output s."""
     relative_step: float
-    """Mean length of s[t + 1] - s[t], over the spread of s. About 1.41 for white noise."""
+    """The mean norm of s[t + 1] - s[t], over the spread of s. About 1.41 for white noise."""
     entropy: float
-    """Mean entropy of the head's attention, in nats."""
+    """The mean entropy of the head's attention, in nats."""
 
 
 @torch.no_grad()
@@ -121,7 +124,7 @@ def _valid(slow: Tensor, padding: Tensor | None) -> Tensor:
 
 
 def _steps(slow: Tensor, valid: Tensor, lag: int) -> Tensor:
-    """|s[t + lag] - s[t]| for each valid pair. The epsilon keeps the gradient finite at zero."""
+    """The norm of s[t + lag] - s[t] for each valid pair. The epsilon keeps its gradient finite."""
     slow = slow.to(torch.promote_types(slow.dtype, torch.float32))
     differences = (slow[:, lag:] - slow[:, :-lag])[valid[:, lag:] & valid[:, :-lag]]
     return (differences.square().sum(-1) + 1e-8).sqrt()

@@ -9,11 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 FRAME, HOP, BINS = 512, 256, 257
+"""Frames of 32 ms every 16 ms, in samples, and the frequency bins of one."""
 _EPSILON = 1e-8
 
 
 def stft(samples: Tensor, *, root: bool = True) -> Tensor:
-    """(..., samples) to (..., frames, 257), under a square-root Hann window or a plain one.
+    """Turn (..., samples) into complex (..., frames, 257), under a Hann window or its `root`.
 
     Zeros are added at both ends, so that two frames cover every sample.
     """
@@ -26,17 +27,19 @@ def stft(samples: Tensor, *, root: bool = True) -> Tensor:
 
 
 def istft(spectra: Tensor, length: int) -> Tensor:
+    """Invert `stft` with the square-root window by overlap-add, to (..., length) samples."""
     frames: Tensor = torch.fft.irfft(spectra)
     frames = frames * torch.hann_window(FRAME, dtype=frames.dtype, device=frames.device).sqrt()
     return (frames[..., 1:, :HOP] + frames[..., :-1, HOP:]).flatten(-2)[..., :length]
 
 
 def power(spectra: Tensor) -> Tensor:
+    """The squared magnitude of each complex value."""
     return spectra.real.square() + spectra.imag.square()
 
 
 def noise_at(speech: Tensor, noise: Tensor, snr: Tensor | float) -> Tensor:
-    """Each row of `noise`, scaled to lie `snr` dB below its row of `speech`."""
+    """Scale each row of `noise`, (..., samples), to lie `snr` dB below its row of `speech`."""
     ratio = speech.square().mean(-1) / (noise.square().mean(-1) + 1e-20)
     scaled: Tensor = noise * (ratio.sqrt() * 10 ** (-snr / 20))[..., None]
     return scaled
@@ -47,15 +50,17 @@ class Target:
     """What a network is trained to give, and how that becomes a spectrum."""
 
     value: Callable[[Tensor, Tensor], Tensor]
-    """From the spectra of the speech and of the noise."""
+    """Gives the training target from the spectra of the speech and of the noise."""
     activation: Callable[[Tensor], Tensor]
+    """The network's last step."""
     estimate: Callable[[Tensor, Tensor], Tensor]
-    """From the network's output and the noisy spectrum."""
+    """Gives the enhanced spectrum from the network's output and the noisy spectrum."""
     outputs: int = BINS
+    """The values in one frame of the target."""
 
 
 def magnitude_target(exponent: float = 0.3) -> Target:
-    """The speech's magnitude, compressed by `exponent`; the phase stays the noisy one."""
+    """The target that is the speech's magnitude to the power `exponent`, with the noisy phase."""
     return Target(partial(_magnitude, exponent), torch.relu, partial(_from_magnitude, exponent))
 
 
@@ -82,6 +87,7 @@ def _phase_sensitive_mask(speech: Tensor, noise: Tensor) -> Tensor:
 
 
 def _compressed_mask(speech: Tensor, noise: Tensor) -> Tensor:
+    """The complex ratio mask, compressed to within +-10: the real parts, then the imaginary."""
     mask = _complex_mask(speech, noise)
     return 10 * torch.tanh(0.05 * torch.cat([mask.real, mask.imag], -1))
 

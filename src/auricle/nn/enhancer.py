@@ -17,6 +17,8 @@ from auricle.nn.positions import Positions, create
 
 @dataclass(frozen=True)
 class EnhancerSize:
+    """The sizes of an `Enhancer`. The defaults are those of `PAPER`."""
+
     width: int = 256
     heads: int = 8
     layers: int = 4
@@ -27,7 +29,7 @@ PAPER = EnhancerSize()
 
 
 class EnhancerLayer(nn.Module):
-    """Post-norm, without dropout."""
+    """A post-norm Transformer layer without dropout, whose attention a position scheme runs."""
 
     def __init__(self, size: EnhancerSize) -> None:
         super().__init__()
@@ -41,6 +43,7 @@ class EnhancerLayer(nn.Module):
         self.feed_forward_norm = nn.LayerNorm(size.width)
 
     def forward(self, x: Tensor, positions: Positions, number: int) -> Tensor:
+        """Transform (batch, frames, width) as the model's layer `number`, counted from 0."""
         heads = positions.attend(*self.attention.project(x), layer=number)
         x = self.attention_norm(x + self.attention.merge(heads))
         output: Tensor = self.feed_forward_norm(x + self.feed_forward(x))
@@ -48,7 +51,7 @@ class EnhancerLayer(nn.Module):
 
 
 class Enhancer(nn.Module):
-    """Noisy magnitudes (batch, frames, 257) in, the target out.
+    """A Transformer that predicts one of `TARGETS` from noisy magnitude spectra.
 
     The position scheme is made last, so that under one seed all schemes share the other weights.
     """
@@ -77,6 +80,7 @@ class Enhancer(nn.Module):
         self.positions = positions
 
     def forward(self, magnitudes: Tensor) -> Tensor:
+        """Turn (batch, frames, 257) magnitudes into (batch, frames, the target's outputs)."""
         x = self.positions.embed(self.input(magnitudes))
         for number, layer in enumerate(self.layers):
             x = layer(x, self.positions, number)
@@ -105,6 +109,7 @@ class Enhancer(nn.Module):
         return istft(self.target.estimate(output, spectra), noisy.shape[-1]).reshape(noisy.shape)
 
     def _chunked(self, magnitudes: Tensor, size: int, overlap: bool) -> Tensor:
+        """Run on `size` frames at a time, and blend any overlap with triangular weights."""
         batch, frames, _ = magnitudes.shape
         step, rising = size // 2 if overlap else size, torch.arange(1, size + 1).to(magnitudes)
         triangle = torch.minimum(rising, rising.flip(0))[:, None]
@@ -120,7 +125,10 @@ class Enhancer(nn.Module):
 def paper_optimiser(
     model: nn.Module, warmup: int = 40_000, peak: float = (256 * 40_000) ** -0.5
 ) -> tuple[torch.optim.Adam, torch.optim.lr_scheduler.LambdaLR]:
-    """Adam with a rate that rises to `peak` and falls as 1 / sqrt(step). Clip gradients to +-1."""
+    """Adam, and a schedule that rises to `peak` in `warmup` steps and falls as 1 / sqrt(step).
+
+    The caller is to clip each gradient to +-1.
+    """
     optimiser = torch.optim.Adam(model.parameters(), peak, (0.9, 0.98), 1e-9, foreach=True)
     return optimiser, torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((warmup / (step + 1)) ** 0.5, (step + 1) / warmup)

@@ -64,6 +64,7 @@ class ExpandedLinear(nn.Module):
         self.requires_grad_(layer.weight.requires_grad).train(layer.training)
 
     def forward(self, x: Tensor) -> Tensor:
+        """Turn (..., in_features) into (..., out_features), through all the factors."""
         # Multiplying the factors together costs as much as passing `in_features` rows.
         if self.foldable and x.numel() > self.in_features**2:
             return functional.linear(x, self.weight, self.bias)
@@ -74,19 +75,21 @@ class ExpandedLinear(nn.Module):
 
     @property
     def weight(self) -> Tensor:
+        """The product of the factors' weights, (out_features, in_features)."""
         return _product([factor.weight for factor in self._linear_factors()])
 
     @property
     def bias(self) -> Tensor | None:
+        """The bias of the whole chain, (out_features,), or None if the layer had none."""
         return self._bias()
 
     @torch.no_grad()
     def folded(self) -> nn.Linear:
-        """The one layer that computes the same. The product is taken in float64."""
+        """Make the one `nn.Linear` that computes the same. The product is taken in float64."""
         factors = self._linear_factors()
-        like, bias = factors[0].weight, self._bias(_exact)
+        like, bias = factors[0].weight, self._bias(_float64)
         layer = nn.Linear(self.in_features, self.out_features, bias is not None, device="meta")
-        weight = _product([_exact(factor.weight) for factor in factors])
+        weight = _product([_float64(factor.weight) for factor in factors])
         layer.weight = nn.Parameter(weight.to(like), like.requires_grad)
         if bias is not None:
             layer.bias = nn.Parameter(bias.to(like), like.requires_grad)
@@ -108,13 +111,13 @@ class ExpandedLinear(nn.Module):
 
     @torch.no_grad()
     def _adjust_to(self, layer: nn.Linear) -> None:
-        """The least change of the first factor, and of the last bias, that gives `layer`."""
+        """Change the first factor and the last bias as little as makes the chain equal `layer`."""
         first, *rest = self._linear_factors()
-        after = _product([_exact(factor.weight) for factor in rest])
-        missing = _exact(layer.weight) - after @ _exact(first.weight)
+        after = _product([_float64(factor.weight) for factor in rest])
+        missing = _float64(layer.weight) - after @ _float64(first.weight)
         first.weight.add_((torch.linalg.pinv(after) @ missing).to(first.weight))
-        if (bias := self._bias(_exact)) is not None:
-            rest[-1].bias.add_((_exact(layer.bias) - bias).to(first.weight))
+        if (bias := self._bias(_float64)) is not None:
+            rest[-1].bias.add_((_float64(layer.bias) - bias).to(first.weight))
 
 
 def expand(
@@ -150,7 +153,7 @@ def fold(model: nn.Module) -> nn.Module:
 
 
 def folded_state_dict(model: nn.Module) -> dict[str, Tensor]:
-    """What the plain model loads. The model stays expanded, so that training can go on."""
+    """The state dict of the plain model. The model stays expanded, so that training can go on."""
     plain = _plain_layers(model)
     try:
         return _replaced(model, plain).state_dict()
@@ -159,10 +162,12 @@ def folded_state_dict(model: nn.Module) -> dict[str, Tensor]:
 
 
 def _plain_layers(model: nn.Module) -> dict[nn.Module, nn.Module]:
+    """Map each expanded layer of the model to its folded one."""
     return {part: part.folded() for part in model.modules() if isinstance(part, ExpandedLinear)}
 
 
 def _chosen(model: nn.Module, choice: Choice) -> dict[str, nn.Linear]:
+    """The plain linear layers that `choice` selects, by name. Selecting none is an error."""
     modules = dict(model.named_modules(remove_duplicate=False))
     wide = tuple(f"{name}." for name, part in modules.items() if isinstance(part, ExpandedLinear))
     linear = {
@@ -185,7 +190,7 @@ def _chosen(model: nn.Module, choice: Choice) -> dict[str, nn.Linear]:
 
 
 def _replaced(model: nn.Module, replacements: dict[nn.Module, nn.Module]) -> nn.Module:
-    """A layer that the model holds under several names stays one layer."""
+    """Swap the modules in place. A layer that the model holds under several names stays one."""
     for name, module in list(model.named_modules(remove_duplicate=False)):
         if name and module in replacements:
             parent, _, child = name.rpartition(".")
@@ -194,14 +199,14 @@ def _replaced(model: nn.Module, replacements: dict[nn.Module, nn.Module]) -> nn.
 
 
 def _product(weights: Sequence[Tensor]) -> Tensor:
-    """From the last factor back, as its few rows keep every step small."""
+    """Multiply a chain's weights from the last back, as its few rows keep every step small."""
     product = weights[-1]
     for weight in reversed(weights[:-1]):
         product = product @ weight
     return product
 
 
-def _exact(tensor: Tensor) -> Tensor:
+def _float64(tensor: Tensor) -> Tensor:
     return tensor.cpu().double()  # Some accelerators have no float64.
 
 

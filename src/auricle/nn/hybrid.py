@@ -17,18 +17,21 @@ from auricle.nn.positions import Sinusoidal
 
 BLANK = 0
 SUBSAMPLING = 4
+"""The frames of features in one frame of the encoder."""
 _IGNORED = -1
 
 
 @dataclass(frozen=True)
 class HybridSize:
+    """The sizes of a `HybridRecogniser`. `layers` and `feed_forward` are the encoder's."""
+
     width: int
     layers: int
     feed_forward: int
     decoder_layers: int
     decoder_feed_forward: int
     channels: int
-    """Of the two convolutions that subsample."""
+    """The channels of the two convolutions that subsample."""
     heads: int = 4
     dropout: float = 0.1
     bands: int = 80
@@ -39,29 +42,36 @@ SMALL = HybridSize(144, 6, 576, 2, 576, 32)
 
 
 class Encoded(NamedTuple):
+    """The encoder's output for a batch, with what each layer took and attended to."""
+
     states: Tensor
-    """(batch, time / 4, width)"""
+    """The last layer's normalised output, (batch, time / 4, width)."""
     padding: Tensor
+    """(batch, time / 4), true on padding."""
     heads: list[Tensor]
-    """Of each layer, (batch, heads, time / 4, width / heads). The last head is the slow one."""
+    """Each layer's heads, (batch, heads, time / 4, width / heads). The last is the slow one."""
     inputs: list[Tensor]
-    """What each layer was given."""
+    """Each layer's input, (batch, time / 4, width)."""
 
 
 class Losses(NamedTuple):
-    """Each is summed over an utterance and averaged over the batch."""
+    """The three losses, each summed over an utterance and averaged over the batch."""
 
     ctc: Tensor
     attention: Tensor
     penalty: Tensor
 
     def total(self, ctc_weight: float = 0.3) -> Tensor:
-        """The paper's Eq. 4."""
+        """The weighted sum that is trained on, the paper's Eq. 4."""
         return ctc_weight * self.ctc + (1 - ctc_weight) * self.attention + self.penalty
 
 
 class HybridRecogniser(nn.Module):
-    """`constrained` lists the layers, from 0, whose last head is penalised; by default all."""
+    """An encoder of `DisentangledLayer`s under both CTC and an attention decoder.
+
+    `constrained` lists the layers, from 0, whose last head is penalised; by default all. `penalty`
+    is the weight of `slowness_penalty`.
+    """
 
     def __init__(
         self,
@@ -101,13 +111,17 @@ class HybridRecogniser(nn.Module):
         self.output = nn.Sequential(nn.LayerNorm(size.width), nn.Linear(size.width, tokens))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """CTC's log-probabilities and the last constrained layer's slow head, both every 40 ms."""
+        """Give CTC's log-probabilities and the last constrained layer's slow head.
+
+        They are (batch, time / 4, tokens) and (batch, time / 4, width / heads), for (batch, time,
+        bands) features.
+        """
         encoded = self.encode(features)
         heads = encoded.heads[max(self.constrained, default=-1)]
         return self.ctc_scores(encoded.states), heads[:, -1]
 
     def encode(self, features: Tensor, padding: Tensor | None = None) -> Encoded:
-        """From (batch, time, bands), with a mask that is true on padding."""
+        """Encode (batch, time, bands) features. `padding` is (batch, time), true on padding."""
         if padding is None:
             padding = torch.zeros_like(features[..., 0], dtype=torch.bool)
         x = features[:, None]
@@ -126,10 +140,11 @@ class HybridRecogniser(nn.Module):
         return Encoded(self.norm(x), padding, heads, inputs)
 
     def ctc_scores(self, states: Tensor) -> Tensor:
+        """Turn (..., width) encoder states into CTC's (..., tokens) log-probabilities."""
         return functional.log_softmax(self.ctc(states), -1)
 
     def decode(self, previous: Tensor, states: Tensor, padding: Tensor | None = None) -> Tensor:
-        """The logits of the token that follows each of `previous`, (batch, length)."""
+        """The (batch, length, tokens) logits of what follows each of the `previous` tokens."""
         x = self.positions.embed(self.embedding(previous))
         future = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool, device=x.device).triu(1)
         for layer in self.decoder:
@@ -138,7 +153,7 @@ class HybridRecogniser(nn.Module):
         return logits
 
     def losses(self, encoded: Encoded, texts: Sequence[Tensor], smoothing: float = 0.1) -> Losses:
-        """`texts` holds each utterance's tokens, none of which is 0."""
+        """Compute a batch's losses. `texts` holds each utterance's tokens, none of which is 0."""
         states, padding = encoded.states, encoded.padding
         ctc = functional.ctc_loss(
             self.ctc_scores(states).transpose(0, 1),

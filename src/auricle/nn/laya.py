@@ -1,4 +1,4 @@
-"""LAYA (arXiv 2511.12723), a classifier head over all layers, and the three heads it is held to.
+"""LAYA (arXiv 2511.12723), a classifier head over all layers, and three baseline heads.
 
 A head takes one (batch, width) summary for each layer. `attach` gets those from any backbone:
 
@@ -17,10 +17,10 @@ Pooling = Literal["mean", "first"] | Callable[[Tensor], Tensor]
 
 
 class Explanation(NamedTuple):
-    """`logits` is the sum of `shares` over the layers, plus the classifier's bias."""
+    """A head's logits, split into `shares` that add up to them with the classifier's bias."""
 
     logits: Tensor
-    """(batch, classes)"""
+    """The head's output, (batch, classes)."""
     shares: Tensor
     """(batch, layers, classes): exactly what each layer adds to each logit."""
     weights: Tensor
@@ -30,17 +30,23 @@ class Explanation(NamedTuple):
 
 
 class LastLayerHead(nn.Module):
+    """The usual head, as a baseline: a linear classifier on the last layer alone."""
+
     def __init__(self, widths: Sequence[int], classes: int) -> None:
         super().__init__()
         self.classifier = nn.Linear(widths[-1], classes)
 
     def forward(self, layers: Sequence[Tensor]) -> Tensor:
+        """Turn a (batch, width) summary of each layer into (batch, classes) logits."""
         logits: Tensor = self.classifier(layers[-1])
         return logits
 
 
 class _AdaptedHead(nn.Module):
-    """The adapters and the classifier come first, so that one seed gives all heads the same."""
+    """A head with a linear adapter for each layer, and a classifier.
+
+    These are made first, so that one seed gives all heads the same.
+    """
 
     def __init__(self, widths: Sequence[int], classes: int, width: int) -> None:
         super().__init__()
@@ -48,7 +54,7 @@ class _AdaptedHead(nn.Module):
         self.classifier = nn.Linear(width, classes)
 
     def adapted(self, layers: Sequence[Tensor]) -> Tensor:
-        """(batch, layers, width)"""
+        """Bring each layer's summary to the head's width, and stack to (batch, layers, width)."""
         if len(layers) != len(self.adapters):
             raise ValueError(
                 f"the head was made for {len(self.adapters)} layers, not {len(layers)}"
@@ -57,11 +63,14 @@ class _AdaptedHead(nn.Module):
 
 
 class ConcatHead(_AdaptedHead):
+    """A baseline that classifies the concatenated adapted layers, through one hidden layer."""
+
     def __init__(self, widths: Sequence[int], classes: int, width: int = 96) -> None:
         super().__init__(widths, classes, width)
         self.join = nn.Sequential(nn.Flatten(), nn.Linear(len(widths) * width, width), nn.GELU())
 
     def forward(self, layers: Sequence[Tensor]) -> Tensor:
+        """Turn a (batch, width) summary of each layer into (batch, classes) logits."""
         logits: Tensor = self.classifier(self.join(self.adapted(layers)))
         return logits
 
@@ -71,14 +80,16 @@ class MixtureHead(_AdaptedHead, ABC):
 
     @abstractmethod
     def weights(self, adapted: Tensor) -> Tensor:
-        """(batch, layers), summing to one."""
+        """The (batch, layers) weights, summing to 1, for (batch, layers, width) vectors."""
 
     def forward(self, layers: Sequence[Tensor]) -> Tensor:
+        """Turn a (batch, width) summary of each layer into (batch, classes) logits."""
         adapted = self.adapted(layers)
         logits: Tensor = self.classifier((self.weights(adapted)[..., None] * adapted).sum(1))
         return logits
 
     def explain(self, layers: Sequence[Tensor]) -> Explanation:
+        """Give the logits of `forward`, with what each layer adds to each of them."""
         adapted = self.adapted(layers)
         weights = self.weights(adapted)
         shares = weights[..., None] * (adapted @ self.classifier.weight.T)
@@ -88,13 +99,14 @@ class MixtureHead(_AdaptedHead, ABC):
 
 
 class ScalarMixHead(MixtureHead):
-    """The same learned weights for every input."""
+    """A baseline that mixes the layers with the same learned weights for every input."""
 
     def __init__(self, widths: Sequence[int], classes: int, width: int = 96) -> None:
         super().__init__(widths, classes, width)
         self.scores = nn.Parameter(torch.zeros(len(widths)))
 
     def weights(self, adapted: Tensor) -> Tensor:
+        """The softmax of the learned scores, repeated to (batch, layers)."""
         return self.scores.softmax(0).expand(adapted.shape[0], -1)
 
 
@@ -130,6 +142,7 @@ class LayaHead(MixtureHead):
             self.transform.extend([nn.Linear(width, width), nn.GELU()])
 
     def weights(self, adapted: Tensor) -> Tensor:
+        """The (batch, layers) softmax of what the scorer makes of all the adapted layers."""
         return torch.softmax(self.scorer(self.transform(adapted)) / self.temperature, -1)
 
 
@@ -160,6 +173,7 @@ class LayerSummaries(nn.Module):
         self.names = _matching(backbone, [layers] if isinstance(layers, str) else layers)
 
     def forward(self, *inputs: Any, **keywords: Any) -> list[Tensor]:
+        """Call the backbone with these arguments, for the summaries in the order of `names`."""
         seen: dict[str, list[Tensor]] = {name: [] for name in self.names}
 
         def keeper(name: str) -> Callable[[nn.Module, Any, Any], None]:
@@ -181,7 +195,7 @@ class LayerSummaries(nn.Module):
         return [outputs[0] for outputs in seen.values()]
 
     def _summary(self, x: Tensor, mask: Tensor | None, name: str) -> Tensor:
-        """Always a new tensor, as a later layer may change `x` in place."""
+        """Pool a layer's output into a new tensor, as a later layer may change `x` in place."""
         if callable(self.pool):
             return self.pool(x).clone()
         if x.ndim not in (2, 3, 4):
@@ -208,11 +222,12 @@ class LayerClassifier(nn.Module):
         self.summaries, self.head = summaries, head
 
     def forward(self, *inputs: Any, **keywords: Any) -> Tensor:
+        """Call the backbone with these arguments, and give (batch, classes) logits."""
         logits: Tensor = self.head(self.summaries(*inputs, **keywords))
         return logits
 
     def explain(self, *inputs: Any, **keywords: Any) -> Explanation:
-        """The layers are in the order of `summaries.names`."""
+        """Give the logits with each layer's share of them, in the order of `summaries.names`."""
         if not isinstance(self.head, MixtureHead):
             raise ValueError(
                 "only the heads 'laya' and 'scalar-mix' split a logit among the layers"
@@ -250,6 +265,7 @@ def attach(
 
 
 def _matching(backbone: nn.Module, patterns: Sequence[str]) -> list[str]:
+    """The names of the modules that match the patterns, without repeats. Each must match one."""
     known, names = [name for name, _ in backbone.named_modules() if name], []
     for pattern in patterns:
         depth = pattern.count(".")

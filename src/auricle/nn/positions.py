@@ -14,11 +14,12 @@ from typing import Any, ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
+# The queries whose logits `attend` holds at once.
 _QUERY_BLOCK = 256
 
 
 class Positions(nn.Module):
-    """The interface, and the scheme without positions (No-Pos).
+    """The base class of all position schemes, and by itself the one without positions (No-Pos).
 
     A `causal` scheme hides later frames. `span` hides frames further away than that, which makes
     `attend` linear in time. `width` and `layers` matter only to schemes whose weights need them.
@@ -96,6 +97,7 @@ class Positions(nn.Module):
     def _scores(
         self, query: Tensor, key: Tensor, offsets: Tensor, layer: int, start: int
     ) -> Tensor:
+        """The scaled products of queries and keys, (batch, heads, queries, keys), without bias."""
         scores: Tensor = (query / query.shape[-1] ** 0.5) @ key.transpose(2, 3)
         return scores
 
@@ -106,6 +108,7 @@ class Sinusoidal(Positions):
     name = "sinusoidal"
 
     def embed(self, x: Tensor, start: int = 0) -> Tensor:
+        """Add the sinusoids of the frames from number `start` on to (batch, time, width)."""
         angles = _angles(x, start, x.shape[-1])
         table = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
         return x + table[:, : x.shape[-1]].to(x.dtype)
@@ -121,13 +124,14 @@ class Learned(Positions):
         self.table = nn.Parameter(0.02 * torch.randn(rows, self.width))
 
     def embed(self, x: Tensor, start: int = 0) -> Tensor:
+        """Add the table's rows from `start` on to (batch, time, width), if it has enough."""
         if (end := start + x.shape[1]) > len(self.table):
             raise ValueError(f"{end} frames are more than the table's {len(self.table)} rows")
         return x + self.table[start:end]
 
 
 class Gaussian(Positions):
-    """-n^2 / (2 sigma^2), with a learned width for each head."""
+    """Gauss-Bias: adds -n^2 / (2 sigma^2) at a distance n, with a learned sigma for each head."""
 
     name = "gauss"
 
@@ -136,11 +140,12 @@ class Gaussian(Positions):
         self.log_sigma = nn.Parameter(torch.linspace(math.log(2), math.log(64), self.heads))
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) term for n offsets, the same in every layer."""
         return -0.5 * (offsets / self.log_sigma.exp()[:, None]).square()
 
 
 class T5(Positions):
-    """A learned value for each head and each of 32 ranges of distance."""
+    """T5-Bias: adds a learned value for each head and each of 32 ranges of distance."""
 
     name = "t5"
 
@@ -149,6 +154,7 @@ class T5(Positions):
         self.table = nn.Parameter(torch.zeros(self.heads, 32))
 
     def buckets(self, offsets: Tensor) -> Tensor:
+        """The bucket of each offset: one for each small distance, then wider ones up to 128."""
         exact = 16 if self.causal else 8
         distance = (-offsets).clamp(min=0) if self.causal else offsets.abs()
         steps = (distance.clamp(min=exact) / exact).log() / math.log(128 / exact) * exact
@@ -156,11 +162,12 @@ class T5(Positions):
         return bucket if self.causal else bucket + 16 * (offsets > 0)
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) values of the buckets of n offsets, the same in every layer."""
         return self.table[:, self.buckets(offsets)]
 
 
 class Tisa(Positions):
-    """A sum of five learned bumps over the signed offset, for each head of each layer."""
+    """TISA: adds five learned bumps over the signed offset, for each head of each layer."""
 
     name = "tisa"
 
@@ -172,6 +179,7 @@ class Tisa(Positions):
         self.centre = nn.Parameter(5 * torch.randn(shape))
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) sum of this layer's bumps at n offsets."""
         if not 0 <= layer < self.layers:
             raise ValueError(f"layer {layer} is not among the {self.layers} that TISA was made for")
         bumps = (-self.sharpness[layer].abs() * (offsets - self.centre[layer]).square()).exp()
@@ -198,7 +206,7 @@ class DistanceAware(Positions):
 
 
 class Kerple(Positions):
-    """-r1 ln(1 + r2 n), the logarithmic form, with r1 and r2 learned for each head."""
+    """KERPLE: adds -r1 ln(1 + r2 n) at a distance n, with r1 and r2 learned for each head."""
 
     name = "kerple"
 
@@ -208,6 +216,7 @@ class Kerple(Positions):
         self.r2 = nn.Parameter(torch.rand(self.heads))
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) term for n offsets. It first raises r1 and r2 to at least 0.01."""
         # Clamping the weights themselves, unlike clamping their use, lets them come back.
         self.r1.data.clamp_(min=0.01)
         self.r2.data.clamp_(min=0.01)
@@ -228,19 +237,21 @@ class Rotary(Positions):
 
 
 class Alibi(Positions):
-    """-m n, with fixed slopes m = 2^(-8h / heads)."""
+    """ALiBi: adds -m n at a distance n, with the fixed slope m = 2^(-8h / heads) for head h."""
 
     name = "alibi"
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) term for n offsets, the same in every layer."""
         return -alibi_slopes(self.heads).to(offsets.device)[:, None] * offsets.abs()
 
 
 class LearnLin(Positions):
-    """beta n, with one learned slope for each head, shared by all layers: the paper's Eq. 15.
+    """LearnLin: adds beta n at a distance n, with a learned beta for each head (Eq. 15).
 
-    The slopes start at zero, or as ALiBi's. A positive one favours the farthest frame, more so
-    the longer the input; `negative` rules that out by learning log(-beta), from ALiBi's slopes.
+    All layers share the slopes, which start at zero, or as ALiBi's. A positive one favours the
+    farthest frame, more so the longer the input; `negative` rules that out by learning
+    log(-beta), from ALiBi's slopes.
     """
 
     name = "learnlin"
@@ -263,9 +274,11 @@ class LearnLin(Positions):
 
     @property
     def slopes(self) -> Tensor:
+        """Each head's beta, (heads,)."""
         return -self.log_decay.exp() if self.negative else self.beta
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
+        """The (heads, n) term for n offsets, the same in every layer."""
         return self.slopes[:, None] * offsets.abs()
 
 
@@ -279,14 +292,14 @@ SCHEMES: dict[str, type[Positions]] = {
 
 
 def create(name: str, heads: int, width: int = 256, layers: int = 1, **options: Any) -> Positions:
-    """The scheme of that name. `options` are `causal`, `span`, and the scheme's own."""
+    """Make the scheme of that name. `options` are `causal`, `span`, and the scheme's own."""
     if name not in SCHEMES:
         raise ValueError(f"unknown position scheme {name!r}; choose from {', '.join(SCHEMES)}")
     return SCHEMES[name](heads, width, layers, **options)
 
 
 def alibi_slopes(heads: int) -> Tensor:
-    """The published slopes where `heads` is a power of two, and the same formula elsewhere."""
+    """ALiBi's (heads,) slopes: as published for a power of two, else by the same formula."""
     return torch.exp2(-8 * torch.arange(1, heads + 1) / heads)
 
 
@@ -305,7 +318,7 @@ def _by_offset(values: Tensor, keys: int) -> Tensor:
 
 
 def _angles(x: Tensor, start: int, width: int) -> Tensor:
-    """t / 10000^(2p / width) for the frames t of x, which lie along its last axis but one."""
+    """(time, width / 2): t / 10000^(2p / width) for the frames t along x's last axis but one."""
     kind = torch.promote_types(x.dtype, torch.float32)
     frames = torch.arange(start, start + x.shape[-2], device=x.device, dtype=kind)
     rates: Tensor = 10000 ** (-torch.arange(0, width, 2, device=x.device, dtype=kind) / width)
@@ -313,6 +326,7 @@ def _angles(x: Tensor, start: int, width: int) -> Tensor:
 
 
 def _rotated(x: Tensor, start: int) -> Tensor:
+    """Apply RoPE to (..., time, width), whose first frame is number `start`."""
     angles = _angles(x, start, x.shape[-1])
     cos, sin, even, odd = angles.cos(), angles.sin(), x[..., 0::2], x[..., 1::2]
     return torch.stack([even * cos - odd * sin, even * sin + odd * cos], -1).flatten(-2).to(x.dtype)

@@ -7,13 +7,15 @@ from auricle.models.tables.table import REMOVED, EncodedPart, Table, column_slic
 from auricle.runtime.graph import Graph, ints
 from auricle.runtime.linear import Kernel, block_product, linear
 
+# The codes that share a scale in `block_product`.
 _BLOCK = 32
 
 
 def table_logits(graph: Graph, hidden: str, table: Table, kernel: Kernel) -> str:
-    """`Table.logits`. Whole numbers stay as small as they are stored, 2 bits apart, which take 4.
+    """Add `Table.logits` of the (n, width) value `hidden` to a graph, and name its result.
 
-    Other codes are multiplied out, as decoding them at every step would be many times slower.
+    Quantised rows stay as small as they are stored, except that 2 bits become 4. Other codes are
+    multiplied out, as decoding them at every step would be many times slower.
     """
     x = hidden if table.basis is None else graph.op("MatMul", hidden, to_float32(table.basis).T)
     x = x if table.scales is None else graph.op("Mul", x, table.scales)
@@ -38,6 +40,7 @@ def table_logits(graph: Graph, hidden: str, table: Table, kernel: Kernel) -> str
 
 
 def _product(graph: Graph, x: str, part: EncodedPart, kernel: Kernel) -> str:
+    """Add the product of `x` with one part's rows, on the packed codes where the kernel can."""
     code = part.code
     if (
         kernel is Kernel.FLOAT
@@ -46,7 +49,7 @@ def _product(graph: Graph, x: str, part: EncodedPart, kernel: Kernel) -> str:
     ):
         return linear(graph, x, part.values(), None, kernel)
     codes, scales, bits = unpack(part.arrays["codes"], code.bits), part.arrays["scales"], code.bits
-    if bits == 2:
+    if bits == 2:  # The same values in 4 bits: (code - 1.5) * s = (2 * code + 5 - 8) * s / 2.
         codes, scales, bits = 2 * codes + 5, to_float32(scales) / 2, 4
     codes = np.pad(codes[:, : code.width], ((0, 0), (0, -code.width % _BLOCK)))
     values = pack(codes.reshape(part.count, -1, _BLOCK), bits)

@@ -1,4 +1,4 @@
-"""Deciding how each row of a table is to be stored, before the work of storing it."""
+"""Compression schemes: how each row of a table is to be encoded, decided before the work."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from auricle.errors import OptionError
 from auricle.models.tables.codes import Form
 from auricle.models.tables.table import Table
 
+# The rows on which a scheme's cost is estimated.
 _SAMPLE_ROWS = 512
 
 
@@ -25,7 +26,10 @@ class UnreachableError(OptionError):
 
 
 class DenseTable:
-    """A table to be compressed, with what all methods want to know of it."""
+    """A (tokens, width) matrix to compress, with its calibration and what all methods need of it.
+
+    `importance` holds each row's share of the cost, and `order` the ids by falling importance.
+    """
 
     def __init__(self, matrix: ArrayLike, calibration: Calibration | None = None) -> None:
         self.matrix, self.calibration = checked_matrix(matrix), calibration
@@ -41,30 +45,33 @@ class DenseTable:
 
     @cached_property
     def axes(self) -> Axes:
+        """The principal axes, in the calibration's metric if there is one."""
         return Axes.of(self.matrix, self.calibration)
 
     def sample(self, count: int, *, weighted: bool = False) -> Ints:
+        """Draw `count` ids, the same on every call: uniformly, or `weighted` by importance."""
         probabilities = self.importance if weighted else None
         return np.random.default_rng(0).choice(self.count, count, p=probabilities)
 
 
 @dataclass(frozen=True)
 class Scheme:
+    """The basis and the forms in which the rows of a dense table are to be encoded."""
+
     dense: DenseTable
     empty: Table
-    """The basis, and the rule for all rows but the common ones."""
+    """A table without rows that holds the basis, and the rule for all but the common rows."""
     common: int = 0
+    """How many of the most important rows are stored in `common_form`."""
     common_form: Form = ()
 
     def table(self) -> Table:
+        """Encode all the rows."""
         return self._table(np.arange(self.dense.count))
 
     def cost(self) -> float:
-        """The mean cost of a row's error, from a sample of rows."""
-        ids, calibration = (
-            self.dense.sample(_SAMPLE_ROWS, weighted=True),
-            self.dense.calibration,
-        )
+        """Estimate the mean cost of a row's error, by encoding a sample of the rows."""
+        ids, calibration = self.dense.sample(_SAMPLE_ROWS, weighted=True), self.dense.calibration
         errors = self._table(ids).dense() - self.dense.matrix[ids]
         errors = errors if calibration is None else errors @ calibration.root
         return float((errors**2).sum(axis=1).mean())

@@ -1,4 +1,4 @@
-"""Spending bits where they lower the cost most: on the first coordinates of the commonest rows."""
+"""Bit allocation: more bits go to the first coordinates and to the commonest rows."""
 
 import math
 from itertools import combinations_with_replacement, pairwise
@@ -8,18 +8,22 @@ import numpy as np
 from auricle.base.arrays import Floats
 from auricle.models.tables.codes import Form, Integers, row_bytes
 
-# The share of a normally distributed coordinate's variance that is left as error.
+# By the number of bits, the share of a normally distributed coordinate's variance that is left as
+# quantisation error.
 _DISTORTION = {8: 6e-5, 4: 0.0125, 2: 0.135}
+# The shares of all rows that are tried as the common ones, which get more bits.
 _COMMON_SHARES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
-_MAX_STRETCHES = 24
+# A wide row may change its number of bits at no more than this many evenly spaced coordinates.
+_MAX_CUTS = 24
 PLACE_BYTES = 4
+"""What each row costs in `Table.places`, which a table with several tiers needs."""
 # A loaded table pads these codes for its kernel, and is to stay within the size as well.
-_PADDED = 1.04
+_PADDING_FACTOR = 1.04
 
 
 def candidate_forms(width: int) -> list[Form]:
     """All ways to store some coordinates in 8 bits, the next in 4, the next in 2, the rest not."""
-    step = 32 * math.ceil(width / 32 / _MAX_STRETCHES) if width >= 256 else 8
+    step = 32 * math.ceil(width / 32 / _MAX_CUTS) if width >= 256 else 8
     ends = combinations_with_replacement([*range(0, width, step), width], len(_DISTORTION))
     return [
         tuple(
@@ -33,18 +37,19 @@ def candidate_forms(width: int) -> list[Form]:
 
 
 def min_bytes(rows: int, width: int) -> float:
-    return rows * _PADDED * min(row_bytes(*form) for form in candidate_forms(width))
+    """The fewest bytes in which `allocate_bits` can store a (rows, width) table."""
+    return rows * _PADDING_FACTOR * min(row_bytes(*form) for form in candidate_forms(width))
 
 
 def allocate_bits(costs: Floats, max_bytes: float) -> tuple[int, Form, Form]:
-    """How many rows count as common, their form, and that of the others.
+    """Choose how many rows count as common, their form, and that of the others, at least cost.
 
-    `costs` is what losing each coordinate of each row would cost, the commonest rows first.
-    `max_bytes` must be at least `min_bytes`.
+    `costs`, (rows, width), is what losing each coordinate of each row would cost, the commonest
+    rows first. `max_bytes` must be at least `min_bytes`.
     """
     count, width = costs.shape
     options = sorted(candidate_forms(width), key=lambda form: row_bytes(*form))
-    sizes = _PADDED * np.array([row_bytes(*form) for form in options])
+    sizes = _PADDING_FACTOR * np.array([row_bytes(*form) for form in options])
     left = np.array([_distortion(form, width) for form in options])
     total = costs.sum(axis=0, dtype=np.float64)
     alike = np.where(count * sizes <= max_bytes, left @ total, np.inf)
@@ -63,6 +68,7 @@ def allocate_bits(costs: Floats, max_bytes: float) -> tuple[int, Form, Form]:
 
 
 def _distortion(form: Form, width: int) -> Floats:
+    """(width,): the share of each coordinate's variance that this form loses."""
     kept = [
         np.full(code.width, _DISTORTION[code.bits]) for code in form if isinstance(code, Integers)
     ]

@@ -1,4 +1,4 @@
-"""Plans that keep fewer values. All stay in float32, so their ratio is one of values too."""
+"""Low-rank schemes. All keep float32, so their ratio of bytes is a ratio of values too."""
 
 import math
 from collections.abc import Callable
@@ -15,15 +15,18 @@ from auricle.errors import OptionError
 from auricle.models.tables.codes import Code, Form, Plain, Train, Tucker, row_bytes
 from auricle.models.tables.table import Rule, Table
 
+# The rows on which shapes are compared.
 _SEARCH_ROWS = 48
 _VALUE_BYTES = 4
+# A shape may hold at most this many times the values of a row.
 _MAX_PADDING = 4
-# Of the bytes, those for the commonest rows; of another row's, those for its first coordinates.
+# In a calibrated basis, the share of all bytes that keeps the commonest rows in float32, and the
+# share of another row's bytes that keeps its first coordinates so.
 _COMMON_SHARE, _LEAD_SHARE = 0.2, 0.4
 
 
 def truncated_svd(dense: DenseTable, max_bytes: float) -> Scheme:
-    """Matrix SVD, about the mean."""
+    """Keep as many of the centred table's principal coordinates as fit into `max_bytes`."""
     count, width = dense.matrix.shape
     if dense.calibration is not None:
         return _calibrated(
@@ -41,9 +44,9 @@ def truncated_svd(dense: DenseTable, max_bytes: float) -> Scheme:
 def row_tensors(
     dense: DenseTable, name: str, max_bytes: float, shape: Shape | None, ranks: Shape | None
 ) -> Scheme:
-    """A tensor train or a Tucker decomposition of each row.
+    """Store each row as a tensor train or a Tucker decomposition, with `ranks` or in `max_bytes`.
 
-    In a calibrated basis the first coordinates are kept whole: as many as `shape` leaves over.
+    In a calibrated basis the first coordinates stay in float32: as many as `shape` leaves over.
     """
     kind, method = (Train, tensor_train) if name == "tensor-train" else (Tucker, tucker)
     width, calibrated, empty = dense.width, dense.calibration is not None, _empty_table(dense)
@@ -84,7 +87,7 @@ def row_tensors(
 
 
 def error_bounded(dense: DenseTable, error: float, shape: Shape | None) -> Scheme:
-    """Tensor trains within an error, in the shape that then takes the fewest values."""
+    """Store each row as a tensor train within a relative error, by default in the best shape."""
     empty, width = _empty_table(dense), _covered_width(dense, shape, whole=True)
     sample = coordinates(empty, dense.matrix[dense.sample(_SEARCH_ROWS)])
 
@@ -100,7 +103,10 @@ def error_bounded(dense: DenseTable, error: float, shape: Shape | None) -> Schem
 def _calibrated(
     dense: DenseTable, max_bytes: float, least: int, form_of: Callable[[int], Form]
 ) -> Scheme:
-    """The commonest rows whole, and the others in the form that their share of bytes gives."""
+    """Keep the commonest rows in float32, and store the others in what is left of the bytes.
+
+    `form_of` gives a form for a number of bytes a row, which is at least `least`.
+    """
     empty, (count, width) = _empty_table(dense), dense.matrix.shape
     whole, side = _VALUE_BYTES * width, empty.nbytes + PLACE_BYTES * count
     if (spare := max_bytes - side) < least * count:
@@ -114,6 +120,7 @@ def _calibrated(
 
 
 def _empty_table(dense: DenseTable) -> Table:
+    """A table without rows, in the calibrated basis if there is one."""
     if dense.calibration is None:
         return Table(dense.width, Rule(()))
     axes = dense.axes
@@ -121,7 +128,7 @@ def _empty_table(dense: DenseTable) -> Table:
 
 
 def _covered_width(dense: DenseTable, shape: Shape | None, *, whole: bool) -> int:
-    """How many of a row's coordinates `shape` holds."""
+    """How many of a row's coordinates `shape` holds. With `whole`, it must hold them all."""
     width = dense.width
     if width < 4:
         raise OptionError(f"rows of {width} values are too short to fold")
@@ -132,8 +139,10 @@ def _covered_width(dense: DenseTable, shape: Shape | None, *, whole: bool) -> in
 
 
 def _with_lead(lead: int, code: Code) -> Form:
+    """The form that keeps the first `lead` coordinates in float32, and the rest in `code`."""
     return (Plain(lead), code) if lead else (code,)
 
 
 def _error(rows: Floats, code: Code) -> float:
+    """The summed squared error of encoding (n, width) rows in this code."""
     return float(((encode(rows, code).values() - rows) ** 2).sum())

@@ -1,4 +1,4 @@
-"""Plans that keep a row's coordinates, in fewer bits."""
+"""Quantisation schemes, which store a row's coordinates in fewer bits."""
 
 from dataclasses import replace
 
@@ -9,13 +9,15 @@ from auricle.compress.schemes import DenseTable, Scheme, UnreachableError, bit_a
 from auricle.models.tables.codes import Form, Integers, Plain, row_bytes
 from auricle.models.tables.table import Rule, Table
 
+# The values that share a scale in uncalibrated int4.
 _GROUP = 32
-# In a calibrated basis the first few coordinates cost as much as all the others.
+# Calibrated int4 keeps up to this many coordinates in 8 bits, as the first few cost as much as all
+# the others.
 _LEAD = 32
 
 
 def uniform(dense: DenseTable, name: str, max_bytes: float) -> Scheme:
-    """float16, int8 or int4 for every row."""
+    """Store every row in float16, int8 or int4, as `name` says, if that fits `max_bytes`."""
     width, lead = dense.width, min(_LEAD, dense.width // 8)
     form: Form
     if name != "int4":
@@ -31,7 +33,7 @@ def uniform(dense: DenseTable, name: str, max_bytes: float) -> Scheme:
 
 
 def mixed(dense: DenseTable, max_bytes: float) -> Scheme:
-    """8, 4, 2 or no bits, by the coordinate and by how common the token is."""
+    """Give each range of coordinates 8, 4, 2 or no bits, and common tokens more, in `max_bytes`."""
     empty = _empty_table(dense, ())
     if (size := empty.nbytes + bit_allocation.min_bytes(*dense.matrix.shape)) > max_bytes:
         raise UnreachableError(size)
@@ -42,6 +44,7 @@ def mixed(dense: DenseTable, max_bytes: float) -> Scheme:
 
 
 def _empty_table(dense: DenseTable, form: Form) -> Table:
+    """A table without rows, in the calibrated basis, at unit variance, if there is one."""
     if dense.calibration is None:
         return Table(dense.width, Rule(form))
     axes, rule = dense.axes, Rule(form, calibrated=True)

@@ -1,1 +1,1 @@
-"""Compressed token tables: their forms, their file, and their logits in a graph."""
+"""Compressed token tables: how rows are encoded and decoded, and how a folder stores them."""

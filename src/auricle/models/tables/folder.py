@@ -15,21 +15,25 @@ from auricle.models.tables.table import REMOVED, EncodedPart, Rule, Table, form_
 
 FORMAT_VERSION = 1
 PREFIX = "tables."
+"""What the names of the tables' arrays start with in the file of weights."""
 
 Role = Literal["tied", "input", "output"]
+"""What a table serves as: the input embedding, the output layer, or both."""
 Tables = Mapping[Role, Table]
 
 
 def input_table(tables: Tables) -> Table | None:
+    """The table that tokens are looked up in, or None if it is not compressed."""
     return tables.get("tied", tables.get("input"))
 
 
 def output_table(tables: Tables) -> Table | None:
+    """The table that gives the logits, or None if it is not compressed."""
     return tables.get("tied", tables.get("output"))
 
 
 def table_arrays(tables: Tables) -> dict[str, Array]:
-    """By their names in the file."""
+    """All the arrays of the tables, by their names in the file of weights."""
     arrays: dict[str, Array] = {}
     for role, table in tables.items():
         arrays |= {f"{PREFIX}{role}.{name}": array for name, array in table.side_data.items()}
@@ -41,6 +45,7 @@ def table_arrays(tables: Tables) -> dict[str, Array]:
 
 
 def card(tables: Tables, weights: Path) -> dict[str, Any]:
+    """The content of compression.json for these tables, with the checksum of the file `weights`."""
     described = {
         role: {
             "width": table.width,
@@ -61,7 +66,7 @@ def check_weights(checkpoint: Checkpoint) -> None:
 
 
 def read_tables(checkpoint: Checkpoint) -> Tables:
-    """None at all for a model that is not compressed."""
+    """Read and check a checkpoint's tables. A model that is not compressed has none."""
     if not checkpoint.compressed:
         return {}
     content = _read_card(checkpoint)
@@ -106,6 +111,7 @@ def _read_table(checkpoint: Checkpoint, prefix: str, described: Mapping[str, Any
 
 
 def _check_fit(table: Table) -> None:
+    """Raise `ValueError` unless the shapes, types and indices of a table's arrays agree."""
     if not (type(table.width) is int and 0 < table.width <= MAX_WIDTH and table.tiers):
         raise ValueError(f"a table needs rows, and a width from 1 to {MAX_WIDTH}")
     span = table.width if table.basis is None else len(table.basis)
@@ -127,11 +133,14 @@ def _check_fit(table: Table) -> None:
 
 
 def _described(form: Form) -> list[dict[str, Any]]:
+    """A form as the card writes it."""
     names = {kind: name for name, kind in CODES.items()}
     return [{"code": names[type(code)], **asdict(code)} for code in form]
 
 
 def _form(described: list[dict[str, Any]]) -> Form:
+    """A form from the card's description of it."""
+
     def code(code: str, **fields: Any) -> Code:
         whole: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()

@@ -10,74 +10,88 @@ import numpy as np
 from auricle.models.tables.codes import Array, Code, Form, array_namespace, row_bytes, to_float32
 
 BLOCK_ROWS = 1024
+"""The rows that are decoded at once, which bounds the memory that decoding takes."""
 REMOVED = -1
+"""In `Table.places`, the mark of a token that has no row."""
 
 
 class Part(Protocol):
-    """One stretch of all the rows of a tier."""
+    """One range of columns of all the rows of a tier."""
 
     @property
-    def code(self) -> Code: ...
+    def code(self) -> Code:
+        """How these columns are encoded."""
 
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """The number of rows."""
 
     def values(self, indices: Array) -> Array:
-        """The decoded rows at an array of indices or a slice."""
+        """Decode the rows at an array of indices or a slice to (rows, code.width)."""
 
     def matmul(self, x: Array) -> Array:
-        """x @ all the decoded rows, transposed."""
+        """Multiply (n, code.width) vectors with all the rows, which gives (n, count)."""
 
-    def stored(self) -> "EncodedPart": ...
+    def stored(self) -> "EncodedPart":
+        """The part in NumPy, laid out as in the file."""
 
 
 @dataclass(frozen=True)
 class EncodedPart:
-    """A part as the file holds it. Each array has one entry for each row."""
+    """A `Part` laid out as in the file. The first axis of each array runs over the rows."""
 
     code: Code
     arrays: Mapping[str, Array]
 
     @property
     def count(self) -> int:
+        """The number of rows."""
         return len(next(iter(self.arrays.values())))
 
     def taken(self, indices: Array) -> "EncodedPart":
+        """The part with only the rows at an array of indices or a slice."""
         return EncodedPart(self.code, {name: array[indices] for name, array in self.arrays.items()})
 
     def values(self, indices: Array = slice(None)) -> Array:
+        """Decode the rows at these indices, by default all, to (rows, code.width)."""
         return self.code.decode(self.taken(indices).arrays)
 
     def matmul(self, x: Array) -> Array:
+        """Multiply (n, code.width) vectors with all the rows, which gives (n, count)."""
         return blockwise_matmul(x, lambda block: self.values(block).T, self.count)
 
     def stored(self) -> Self:
+        """The part itself, which has the file's layout already."""
         return self
 
 
 Tier = tuple[Part, ...]
-"""Rows that are stored in one form."""
+"""Rows that are stored in the same form, as one part for each range of columns."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """How a row that comes later is stored."""
+    """How a table encodes the rows that are added to it."""
 
     form: Form
     error: float | None = None
     """With a bound, the form gives a tensor train's shape, and each row finds its own ranks."""
     calibrated: bool = False
+    """Whether the basis is calibrated, in which rows are clipped and debiased when encoded."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """row = (coordinates * scales) @ basis + mean, where any of the three may be absent."""
+    """A compressed (tokens, width) matrix, in NumPy arrays or PyTorch tensors.
+
+    A row is (decoded coordinates * scales) @ basis + mean, where any of the three may be absent.
+    """
 
     width: int
     rule: Rule
     tiers: tuple[Tier, ...] = ()
     places: Array | None = None
-    """Where each id lies among the rows of all tiers. None if they lie in order."""
+    """(tokens,): each id's row number, counted through all tiers. None if they are in order."""
     mean: Array | None = None
     basis: Array | None = None
     scales: Array | None = None
@@ -87,26 +101,28 @@ class Table:
 
     @property
     def starts(self) -> list[int]:
-        """The first place of each tier, and the end of the last."""
+        """The row number at which each tier starts, and then the number of rows in all tiers."""
         return [0, *accumulate(tier[0].count for tier in self.tiers)]
 
     @property
     def side_data(self) -> dict[str, Array]:
+        """Those of `places`, `mean`, `basis` and `scales` that the table has, by name."""
         arrays = {name: getattr(self, name) for name in ("places", "mean", "basis", "scales")}
         return {name: array for name, array in arrays.items() if array is not None}
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all stored rows and side data."""
         rows = sum(part.count * row_bytes(part.code) for tier in self.tiers for part in tier)
         return rows + sum(int(array.nbytes) for array in self.side_data.values())
 
     @property
     def ratio(self) -> float:
-        """How many times smaller than in float32, with all side data."""
+        """How many times smaller than in float32 the table is, with all its side data."""
         return 4 * len(self) * self.width / self.nbytes
 
     def rows(self, ids: Array) -> Array:
-        """(ids, width) for a flat array of ids."""
+        """Decode a flat array of ids to (ids, width). An id without a row is an `IndexError`."""
         ids = np.asarray(ids, np.int64) if isinstance(ids, list | tuple | range) else ids
         xp = array_namespace(ids)
         if (outside := (ids < 0) | (ids >= len(self))).any():
@@ -125,7 +141,7 @@ class Table:
         return rows if self.mean is None else rows + self.mean
 
     def logits(self, hidden: Array) -> Array:
-        """hidden @ all rows, transposed, for (n, width). A removed token gets minus infinity."""
+        """Turn (n, width) hidden states into (n, tokens) logits; a removed token's is -inf."""
         xp = array_namespace(hidden)
         x = hidden if self.basis is None else hidden @ to_float32(self.basis).T
         x = x if self.scales is None else x * self.scales
@@ -139,7 +155,7 @@ class Table:
         return logits if self.mean is None else logits + (hidden @ self.mean)[:, None]
 
     def dense(self) -> Array:
-        """All rows as one NumPy array, with zeros for removed ones."""
+        """Decode all rows to a (tokens, width) NumPy array, with zeros for removed ones."""
         matrix = np.zeros((len(self), self.width), np.float32)
         ids = np.arange(len(self)) if self.places is None else np.flatnonzero(self.places >= 0)
         for block in blocks(len(ids)):
@@ -147,7 +163,7 @@ class Table:
         return matrix
 
     def compact(self) -> "Table":
-        """With one tier for each form, and without the rows that no id leads to any more."""
+        """The same table with one tier for each form, and without the rows that no id uses."""
         places = np.arange(len(self)) if self.places is None else self.places
         by_form: dict[Form, list[tuple[Array, list[EncodedPart]]]] = {}
         for tier, start in zip(self.tiers, self.starts, strict=False):
@@ -163,17 +179,18 @@ class Table:
 
 
 def form_of(tier: Tier) -> Form:
+    """The codes of a tier's parts."""
     return tuple(part.code for part in tier)
 
 
 def column_slices(tier: Tier) -> Iterator[tuple[Part, slice]]:
-    """Each part with the coordinates that it holds."""
+    """Yield each part of a tier with the slice of the coordinates that it holds."""
     for part, end in zip(tier, accumulate(part.code.width for part in tier), strict=True):
         yield part, slice(end - part.code.width, end)
 
 
 def concatenate_tiers(tiers: list[list[EncodedPart]]) -> tuple[EncodedPart, ...]:
-    """Tiers of one form as one."""
+    """Join tiers of the same form into one, row after row."""
     return tuple(
         EncodedPart(
             parts[0].code,
@@ -186,7 +203,7 @@ def concatenate_tiers(tiers: list[list[EncodedPart]]) -> tuple[EncodedPart, ...]
 def blockwise_matmul(
     x: Array, columns: Callable[[slice], Array], count: int, size: int = BLOCK_ROWS
 ) -> Array:
-    """x @ a matrix of `count` columns that are decoded block by block.
+    """Multiply (n, width) vectors with a (width, count) matrix that `columns` decodes in blocks.
 
     Products that were kept apart would each split a freed block, and the heap would grow to the
     size of the dense table.
@@ -198,4 +215,5 @@ def blockwise_matmul(
 
 
 def blocks(count: int, size: int = BLOCK_ROWS) -> list[slice]:
+    """Cut `count` rows into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

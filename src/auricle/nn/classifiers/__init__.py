@@ -19,6 +19,7 @@ from auricle.nn.classifiers.speechformer import SpeechFormer
 __all__ = ["Conformer", "ConvTransformer", "Cost", "SpeechFormer", "cost", "create", "widen"]
 
 FEATURES = 78
+"""The values in a frame: 26 log-mel bands with two deltas."""
 MODELS: dict[str, Callable[..., nn.Module]] = {
     "conv-transformer": ConvTransformer,
     "conformer": Conformer,
@@ -37,6 +38,7 @@ SIZES = {
         "speechformer": ((1, 1, 1, 1), 16, 4),
     },
 }
+# The layers that each of the paper's placements expands, as patterns for `hrf.expand`.
 PLACEMENTS = {
     "ffn1": ["*.feed_forward.first"],
     "ffn2": ["*.feed_forward.second"],
@@ -49,14 +51,17 @@ PLACEMENTS = {
 
 
 class Cost(NamedTuple):
+    """A model's number of weights, and its arithmetic."""
+
     parameters: int
     flops: int
-    """Of the products and convolutions for one clip; a multiply-add counts as two."""
+    """The operations in the products and convolutions for one clip; a multiply-add is two."""
 
 
 def create(
     name: str, classes: int, size: str = "lightweight", features: int = FEATURES
 ) -> nn.Module:
+    """Make one of `MODELS` in one of `SIZES`, with random weights."""
     if name not in MODELS or size not in SIZES:
         raise ValueError(f"choose one of {', '.join(MODELS)}, and a size of {' or '.join(SIZES)}")
     return MODELS[name](features, classes, *SIZES[size][name])
@@ -80,6 +85,7 @@ def widen(
 
 
 def cost(model: nn.Module, frames: int = 300, features: int = FEATURES) -> Cost:
+    """Count a model's weights, and its operations on one clip of `frames` frames."""
     training, weights = model.training, list(model.parameters())
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         model.eval()(weights[0].new_zeros(1, frames, features))

@@ -15,15 +15,20 @@ from auricle.nn.classifiers.parts import (
     zeroed,
 )
 
+# The frames that the depthwise convolution spans.
 _KERNEL = 15
 
 
 class Conformer(StemClassifier):
+    """A classifier with `layers` Conformer blocks, whose feed-forward parts are `inner` wide."""
+
     def __init__(self, features: int, classes: int, layers: int, width: int, inner: int) -> None:
         super().__init__(features, classes, width, (_Block(width, inner) for _ in range(layers)))
 
 
 class _Block(nn.Module):
+    """Half a feed-forward step, attention, convolution, and another half step."""
+
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.macaron = FeedForward(width, inner, nn.SiLU())
@@ -41,6 +46,8 @@ class _Block(nn.Module):
 
 
 class _Convolution(nn.Module):
+    """The Conformer's convolution module: gated, depthwise, batch norm, pointwise."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.gated = nn.Linear(width, 2 * width)

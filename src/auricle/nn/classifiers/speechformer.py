@@ -10,12 +10,16 @@ from auricle.nn.attention import SelfAttention
 from auricle.nn.classifiers.parts import HEADS, PostNormLayer, padding_of, time_mean, zeroed
 from auricle.nn.positions import Sinusoidal
 
-# In tokens, for frames that are 10 ms apart. The last stage attends to everything.
+# Each stage's attention window and how many tokens are merged after it, for frames that are 10 ms
+# apart. The last stage attends to everything.
 _WINDOWS, _MERGES = (5, 9, 9, None), (5, 5, 4)
+# The queries that `WindowAttention` takes together.
 _BLOCK = 12
 
 
 class SpeechFormer(nn.Module):
+    """A classifier of four stages with `layers` layers each, and merging between them."""
+
     def __init__(
         self, features: int, classes: int, layers: Sequence[int], width: int, inner: int
     ) -> None:
@@ -32,12 +36,13 @@ class SpeechFormer(nn.Module):
                 nn.init.xavier_uniform_(weight)
 
     def forward(self, x: Tensor, padding: Tensor | None = None) -> Tensor:
-        absent = padding_of(x, padding)
-        x = self.stages[0](self.input(zeroed(x, absent)), absent, self.positions)
+        """Turn (batch, time, features) into (batch, classes) logits."""
+        mask = padding_of(x, padding)
+        x = self.stages[0](self.input(zeroed(x, mask)), mask, self.positions)
         for merge, stage in zip(self.merges, self.stages[1:], strict=True):
-            x, absent = merge(x, absent)
-            x = stage(x, absent)
-        logits: Tensor = self.classifier(time_mean(x, absent))
+            x, mask = merge(x, mask)
+            x = stage(x, mask)
+        logits: Tensor = self.classifier(time_mean(x, mask))
         return logits
 
 
@@ -53,8 +58,11 @@ class WindowAttention(SelfAttention):
     def forward(
         self, x: Tensor, padding: Tensor | None = None, bias: Tensor | None = None
     ) -> Tensor:
-        """Queries go in blocks, each over the keys that any of its windows holds."""
-        length, half, absent = x.shape[1], self.window // 2, padding_of(x, padding)
+        """Attend over (batch, time, width), which gives the same shape. `bias` is ignored.
+
+        Queries go in blocks, each over the keys that any of its windows holds.
+        """
+        length, half, mask = x.shape[1], self.window // 2, padding_of(x, padding)
         extra = -length % _BLOCK
 
         def blocks(part: Tensor, before: int, after: int) -> Tensor:
@@ -62,19 +70,19 @@ class WindowAttention(SelfAttention):
             return torch.unflatten(heads, 2, (-1, _BLOCK))
 
         def overlapping(part: Tensor) -> Tensor:
-            own = blocks(zeroed(part, absent), half, _BLOCK - half)
+            own = blocks(zeroed(part, mask), half, _BLOCK - half)
             return torch.cat([own[:, :, :-1], own[:, :, 1:, : 2 * half]], 3)
 
-        query, hidden = (
-            blocks(self.query(x), 0, 0),
-            x.new_full((_BLOCK, _BLOCK + 2 * half), -torch.inf),
-        )
+        query = blocks(self.query(x), 0, 0)
+        blocked = x.new_full((_BLOCK, _BLOCK + 2 * half), -torch.inf)
         logits = query / query.shape[-1] ** 0.5 @ overlapping(self.key(x)).mT
-        weights = (logits + (hidden.tril(-1) + hidden.triu(self.window))).softmax(-1)
+        weights = (logits + (blocked.tril(-1) + blocked.triu(self.window))).softmax(-1)
         return self.merge((weights @ overlapping(self.value(x))).flatten(2, 3)[:, :, :length])
 
 
 class _Stage(nn.Module):
+    """Layers that attend within `window` tokens, or to all of them if it is None."""
+
     def __init__(self, layers: int, width: int, inner: int, window: int | None) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
@@ -95,6 +103,8 @@ class _Stage(nn.Module):
 
 
 class _Merge(nn.Module):
+    """Averages each run of `factor` tokens, and projects the result."""
+
     def __init__(self, width: int, factor: int) -> None:
         super().__init__()
         self.factor, self.linear, self.norm = factor, nn.Linear(width, width), nn.LayerNorm(width)
