@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -6,6 +9,16 @@ from auricle.compress import compress_table, energy
 V, D, L = 400, 768, 50
 ROWS = np.random.default_rng(0).normal(size=(V, D))
 DENSE = energy.Counts.dense(V, D)
+
+
+@pytest.mark.slow
+def test_energy_is_an_attribute_of_the_package():
+    """In a new process, as any import of the submodule would make it one."""
+    code = (
+        "import sys; sys.modules['torch'] = None; from auricle import compress;"
+        "print(compress.energy.look_up(compress.energy.Counts.dense(10, 8), 3, 5))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "120\n"
 
 
 def test_a_tensor_train_by_the_formulas():

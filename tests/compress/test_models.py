@@ -122,6 +122,8 @@ def test_what_cannot_be_compressed_is_refused_and_nothing_is_written(compressed,
     ]:
         with pytest.raises(OptionError, match=message):
             compress.compress_model(model, folder, **options)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'name'"):
+        compress.compress_model(source, out, name="int8")
     with pytest.raises(ModelError, match="already compressed"):
         compress.compress_model(tmp_path / "small", out)
     with pytest.raises(ModelError, match="not a compressed model"):

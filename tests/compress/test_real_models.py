@@ -1,4 +1,4 @@
-"""With an eighth of the usual calibration, to be quick."""
+"""Published models, with an eighth of the usual calibration to be quick."""
 
 import subprocess
 import sys
@@ -12,13 +12,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from auricle import Transcript, compress
+from auricle.asr.registry import find_model
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.audio.recording import read_audio
 from auricle.compress.pretrained import Pretrained
 from auricle.errors import ModelError, OptionError
 from auricle.evaluation.words import word_errors
+from auricle.runtime.workers import Job
 from tests.compress.conftest import TEXT
 from tests.helpers import ROOT
+
+pytestmark = pytest.mark.slow
 
 CLIP = ROOT / "examples" / "interview.flac"
 SAID = "Thanks for coming in today. Can you tell me how the bakery got started?"
@@ -57,8 +61,8 @@ def test_a_language_model_keeps_its_perplexity_and_never_holds_the_table(name, m
     tracemalloc.start()
     with Largest() as largest:
         model = compress.load(folder)
-        writer = transformers.pipeline("text-generation", model, tokenizer=tokenizer)
-        (written,) = writer("Once upon a", max_new_tokens=2, do_sample=False)
+        generator = transformers.pipeline("text-generation", model, tokenizer=tokenizer)
+        (written,) = generator("Once upon a", max_new_tokens=2, do_sample=False)
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert written["generated_text"].startswith("Once upon a time")
@@ -97,17 +101,18 @@ def test_whisper_in_transformers_and_in_the_runtime_agree(whisper, own_cache):
     model, tokenizer = compress.load(whisper), compress.load_tokenizer(whisper)
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(whisper)
     task, samples = "automatic-speech-recognition", read_audio(CLIP)[:76_000]
-    listen = transformers.pipeline(task, model, tokenizer=tokenizer, feature_extractor=extractor)
-    assert word_errors([SAID], [listen(samples.copy())["text"]]).rate == 0
+    recognise = transformers.pipeline(task, model, tokenizer=tokenizer, feature_extractor=extractor)
+    assert word_errors([SAID], [recognise(samples.copy())["text"]]).rate == 0
 
-    ids, runtime = np.array([[50258, 50259, 50359, 50363, 2561]]), Whisper(whisper, "float32")
-    states = runtime.encode(runtime.front(samples)).states
+    ids = np.array([[50258, 50259, 50359, 50363, 2561]])
+    runtime = Whisper(find_model(whisper), "float32")
+    states = runtime.run(samples, Job()).states
     with torch.no_grad():
         expected = model(
             encoder_outputs=(torch.tensor(states),), decoder_input_ids=torch.tensor(ids)
         )
     np.testing.assert_allclose(
-        Decoder(runtime, [states]).feed(ids)[0], expected.logits[:, -1], atol=2e-3
+        Decoder(runtime, [states], Job()).feed(ids)[0], expected.logits[:, -1], atol=2e-3
     )
     with pytest.raises(OptionError, match="timestamp"):
         compress.add_token(model, tokenizer, "Auricle")
@@ -124,14 +129,14 @@ def test_whisper_transcribes_without_torch_and_never_says_a_removed_token(
     subprocess.run([sys.executable, "-c", code, *arguments], check=True)
     text = Transcript.load(tmp_path / "interview.json").text
     assert word_errors([CLIP.with_suffix(".txt").read_text()], [text]).rate < 0.1
-    runtime = Whisper(folder)
-    logits, _ = Decoder(runtime, [np.zeros((1, 1500, 384), "f4")]).feed(np.array([[50258]]))
+    runtime = Whisper(find_model(folder))
+    logits, _ = Decoder(runtime, [np.zeros((1, 1500, 384), "f4")], Job()).feed(np.array([[50258]]))
     assert np.isneginf(logits).sum() == 1
 
     weights = folder / "compressed.safetensors"
     weights.write_bytes(weights.read_bytes()[:-8] + b"damaged!")
     with pytest.raises(ModelError, match="checksum"):
-        Whisper(folder)
+        Whisper(find_model(folder))
 
 
 def test_whisper_takes_a_recording_and_text_and_the_papers_form_wrecks_it(tmp_path):

@@ -211,7 +211,7 @@ def test_rows_of_zeros_and_a_table_of_one_value_stay_finite(method):
         ({"calibration": Calibration(np.eye(64), np.ones(3))}, "1500 numbers"),
     ],
 )
-def test_refusals(rows, arguments, message):
+def test_bad_arguments_are_refused(rows, arguments, message):
     with pytest.raises(OptionError, match=message):
         compress_table(rows, **arguments)
 
@@ -231,6 +231,7 @@ def test_bad_rows_are_refused(rows):
             change()
 
 
+@pytest.mark.slow
 def test_tables_need_no_torch_and_models_name_the_extra():
     code = (
         "import sys; sys.modules['torch'] = None; import numpy, auricle.compress as c;"

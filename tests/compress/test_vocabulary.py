@@ -104,6 +104,7 @@ def test_a_replaced_word_changes_in_both_its_forms(compressed, tmp_path):
     torch.testing.assert_close(rows, torch.ones(2, 32))
 
 
+@pytest.mark.slow
 def test_a_real_model_still_repeats_an_added_word_and_no_other_text_changes(tmp_path):
     compress.compress_model("distilgpt2", tmp_path, method="float16", calibration_tokens=64)
     model, tokenizer = opened(tmp_path)

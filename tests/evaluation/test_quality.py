@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pytest
+from pesq import pesq as reference_pesq
 
 from auricle.audio.recording import open_recording
 from auricle.errors import AudioError, MissingExtraError, OptionError
@@ -55,9 +56,8 @@ def test_pesq_takes_minutes_in_pieces_and_skips_those_without_speech(a):
     piece = np.resize(a[0], 20 * 16_000)
     clean = np.concatenate([piece, silence(80), piece])
     processed = np.concatenate([noisy(piece, 0.01), silence(80), piece])
-    assert pesq(clean, processed) == pytest.approx(
-        (pesq(piece, noisy(piece, 0.01)) + 4.644) / 2, 1e-3
-    )
+    first = reference_pesq(16_000, piece, noisy(piece, 0.01), "wb")
+    assert pesq(clean, processed) == pytest.approx((first + 4.644) / 2, 1e-3)
 
 
 def test_the_other_metrics_work_without_pesq(a, monkeypatch):

@@ -41,7 +41,7 @@ def shares(sums):
 @pytest.mark.parametrize("collar", [0, 0.5])
 @pytest.mark.parametrize("self_overlap", [False, True])
 def test_der_is_pyannotes(collar, self_overlap):
-    """pyannote counts a speaker twice where their own turns overlap, unless they are merged."""
+    """A speaker's overlapping turns are merged for pyannote, which would count them twice."""
     rng = random.Random(0)
     for _ in range(12):
         pairs = [[conversation(rng, self_overlap=self_overlap) for _ in "ab"] for _ in range(2)]

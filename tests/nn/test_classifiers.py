@@ -89,6 +89,7 @@ def test_every_placement_folds_to_the_plain_model(name, placement):
     assert cost(hrf.fold(model), 30) == cost(plain, 30)
 
 
+@pytest.mark.slow
 @every_model
 def test_a_widened_model_learns(name):
     model, labels = widen(create(name, 3), ["ffn1", "ffn2"]), torch.arange(12) % 3

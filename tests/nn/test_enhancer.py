@@ -68,6 +68,7 @@ def test_targets_of_speech_3_in_noise_4i(target, value, estimate):
     assert target.estimate(found, voice + noise)[0, 0].item() == pytest.approx(estimate)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_target_learns_to_clean(target):
     voice = torch.tensor(speech(0)[0][:32_000]).reshape(2, -1)

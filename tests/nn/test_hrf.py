@@ -20,8 +20,8 @@ def _seeded():
     torch.manual_seed(0)
 
 
-def trained(model, loss):
-    """Returns the losses of a few steps."""
+def train(model, loss):
+    """Train for a few steps, and return their losses."""
     optimiser, losses = torch.optim.Adam(model.parameters(), 1e-2), []
     for _ in range(20):
         optimiser.zero_grad()
@@ -64,17 +64,17 @@ def test_a_transformers_model_trains_wide_and_loads_plain(kind, tolerance, tmp_p
     plain = BertForSequenceClassification(BERT).to(kind).eval()
     model = expand(copy.deepcopy(plain), ["*.output.dense", "*.query", "classifier"], 4, 2)
     tokens, labels = torch.randint(50, (8, 6)), torch.arange(8) % 2
-    losses = trained(model, lambda model: model(tokens, labels=labels).loss)
+    losses = train(model, lambda model: model(tokens, labels=labels).loss)
     assert losses[-1] < losses[0] / 2
     wanted, cost = model(tokens).logits, flops(plain, tokens)
 
     plain.load_state_dict(folded_state_dict(model))
     assert isinstance(model.classifier, ExpandedLinear)
-    fold(model).save_pretrained(tmp_path)
+    fold(model).save_pretrain(tmp_path)
     for folded in (
         plain,
         model,
-        BertForSequenceClassification.from_pretrained(tmp_path, dtype=kind),
+        BertForSequenceClassification.from_pretrain(tmp_path, dtype=kind),
     ):
         torch.testing.assert_close(folded(tokens).logits, wanted, atol=tolerance, rtol=0)
         assert flops(folded, tokens) == cost
@@ -85,7 +85,7 @@ def test_pytorchs_encoder_layer_which_reads_weights_directly():
     model = expand(copy.deepcopy(plain), lambda name, layer: True, ratio=2)
     assert isinstance(model.self_attn.out_proj, ExpandedLinear)
     before, x = copy.deepcopy(model.state_dict()), torch.randn(3, 5, 16)
-    trained(model, lambda model: (model(x) - x.flip(-1)).square().mean())
+    train(model, lambda model: (model(x) - x.flip(-1)).square().mean())
     assert not any(torch.equal(before[name], now) for name, now in model.state_dict().items())
     wanted = model.train()(x)
     plain.load_state_dict(folded_state_dict(model))
@@ -130,7 +130,7 @@ def test_a_layer_used_twice_stays_one_and_a_frozen_one_stays_frozen():
         ("*.query", {"activation": "tanh"}, "activation must be"),
     ],
 )
-def test_a_refusal_names_its_cause_and_changes_nothing(layers, options, message):
+def test_an_error_names_its_cause_and_changes_nothing(layers, options, message):
     model = BertForMaskedLM(BERT)
     with pytest.raises(ValueError, match=message):
         expand(model, layers, **options)

@@ -7,10 +7,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyannote.core import Annotation, Segment, Timeline
+from pyannote.metrics.diarization import DiarizationErrorRate
 from torch.nn import functional
 
 from auricle.base.arrays import runs
-from auricle.evaluation.speakers import speaker_errors
 from auricle.nn.activity import (
     EndToEndDiarizer,
     LinearDiarizer,
@@ -20,7 +21,6 @@ from auricle.nn.activity import (
 from auricle.nn.disentangle import DisentangledLayer, slowness_penalty
 from auricle.nn.hybrid import PAPER, HybridRecogniser, HybridSize
 from auricle.nn.joint_search import CtcPrefixes, greedy_ctc, joint_search
-from auricle.transcript import Turn
 
 TOY = HybridSize(16, 2, 16, 1, 16, 4, dropout=0.0)
 
@@ -110,12 +110,13 @@ def test_the_permutation_free_loss_is_the_least_over_all_orders(speakers, seed):
 @given(st.integers(0, 99))
 def test_frame_errors_equal_pyannotes(seed):
     logits, targets = torch.randn(2, 1, 30, 3, generator=torch.manual_seed(seed))
-    sides = [
-        [[Turn(a, b, str(n)) for n in range(3) for a, b in runs(x[0, :, n].numpy() > 0)]]
-        for x in (targets, logits)
-    ]
-    ours, theirs = frame_errors(logits, (targets > 0).float()), speaker_errors(*sides, collar=0)
-    assert [x / ours.spoken for x in ours[:3]] == pytest.approx(list(vars(theirs).values()))
+    sides = Annotation(), Annotation()
+    for (side, x), speaker in product(zip(sides, (targets, logits), strict=True), range(3)):
+        for start, end in runs(x[0, :, speaker].numpy() > 0):
+            side[Segment(start, end), speaker] = speaker
+    theirs = DiarizationErrorRate()(*sides, uem=Timeline([Segment(0, 30)]), detailed=True)
+    expected = [theirs[x] for x in ("missed detection", "false alarm", "confusion", "total")]
+    assert list(frame_errors(logits, (targets > 0).float())) == expected
 
 
 def test_the_linear_diarizer_trains_only_the_slow_heads_rows_and_its_decoder():
