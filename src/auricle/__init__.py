@@ -55,6 +55,7 @@ _HOMES = (
     "denoising.stream",
     "denoising.denoiser",
     "pipeline.classifier",
+    "pipeline.pipeline",
     "api",
 )
 

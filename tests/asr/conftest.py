@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
-from auricle.models.checkpoints import find_checkpoint
+from auricle.asr.registry import find_model
 
 SMALL = {
     "d_model": 48,
@@ -31,7 +31,7 @@ def random_whisper(tmp_path, own_cache):
                     parameter += 0.1 * torch.randn_like(parameter)
         model.to(dtype).save_pretrained(tmp_path / "model", max_shard_size=shard)
         for name in tokens:
-            shutil.copy(find_checkpoint("tiny").folder / name, tmp_path / "model")
+            shutil.copy(find_model("tiny").folder / name, tmp_path / "model")
         return tmp_path / "model", model.float()
 
     return make

@@ -9,16 +9,18 @@ from torch.nn.functional import gelu
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from auricle import Pipeline
+from auricle.asr.registry import find_model
 from auricle.asr.whisper import cross_attention
 from auricle.asr.whisper import model as whisper_module
 from auricle.asr.whisper import states as states_module
 from auricle.asr.whisper.model import Decoder, Whisper
-from auricle.asr.whisper.search import Rules, search
+from auricle.asr.whisper.search import SearchRules, search
 from auricle.audio.spectra import log_mel
 from auricle.errors import ModelError, OptionError
 from auricle.runtime import linear
 from auricle.runtime.graph import Graph
 from auricle.runtime.sessions import Session
+from auricle.runtime.workers import Job
 
 OPENING = [50258, 50259, 50359, 50363]
 END = 50257
@@ -26,7 +28,7 @@ END = 50257
 
 @pytest.fixture(scope="module")
 def tiny():
-    return Whisper("tiny", "float32", threads=2)
+    return Whisper(find_model("tiny"), "float32")
 
 
 @pytest.fixture(scope="module")
@@ -36,23 +38,23 @@ def oracle(tiny):
 
 
 def features(model, samples):
-    return torch.from_numpy(log_mel(samples, model.config.mel_bands))[None]
+    return torch.from_numpy(log_mel(samples, model.config.mel_bands, 480_000))[None]
 
 
 def states(model, samples):
-    return model.encode(model.front(samples)).states
+    return model.run(samples, Job()).states
 
 
 def decode(model, clips, beams=1, limit=100):
     suppressed = np.array([token for token in model.config.suppressed if token < END])
-    decoder = Decoder(model, [states(model, clip) for clip in clips], beams)
-    rules = Rules(END, suppressed, np.array([220, END]), beams)
+    decoder = Decoder(model, [states(model, clip) for clip in clips], Job(), beams)
+    rules = SearchRules(END, suppressed, np.array([220, END]), beams)
     return search(decoder, OPENING, [limit] * len(clips), rules)
 
 
 def stepwise(model, samples, tokens):
     """Logits after tokens[:2], then after each token alone, then after the last three at once."""
-    decoder, cuts = Decoder(model, [states(model, samples)]), [2, *range(3, len(tokens) - 2)]
+    decoder, cuts = Decoder(model, [states(model, samples)], Job()), [2, *range(3, len(tokens) - 2)]
     fed = [decoder.feed(part[None]) for part in np.split(np.array(tokens), cuts)]
     logits, attention = (np.concatenate(side) for side in zip(*fed, strict=True))
     return [cut - 1 for cut in [*cuts, len(tokens)]], logits, attention
@@ -70,7 +72,7 @@ def test_float32_logits_and_attention_equal_transformers(tiny, oracle, a):
     np.testing.assert_allclose(attention, np.stack(heads, axis=1), atol=1e-3)
 
 
-@pytest.mark.parametrize("beams", [1, 3])
+@pytest.mark.parametrize("beams", [1, pytest.param(3, marks=pytest.mark.slow)])
 def test_float32_tokens_equal_transformers(tiny, oracle, a, b, beams):
     clips = [a[0][:40_000], b[0], a[0]]
     for clip, found in zip(clips, decode(tiny, clips, beams), strict=True):
@@ -79,12 +81,13 @@ def test_float32_tokens_equal_transformers(tiny, oracle, a, b, beams):
         assert found.stop == "end"
 
 
+@pytest.mark.slow
 def test_int8_keeps_the_tokens_and_windows_do_not_affect_each_other(tiny, a, b):
-    int8 = Whisper("tiny", threads=2)
+    int8 = Whisper(find_model("tiny"))
     together = decode(int8, [a[0][:40_000], b[0], a[0]])
     (alone,) = decode(int8, [a[0]])
     assert alone.tokens == together[2].tokens == decode(tiny, [a[0]])[0].tokens
-    assert alone.confidence == pytest.approx(together[2].confidence, abs=0.01)
+    assert alone.avg_logprob == pytest.approx(together[2].avg_logprob, abs=0.01)
 
 
 def test_the_token_limit_stops_a_search(tiny, a):
@@ -104,12 +107,13 @@ KINDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_kinds_of_checkpoint(kind, random_whisper, a):
     folder, model = random_whisper(**KINDS[kind])
     tokens = [*OPENING, 11, 222, 3333, 44444]
     for precision, tolerance in (("float32", 1e-4), ("int8", 0.08)):
-        ours = Whisper(folder, precision)
+        ours = Whisper(find_model(folder), precision)
         places, logits, _ = stepwise(ours, a[0], tokens)
         with torch.no_grad():
             output = model(features(ours, a[0]), decoder_input_ids=torch.tensor([tokens]))
@@ -135,9 +139,10 @@ def test_an_english_only_model_gets_no_language_token(random_whisper, a, monkeyp
 def test_alignment_heads_of_a_teacher_are_left_out(random_whisper):
     folder, _ = random_whisper(decoder_layers=1)
     (folder / "generation_config.json").write_text(json.dumps({"alignment_heads": [[7, 1]]}))
-    assert Whisper(folder).config.alignment_heads == ((0, 0), (0, 1), (0, 2))
+    assert Whisper(find_model(folder)).config.alignment_heads == ((0, 0), (0, 1), (0, 2))
 
 
+@pytest.mark.slow
 def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
     random_whisper, a, monkeypatch
 ):
@@ -146,7 +151,7 @@ def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
     for saturates in (linear.signed_products_saturate(), True):
         for module in (linear, whisper_module, cross_attention, states_module):
             monkeypatch.setattr(module, "signed_products_saturate", lambda s=saturates: s)
-        found.append(stepwise(Whisper(folder), a[0], [*OPENING, 11, 222])[1])
+        found.append(stepwise(Whisper(find_model(folder)), a[0], [*OPENING, 11, 222])[1])
     np.testing.assert_allclose(*found, atol=1e-4)
 
 
@@ -167,10 +172,10 @@ def test_attention_in_bytes_follows_the_formula_for_broad_and_sharp_heads(sharpn
 
 
 def test_changed_weights_are_converted_again(random_whisper):
-    first = Whisper(random_whisper()[0])
-    second = Whisper(random_whisper(init_std=0.2)[0])
+    first = Whisper(find_model(random_whisper()[0]))
+    second = Whisper(find_model(random_whisper(init_std=0.2)[0]))
     assert first.folder != second.folder
-    assert first.encoder_hash != second.encoder_hash
+    assert first.weights_hash != second.weights_hash
 
 
 @pytest.mark.parametrize(
@@ -196,8 +201,8 @@ def test_a_broken_checkpoint_names_the_cause(name, content, message, random_whis
 def test_coarse_layers_equal_transformers_at_any_length(tiny, oracle, a):
     encoder, samples = oracle.model.encoder, a[0][:20_000]
     for length, found in (
-        (480_000, tiny.encode(tiny.front(samples)).layers),
-        (20_480, tiny.layers(samples)),
+        (480_000, tiny.run(samples, Job()).layers),
+        (20_480, tiny.run(samples, Job(), padded=False).layers),
     ):
         mel = torch.from_numpy(log_mel(samples, 80, length))[None]
         with torch.no_grad():

@@ -1,14 +1,19 @@
 """Outside speaker models."""
 
+import json
+import shutil
+
 import kaldi_native_fbank as kaldi
 import numpy as np
 import pytest
 
 from auricle import Pipeline, VoiceStore
 from auricle.audio.levels import at_standard_level
-from auricle.diarization.embedders import Embedder, filterbanks
+from auricle.diarization.embedders import filterbanks, open_embedder
 from auricle.errors import ModelError
+from auricle.models.cards import SHIPPED
 from auricle.runtime.graph import Graph, ints
+from auricle.runtime.workers import Job
 from tests.helpers import EXAMPLE
 
 
@@ -36,13 +41,15 @@ def test_filterbanks_equal_kaldis(a):
 
 @pytest.mark.parametrize("bands", [80, 40])
 def test_an_outside_model_gets_those_filterbanks(tmp_path, a, bands):
-    embedder = Embedder(outside_model(tmp_path / "m.onnx", ("B", "T", bands)))
+    embedder = open_embedder(outside_model(tmp_path / "m.onnx", ("B", "T", bands)))
     expected = np.abs(filterbanks(a[0], bands)).mean(axis=0)
-    np.testing.assert_allclose(embedder(a[0]), expected / np.linalg.norm(expected), atol=1e-5)
-    assert embedder(a[0][:100]).shape == (bands,)
+    np.testing.assert_allclose(
+        embedder.embed(a[0], Job()), expected / np.linalg.norm(expected), atol=1e-5
+    )
+    assert embedder.embed(a[0][:100], Job()).shape == (bands,)
 
 
-def test_it_decides_the_speakers_and_hears_stored_voices_anew(tmp_path, pipeline, a):
+def test_it_decides_the_speakers_and_embeds_stored_voices_anew(tmp_path, pipeline, a):
     VoiceStore(tmp_path).add(pipeline.enrol("Ann", a[0]))
     other = Pipeline(speaker_model=outside_model(tmp_path / "m.onnx"))
     assert {turn.speaker for turn in other.diarize(EXAMPLE, voice_store=tmp_path)} == {"Ann"}
@@ -58,4 +65,36 @@ def test_a_model_of_another_kind_is_refused(tmp_path):
         (outside_model(tmp_path / "frames.onnx", pooled=False), "not one vector"),
     ):
         with pytest.raises(ModelError, match=message):
-            Embedder(path)
+            open_embedder(path)
+
+
+@pytest.fixture
+def recalibrated(tmp_path):
+    """Makes a copy of the shipped timbre network whose card has only these thresholds."""
+
+    def make(version=2, **calibration):
+        folder = shutil.copytree(SHIPPED / "timbre", tmp_path / "timbre", dirs_exist_ok=True)
+        card = json.loads((folder / "card.json").read_bytes()) | {"format_version": version}
+        del card["calibration"]
+        card |= {"calibration": calibration} if calibration else {}
+        (folder / "card.json").write_text(json.dumps(card))
+        return folder
+
+    return make
+
+
+def test_the_thresholds_come_from_the_card(recalibrated):
+    def speakers(folder):
+        return {turn.speaker for turn in Pipeline(speaker_model=folder).diarize(EXAMPLE)}
+
+    assert len(speakers(recalibrated(merge_threshold=-1000))) == 1
+    assert len(speakers(recalibrated(version=1))) == 2  # It has none, and gets the shipped ones.
+
+
+@pytest.mark.parametrize(
+    "calibration",
+    [{"name_threshold": "high"}, {"name_threshold": [1]}, {"same_speaker_weights": [1, 2]}],
+)
+def test_a_damaged_threshold_is_named(recalibrated, calibration):
+    with pytest.raises(ModelError, match=f"{min(calibration)} must be"):
+        open_embedder(recalibrated(**calibration))

@@ -39,8 +39,13 @@ def test_a_voice_keeps_30_s_of_all_its_recordings_and_needs_speech(pipeline, a):
 
 def test_a_name_goes_to_one_speaker_only():
     found = {"a": np.array([0.9, 0.44]), "b": np.array([1.0, 0]), "c": np.array([-1.0, 0])}
-    names = speaker_names(["c", "a", "b"], found, [voice("Ann"), voice("Bo", (0, -1))])
+    names = speaker_names(["c", "a", "b"], found, [voice("Ann"), voice("Bo", (0, -1))], 0.62)
     assert names == {"b": "Ann", "c": "SPEAKER_00", "a": "SPEAKER_01"}
+
+
+@pytest.mark.parametrize(("cosine", "name"), [(0.65, "Ann"), (0.6, "SPEAKER_00")])
+def test_a_name_needs_a_cosine_above_the_threshold(cosine, name):
+    assert speaker_names(["a"], {"a": np.array([cosine, 0.8])}, [voice("Ann")], 0.62) == {"a": name}
 
 
 def test_voices_are_kept_replaced_and_deleted(tmp_path):

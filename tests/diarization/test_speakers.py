@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,12 +13,14 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from auricle import Turn, Word
 from auricle.audio.windows import Window
 from auricle.base.arrays import unit
-from auricle.diarization.attribution import Notes
+from auricle.diarization.attribution import SpeakerAttribution
+from auricle.diarization.calibration import Calibration, SegmentationCalibration, read_calibration
 from auricle.diarization.clustering import cluster
+from auricle.diarization.diarizer import ClusteringDiarizer
 from auricle.diarization.resegmentation import resegment
-from auricle.diarization.slow_head import Voices
-from auricle.diarization.spans import Span, find_spans
-from auricle.diarization.turns import early_turns, to_turns
+from auricle.diarization.slow_head import SpeakerFrames, find_segments
+from auricle.diarization.spans import Span
+from auricle.diarization.turns import provisional_turns, to_turns
 from auricle.diarization.viterbi import best_path
 from auricle.diarization.ward import ward
 from auricle.diarization.word_speakers import word_speakers
@@ -25,13 +28,16 @@ from auricle.errors import Warnings
 from auricle.options import SpeakerCount
 from auricle.transcript.segmenting import segments
 
+CALIBRATION = read_calibration(Calibration, "timbre", None)
+DIARIZER = ClusteringDiarizer(None, SimpleNamespace(calibration=CALIBRATION))
+
 
 def span(start, vector, steps=None, overlap=None, count=25):
     """Steps of 80 ms, by default all like its vector."""
     steps = np.tile(vector, (count, 1)) if steps is None else steps
     times = start + 0.08 * (np.arange(len(steps))[:, None] + [0, 1])
     overlap = np.zeros(len(steps)) if overlap is None else overlap
-    return Span(times, np.rint(127 * steps).astype(np.int8), overlap, vector)
+    return Span(times, np.rint(127 * steps).astype(np.int8), overlap, 0.65, vector)
 
 
 def talk(voices, count, seed=0):
@@ -51,12 +57,12 @@ def same_partition(a, b):
 )
 def test_the_count_is_found(voices, count):
     spans, truth = talk(voices, count)
-    assert same_partition(cluster(spans, SpeakerCount()), truth)
+    assert same_partition(cluster(spans, SpeakerCount(), CALIBRATION), truth)
 
 
 @given(st.integers(1, 30), st.integers(1, 20), st.integers(0, 5))
 def test_a_stated_count_is_obeyed_where_there_are_enough_spans(count, least, spare):
-    found = len(set(cluster(talk(3, count)[0], SpeakerCount(least, least + spare))))
+    found = len(set(cluster(talk(3, count)[0], SpeakerCount(least, least + spare), CALIBRATION)))
     assert min(least, count) <= found <= least + spare
 
 
@@ -68,18 +74,19 @@ def test_ward_equals_scipys(count, groups, seed):
 
 
 def test_spans_are_cut_where_the_voice_changes_and_leave_out_pauses():
-    chances = np.ones(250)
-    chances[50:60] = 0
-    window = Window(np.zeros((250, 512)), np.arange(250) + 1000, chances, chances)
+    probs = np.ones(250)
+    probs[50:60] = 0
+    window = Window(np.zeros((250, 512)), np.arange(250) + 1000, probs, probs)
     vectors = np.eye(16)[np.repeat([0, 1, 0], [40, 15, 320])]
     vectors += np.random.default_rng(0).normal(0, 0.05, vectors.shape)
     overlap = np.arange(375) < 10
     vectors[overlap] += 0.3 * np.eye(16)[7]
-    spans = find_spans(window, Voices(vectors, vectors, overlap), lambda _, x: unit(x.mean(axis=0)))
+    frames = SpeakerFrames(vectors, vectors, overlap)
+    spans = [x.span for x in find_segments(window, frames, SegmentationCalibration(0.65, 0.6))]
     assert [span.vector.argmax() for span in spans] == [0, 1, 0]
     assert abs(spans[0].vector[7]) < 0.03  # What two voices gave is left out of it.
     assert sum(np.diff(span.times).sum() for span in spans) == pytest.approx(240 * 0.032)
-    assert early_turns(spans) == [
+    assert provisional_turns(spans, 0.4) == [
         Turn(32, 35.2, "0"),
         Turn(35.2, 36.384, "1"),
         Turn(36.384, 40, "2"),
@@ -118,10 +125,21 @@ def test_overlap_gives_a_turn_to_the_neighbour_and_each_word_still_one_speaker()
         span(9, ann, overlap=both * 1.0, count=50),
         span(13, bo, count=50),
     ]
-    (notes := Notes()).add(None, [Word(" a", 12, 12.5), Word(" b", 14, 15)], spans)
-    words, turns = notes.attributed(SpeakerCount(3, 3), [], Warnings())
+    attribution = SpeakerAttribution(DIARIZER, SpeakerCount(3, 3), [])
+    attribution.add(None, spans, [Word(" a", 12, 12.5), Word(" b", 14, 15)])
+    words, turns = attribution.finish(Warnings())
     assert [word.speaker for word in words] == ["SPEAKER_00", "SPEAKER_01"]
     assert turns[1:] == [Turn(9, 13, "SPEAKER_00"), Turn(11.48, 17, "SPEAKER_01")]
+
+
+@pytest.mark.parametrize(
+    ("words", "ends"), [([], [2]), ([Word(" a", 0, 1)], [2]), ([Word(" a", 5, 6)], [2, 7])]
+)
+def test_a_span_that_may_be_a_noise_gets_a_turn_only_with_a_word(words, ends):
+    voice = np.eye(3)[0]
+    attribution = SpeakerAttribution(DIARIZER, SpeakerCount(), [])
+    attribution.add(None, [span(0, voice), replace(span(5, voice), clear=False)], words)
+    assert [turn.end for turn in attribution.finish(Warnings())[1]] == ends
 
 
 def test_one_voice_in_a_second_room_is_joined_where_two_who_take_turns_are_not():
@@ -133,6 +151,7 @@ def test_one_voice_in_a_second_room_is_joined_where_two_who_take_turns_are_not()
                 cluster(
                     [span(2 * n, x) for n, x in enumerate(unit(centres[order] + noise))],
                     SpeakerCount(),
+                    CALIBRATION,
                 )
             )
         )
@@ -152,9 +171,10 @@ def test_a_change_of_speaker_moves_to_the_end_of_the_sentence():
 
 @given(st.integers(1, 12), st.integers(1, 4), st.integers(0, 9))
 def test_every_word_gets_a_speaker_and_no_segment_mixes_them(count, voices, seed):
-    plain, notes = spoken("one two, three. " * 10), Notes()
-    notes.add(None, plain, talk(voices, count, seed)[0])
-    words, turns = notes.attributed(SpeakerCount(), [], Warnings())
+    plain = spoken("one two, three. " * 10)
+    attribution = SpeakerAttribution(DIARIZER, SpeakerCount(), [])
+    attribution.add(None, talk(voices, count, seed)[0], plain)
+    words, turns = attribution.finish(Warnings())
     assert [replace(word, speaker=None) for word in words] == plain
     order = list(dict.fromkeys(word.speaker for word in words))
     assert order == [f"SPEAKER_{i:02d}" for i in range(len(order))]

@@ -26,29 +26,30 @@ def pcm(samples):
     return (samples * 32767).astype("<i2").tobytes()
 
 
+@pytest.mark.slow
 def test_words_settle_while_two_people_talk(pipeline):
     samples, text = speech(0, 1, 2, pause=0.2)
-    listener, found = pipeline.live(voices={"Ann": speech(4, 2)[0]}), []
+    live, found = pipeline.live(voices={"Ann": speech(4, 2)[0]}), []
     for start in range(0, len(samples), step := 2 * RATE):
-        found += [(start + step, x) for x in listener.feed(samples[start : start + step])]
+        found += [(start + step, x) for x in live.feed(samples[start : start + step])]
     assert len({fed for fed, _ in found}) >= 5
     assert all(fed / RATE - segment.start < 5 for fed, segment in found)
-    words = [word for x in [*(x for _, x in found), *listener.flush()] for word in x.words]
+    words = [word for x in [*(x for _, x in found), *live.flush()] for word in x.words]
     assert word_errors([text], ["".join(word.word for word in words)]).rate < 0.07
     assert all(a.end <= b.start for a, b in pairwise(words))
     by_text = {word.word.strip(" .,?"): word.speaker for word in words}
     assert [by_text[x] for x in ("bakery", "garage", "hardest")] == ["Ann", "SPEAKER_00", "Ann"]
-    assert listener.language == "en"
+    assert live.language == "en"
 
 
 def test_silence_and_music_give_nothing_and_keep_the_time(pipeline):
-    listener, (samples, text) = pipeline.live(speakers="off", language="en"), lines()[2]
+    live, (samples, text) = pipeline.live(speakers="off", language="en"), lines()[2]
     blocks = [silence(0), silence(100), music(10), silence(2), samples]
-    found = list(listener.follow(blocks))
+    found = list(live.follow(blocks))
     assert word_errors([text], [" ".join(x.text for x in found)]).rate == 0
     assert found[0].start == pytest.approx(112, abs=0.3)
     with pytest.raises(AudioError, match="NaN"):
-        listener.feed(np.full(9, np.nan))
+        live.feed(np.full(9, np.nan))
     with pytest.raises(OptionError, match="does not take emotion"):
         pipeline.live(emotion=True)
 
@@ -67,6 +68,7 @@ def test_the_queue_joins_pieces_and_makes_a_fast_writer_wait():
     assert max(map(len, blocks)) < 31 * 4000
 
 
+@pytest.mark.slow
 def test_the_last_words_arrive_when_a_pipe_stalls_and_ctrl_c_ends_it():
     samples, text = lines()[2]
     stereo = np.repeat(resample_poly(samples, 3, 1)[:, None], 2, 1)
@@ -86,12 +88,14 @@ def test_the_last_words_arrive_when_a_pipe_stalls_and_ctrl_c_ends_it():
     assert found[0]["speaker"] == "SPEAKER_00"
 
 
+@pytest.mark.slow
 def test_a_file_on_standard_input_is_not_taken_for_samples():
     done = subprocess.run(LIVE, input=b"RIFF" + bytes(99), capture_output=True)
     assert (done.returncode, done.stdout) == (1, b"")
     assert b"raw samples" in done.stderr
 
 
+@pytest.mark.slow
 def test_sigterm_ends_the_input_and_the_last_words_are_written():
     samples, text = lines()[2]
     with subprocess.Popen([*LIVE, "--language", "en"], stdin=-1, stdout=-1) as process:

@@ -55,6 +55,7 @@ def test_a_whisper_after_a_loud_voice_is_found(a, b):
     assert share_found(a[0], whisper * 0.01 / whisper.std())[1] > 0.8
 
 
+@pytest.mark.slow
 def test_a_faint_telephone_voice_keeps_its_first_words(pipeline, a, b):
     samples = np.r_[a[0], telephone(b[0]) * 10 ** (-27 / 20), a[0]]
     samples += np.random.default_rng(0).normal(0, 5e-4, len(samples))
@@ -79,7 +80,7 @@ def test_the_denoisers_keep_shouts_and_whispers(b, voice, causal):
     assert 20 * np.log10(samples.std() / cleaned.std()) < 1
 
 
-def test_a_word_with_no_pause_before_it_is_heard_as_if_it_had_one(pipeline):
+def test_a_word_with_no_pause_before_it_is_written_as_if_it_had_one(pipeline):
     samples = lines()[1][0]
     word = samples[np.argmax(np.abs(samples) > 0.05) :][: int(0.6 * RATE)]
     for clip in (word, np.r_[silence(1), word, silence(1)]):
@@ -89,10 +90,10 @@ def test_a_word_with_no_pause_before_it_is_heard_as_if_it_had_one(pipeline):
 def test_what_only_the_second_look_found_needs_the_decoder_to_be_sure():
     stretch = Window(np.ones((40, FRAME)), np.arange(40), np.full(40, 0.95), np.full(40, 0.1))
     likely, unlikely = ([auricle.Word(" Hey!", 0, 1, probability)] for probability in (0.7, 0.2))
-    assert _is_speech(stretch, likely, no_speech=0.05)
-    assert _is_speech(stretch, likely, no_speech=0.22)
-    assert not _is_speech(stretch, likely, no_speech=0.3)
-    assert not _is_speech(stretch, unlikely, no_speech=0.05)
+    assert _is_speech(stretch, likely, no_speech_prob=0.05)
+    assert _is_speech(stretch, likely, no_speech_prob=0.22)
+    assert not _is_speech(stretch, likely, no_speech_prob=0.3)
+    assert not _is_speech(stretch, unlikely, no_speech_prob=0.05)
 
 
 @pytest.mark.parametrize(("frames", "found"), [(20, True), (10, False)])
@@ -119,6 +120,7 @@ def test_speech_without_words_is_named_by_its_time():
     assert omissions.message() == "6 s of what sounds like speech got no words, at 00:01:50"
 
 
+@pytest.mark.slow
 def test_a_second_language_is_named_in_the_transcript(pipeline, a):
     with pytest.warns(AuricleWarning, match="but all is taken for English") as caught:
         transcript = pipeline.transcribe(

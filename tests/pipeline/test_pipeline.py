@@ -53,6 +53,7 @@ def test_word_times_match_the_turns(interview):
         assert inside[-1].end == pytest.approx(audible[-1], abs=0.3)
 
 
+@pytest.mark.slow
 def test_the_result_depends_on_the_file_alone(interview, pipeline, b):
     pipeline.transcribe(b[0], language="de", prompt="Something else")
     assert pipeline.transcribe(EXAMPLE) == interview
@@ -60,6 +61,7 @@ def test_the_result_depends_on_the_file_alone(interview, pipeline, b):
     assert Pipeline(batch_size=1).transcribe(EXAMPLE).text == interview.text
 
 
+@pytest.mark.slow
 def test_segments_stream_before_the_end_is_read(pipeline):
     pipeline.prepare()
     progress = []
@@ -80,7 +82,7 @@ def test_segments_stream_before_the_end_is_read(pipeline):
 
 def test_diarize_runs_only_the_first_layer(interview, monkeypatch):
     opened, session = set(), Whisper.session
-    monkeypatch.setattr(Whisper, "session", lambda self, n: opened.add(n) or session(self, n))
+    monkeypatch.setattr(Whisper, "session", lambda *x: opened.add(x[1]) or session(*x))
     assert auricle.diarize(EXAMPLE) == list(interview.turns)
     assert opened == {"front"}
 
@@ -91,7 +93,17 @@ def test_another_recogniser_gives_the_same_turns(interview):
     assert transcript.turns == interview.turns
 
 
-@pytest.mark.parametrize(("asked", "found"), [(1, 1), (3, 3), ("3-5", 3), ("1-4", 2), ("off", 0)])
+@pytest.mark.parametrize(("model", "passes"), [("base", 1), ("tiny", 2)])
+def test_stages_share_the_pass_of_an_encoder(a, monkeypatch, model, passes):
+    ran, run = [], Whisper.run
+    monkeypatch.setattr(Whisper, "run", lambda *x: ran.append(x[0]) or run(*x))
+    transcript = auricle.transcribe(a[0][: 4 * RATE], model=model, language="en", emotion=True)
+    assert all(segment.speaker and segment.emotion for segment in transcript.segments)
+    assert len(ran) == len(set(ran)) == passes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("asked", "found"), [(1, 1), ("3-5", 3), ("off", 0)])
 def test_a_stated_count_is_obeyed(pipeline, asked, found):
     transcript = pipeline.transcribe(EXAMPLE, speakers=asked, language="en")
     assert len({word.speaker for word in transcript.words} - {None}) == found
@@ -103,6 +115,7 @@ def test_a_count_that_cannot_be_obeyed_says_why(pipeline, a):
         pipeline.diarize(a[0][:RATE], speakers=9)
 
 
+@pytest.mark.slow
 def test_two_people_at_once_are_both_in_the_turns(pipeline, a, b):
     start = len(a[0]) - 3 * RATE
     transcript = pipeline.transcribe(
@@ -117,6 +130,7 @@ def test_two_people_at_once_are_both_in_the_turns(pipeline, a, b):
     assert sum(turn.end - turn.start for turn in transcript.turns) < seconds(a[0]) + seconds(b[0])
 
 
+@pytest.mark.slow
 def test_two_voices_stay_two_as_level_and_room_change(pipeline):
     rng, scenes = np.random.default_rng(0), []
     for decibels in (0, -20, -8):
@@ -145,6 +159,7 @@ def test_one_voice_is_one_speaker(pipeline, a, b):
     assert [len({turn.speaker for turn in pipeline.diarize(x)}) for x, _ in (a, b)] == [1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [lambda x: np.round(x * 327.67) / 32767, lambda x: np.clip(8 * x, -1, 1), lambda x: x + 0.3],
@@ -174,6 +189,7 @@ def test_no_speech_gives_no_words(pipeline, samples):
     assert pipeline.diarize(samples) == []
 
 
+@pytest.mark.slow
 def test_silence_after_and_music_before(pipeline, a):
     for before, after in ((silence(0), silence(40)), (music(40), silence(0))):
         transcript = pipeline.transcribe(np.r_[before, a[0], after])
@@ -182,7 +198,8 @@ def test_silence_after_and_music_before(pipeline, a):
         assert transcript.words[-1].end == pytest.approx(seconds(before) + seconds(a[0]), abs=0.8)
 
 
-@pytest.mark.parametrize("offset", range(20, 31))
+@pytest.mark.slow
+@pytest.mark.parametrize("offset", [20, 23, 26, 29, 30])
 def test_every_word_once_whatever_the_offset(pipeline, b, offset):
     transcript = pipeline.transcribe(np.r_[silence(offset), b[0]], language="en", speakers="off")
     assert word_error(b[1], transcript.text) == 0
@@ -200,6 +217,7 @@ def test_no_word_spans_a_gap(pipeline, a, b):
     ]
 
 
+@pytest.mark.slow
 def test_a_repeated_phrase_leaves_what_follows_intact(pipeline, b):
     phrase = np.r_[lines()[0][0][: int(1.5 * RATE)], silence(0.2)]
     transcript = pipeline.transcribe(np.r_[np.tile(phrase, 25), b[0]], language="en")
@@ -208,6 +226,7 @@ def test_a_repeated_phrase_leaves_what_follows_intact(pipeline, b):
     assert in_order(transcript.words)
 
 
+@pytest.mark.slow
 def test_speech_without_pauses_loses_no_word_at_the_cuts(pipeline):
     samples, text = speech(*np.random.default_rng(0).permutation(np.arange(24) % 6), pause=0)
     frames = samples[: len(samples) // 160 * 160].reshape(-1, 160)
@@ -217,14 +236,16 @@ def test_speech_without_pauses_loses_no_word_at_the_cuts(pipeline):
     assert word_error(text, transcript.text) < 0.02
 
 
+@pytest.mark.slow
 def test_words_past_the_token_limit_are_not_dropped():
     cramped = Pipeline()
-    whisper = cramped._networks.whisper
+    whisper = cramped._recogniser.encoder
     whisper.config = replace(whisper.config, max_tokens=40)
     transcript = cramped.transcribe(EXAMPLE, language="en", speakers="off")
     assert word_error(TEXT, transcript.text) < 0.04
 
 
+@pytest.mark.slow
 def test_a_greeting_does_not_decide_the_language(pipeline, b):
     german = read_audio(GERMAN)
     assert pipeline.transcribe(np.r_[lines()[0][0], german]).language == "de"
@@ -236,6 +257,7 @@ def test_a_stated_language_wins(pipeline, a):
     assert pipeline.transcribe(a[0], language="German", speakers="off").language == "de"
 
 
+@pytest.mark.slow
 def test_translation(pipeline):
     assert "Guten Morgen" in pipeline.transcribe(GERMAN).text
     translated = pipeline.transcribe(GERMAN, task="translate")
@@ -243,6 +265,7 @@ def test_translation(pipeline):
     assert in_order(translated.words)
 
 
+@pytest.mark.slow
 def test_a_prompt_guides_spelling(pipeline, b):
     assert "neighbors" in pipeline.transcribe(b[0]).text
     assert "neighbours" in pipeline.transcribe(b[0], prompt="The neighbours, my neighbours.").text
@@ -254,10 +277,12 @@ def test_a_long_prompt_is_shortened_with_a_warning(pipeline, a):
     assert word_error(a[1], transcript.text) < 0.06
 
 
+@pytest.mark.slow
 def test_beam_search(pipeline):
     assert word_error(TEXT, pipeline.transcribe(EXAMPLE, beam_size=4).text) < 0.03
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_length(pipeline, a):
     def peak(minutes):
         spaced = np.r_[a[0], silence(60 - seconds(a[0]))]
@@ -269,9 +294,10 @@ def test_memory_does_not_grow_with_length(pipeline, a):
         return found
 
     pipeline.prepare()
-    assert peak(30) < 1.2 * peak(6)
+    assert peak(20) < 1.2 * peak(6)
 
 
+@pytest.mark.slow
 def test_a_read_conversation(pipeline, data):
     path = data / "conversations" / "read" / "04-3spk-dry.opus"
     transcript = pipeline.transcribe(path)

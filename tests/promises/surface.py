@@ -1,7 +1,11 @@
-"""What programs can rely on, a line each: python -m tests.promises.surface records it."""
+"""What programs can rely on, a line each: python -m tests.promises.surface records it.
 
+That is the flags, the routes, and the Python names that the user docs show.
+"""
+
+import dataclasses
 import inspect
-import pkgutil
+import re
 from importlib import import_module
 from pathlib import Path
 from unittest.mock import Mock
@@ -9,14 +13,65 @@ from unittest.mock import Mock
 import typer
 
 import auricle
-from auricle import compress, evaluation, nn
+from auricle import options
 from auricle.cli import app
-from auricle.server import audio, live
+from auricle.live.transcriber import LiveTranscriber
+from auricle.pipeline.stream import Stream
 from auricle.server.app import create_app
+from tests.helpers import ROOT
 
 RECORD = Path(__file__).with_name("surface.txt")
+# These modules are fixed homes. Add a name here when a user doc first shows it.
+NAMES = {
+    "auricle": """transcribe diarize denoise emotion classify Pipeline Denoiser StreamingDenoiser
+        Audio Classifier Classification Transcript Segment Word Turn Voice VoiceStore AuricleError
+        AuricleWarning""",
+    "auricle.formats": "write render",
+    "auricle.errors": "AudioError ModelError OptionError FormatError MissingExtraError",
+    "auricle.audio.recording": "read_audio",
+    "auricle.classification.features": "band_powers log_bands with_deltas",
+    "auricle.lab.corpora.labelled": "load",
+    "auricle.lab.tasks.recogniser": "TrainedRecogniser",
+    "auricle.evaluation.words": "word_errors speaker_word_errors",
+    "auricle.evaluation.references": "paired score",
+    "auricle.evaluation.speakers": "speaker_errors",
+    "auricle.evaluation.classes": "class_scores calibration_error",
+    "auricle.evaluation.quality": "scores",
+    "auricle.compress": """compress_model compress_table load load_tokenizer save add_token
+        replace_token remove_token Calibration Table TableEmbedding TableOutput with_rows
+        without_rows energy""",
+    "auricle.nn.positions": "create",
+    "auricle.nn.enhancement": "noise_at magnitude_target",
+    "auricle.nn.enhancer": "Enhancer EnhancerSize paper_optimiser",
+    "auricle.nn.hrf": "expand fold folded_state_dict",
+    "auricle.nn.classifiers": "create widen cost",
+    "auricle.nn.laya": "attach",
+    "auricle.nn.disentangle": "slowness_penalty DisentangledLayer head_statistics",
+    "auricle.nn.hybrid": "HybridRecogniser PAPER SMALL",
+    "auricle.nn.joint_search": "joint_search greedy_ctc",
+    "auricle.nn.activity": """LinearDiarizer ActivityDecoder EndToEndDiarizer permutation_free_loss
+        frame_errors""",
+}
+_RETURNED = {"Pipeline.stream()": Stream, "Pipeline.live()": LiveTranscriber}
+_KEYWORDS = {
+    "Pipeline": options.RuntimeOptions,
+    "transcribe": options.TranscribeOptions,
+    "diarize": options.DiarizeOptions,
+    "live": options.LiveOptions,
+}
 _PACKAGE = Path(auricle.__file__).parent
-_KEYWORDS = ("Keywords", "LiveKeywords", "SpeakerKeywords")
+_FOR_DEVELOPERS = ("architecture.md", "contributing.md", "benchmarks.md")
+
+
+def _code_in_user_docs():
+    pages = [x for x in sorted(ROOT.glob("docs/*.md")) if x.name not in _FOR_DEVELOPERS]
+    text = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *pages])
+    found = re.findall(r"```python\n(.*?)```|```.*?```|`([^`\n]+)`", text, re.S)
+    return "\n".join(block or span for block, span in found)
+
+
+_CODE = _code_in_user_docs()
+_WORDS = set(re.findall(r"\w+", _CODE))
 
 
 def _shown(value):
@@ -29,47 +84,49 @@ def _shown(value):
 def _signature(thing):
     parts = []
     for parameter in inspect.signature(thing).parameters.values():
-        if parameter.kind is parameter.KEYWORD_ONLY and not any(x[0] == "*" for x in parts):
-            parts.append("*")
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            if parameter.name not in _WORDS:
+                continue
+            if not any(part[0] == "*" for part in parts):
+                parts.append("*")
         bare = str(parameter.replace(annotation=parameter.empty, default=parameter.empty))
         given = parameter.default is not parameter.empty
         parts.append(f"{bare}={_shown(parameter.default)}" if given else bare)
     return f"({', '.join(parts)})"
 
 
+def _is_ours(thing):
+    home = thing.__name__ if inspect.ismodule(thing) else getattr(thing, "__module__", None)
+    return (home or "").startswith("auricle")
+
+
+def _members(name, thing):
+    fields = [x.name for x in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
+    for member in sorted({*vars(thing), *fields} & _WORDS):
+        value = None if member in fields else getattr(thing, member)
+        if not member.startswith("_") and (_is_ours(value) or not inspect.ismodule(thing)):
+            yield from _described(f"{name}.{member}", value)
+
+
 def _described(name, thing):
     if inspect.isclass(thing):
-        if any("__init__" in vars(base) for base in thing.__mro__ if _is_ours(base)):
-            name_and_call = name + _signature(thing)
-        else:
-            name_and_call = name
-        yield name_and_call
-        for member in sorted(vars(thing)):
-            if not member.startswith("_") and member not in getattr(thing, "__annotations__", {}):
-                yield from _described(f"{name}.{member}", getattr(thing, member))
+        constructed = re.search(rf"\b{thing.__name__}\(", _CODE)
+        yield name + (_signature(thing) if constructed else "")
     else:
         yield name + (_signature(thing) if inspect.isroutine(thing) and _is_ours(thing) else "")
-
-
-def _is_ours(thing):
-    return (getattr(thing, "__module__", None) or "").startswith("auricle")
+    if inspect.isclass(thing) or inspect.ismodule(thing):
+        yield from _members(name, thing)
 
 
 def python():
-    for package in (auricle, compress):
-        for name in package.__all__:
-            yield from _described(f"{package.__name__}.{name}", getattr(package, name))
-    homes = ["auricle.errors", "auricle.formats"]
-    for package in (evaluation, nn):
-        homes += [x.name for x in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")]
-    for home in homes:
-        for name, thing in sorted(vars(import_module(home)).items()):
-            if not name.startswith("_") and getattr(thing, "__module__", None) == home:
-                yield from _described(f"{home}.{name}", thing)
-    for home, name in (("pipeline", "Stream"), ("live", "Live")):
-        yield from _described(name, getattr(import_module(f"auricle.{home}"), name))
-    for name in _KEYWORDS:
-        yield f"{name}: {', '.join(sorted(getattr(auricle.options, name).__annotations__))}"
+    for home, names in NAMES.items():
+        for name in names.split():
+            yield from _described(f"{home}.{name}", getattr(import_module(home), name))
+    for name, kind in _RETURNED.items():
+        yield from _members(name, kind)
+    for name, group in _KEYWORDS.items():
+        declared = sorted(options.declarations(group).items())
+        yield from (f"{name}(**keywords): {key}={x.default!r}" for key, x in declared)
 
 
 def flags(command, name="auricle"):
@@ -80,14 +137,17 @@ def flags(command, name="auricle"):
         yield from flags(inner, f"{name} {word}")
 
 
-def routes():
-    every = [*create_app(Mock()).routes, *audio.router.routes, *live.router.routes]
-    for route in (route for route in every if hasattr(route, "endpoint")):
-        yield from (f"{method} {route.path}" for method in getattr(route, "methods", ["WS"]))
+def routes(router):
+    for route in router.routes:
+        if hasattr(route, "endpoint"):
+            yield from (f"{method} {route.path}" for method in getattr(route, "methods", ["WS"]))
+        else:
+            yield from routes(route.original_router)
 
 
 def surface():
-    return [*python(), *flags(typer.main.get_command(app)), *sorted(set(routes()))]
+    commands = sorted(flags(typer.main.get_command(app)))
+    return [*python(), *commands, *sorted(set(routes(create_app(Mock()))))]
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from auricle.base import ownership
 from auricle.batch import job
 from auricle.batch.config import BatchConfig
 from auricle.diarization import voices
+from auricle.diarization.calibration import Calibration, read_calibration
 from auricle.errors import OptionError
 from auricle.lab import checkpoints
 from auricle.lab.studies import results
@@ -52,6 +53,12 @@ def test_card_1():
     card = cards.Card.load(SAMPLES / "card-1", "tiny")
     assert (card.classes, card.figures) == (["low", "high"], {"error": 0.25, "steps": 2})
     assert auricle.classify(EXAMPLE, SAMPLES / "card-1").label == "low"
+
+
+def test_card_2():
+    card = cards.Card.load(SAMPLES / "card-2", "timbre")
+    assert (card.figures, card.calibration["name_threshold"]) == ({"error": 0.25}, 0.5)
+    assert read_calibration(Calibration, "timbre", card).same_speaker_weights == tuple(range(10))
 
 
 def test_compressed_1():
@@ -114,7 +121,7 @@ def test_record_1(tmp_path):
 @pytest.mark.parametrize("sample", ["batch-1", "batch-2"])
 def test_batch(tmp_path, sample):
     (output := shutil.copytree(SAMPLES / sample, tmp_path / "out")).joinpath("a.json").touch()
-    settings = {"model": "tiny", "precision": "float32"}
-    assert job.run([], BatchConfig(output, keywords={"language": "de"}, **settings)).failed == 0
+    models = {"model": "tiny", "precision": "float32"}
+    assert job.run([], BatchConfig(output, keywords={"language": "de"}, models=models)).failed == 0
     with pytest.raises(OptionError, match="another language"):
-        job.run([], BatchConfig(output, keywords={"language": "fr"}, **settings))
+        job.run([], BatchConfig(output, keywords={"language": "fr"}, models=models))

@@ -12,6 +12,7 @@ from auricle.transcript import Word
 
 # Word times are a little off, and fillers are not written. Neither leaves a gap this long.
 _SHORTEST_SECONDS = 2.0
+# Under this probability it may be a noise.
 _CLEAR_SPEECH = 0.8
 _MOST_NAMED = 10
 
@@ -24,7 +25,7 @@ class Omissions:
         self._starts: list[float] = []
 
     def add(self, window: Window, words: Sequence[Word], *, verbatim: bool) -> None:
-        """Look for gaps in a window's words. Unless they are `verbatim`, their times are rough."""
+        """Note the gaps in a window's words. Words that are not `verbatim` have only rough times."""
         if words and not verbatim:
             return
         bare = np.ones(len(window), bool)

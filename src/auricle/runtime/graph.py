@@ -17,6 +17,7 @@ _ALIGNMENT = 64
 
 
 def ints(*values: int) -> NDArray[np.int64]:
+    """A one-dimensional int64 constant, as ONNX takes shapes, axes and bounds."""
     return np.array(values, np.int64)
 
 
@@ -28,16 +29,19 @@ class Graph:
         self._graph = helper.make_graph([], "auricle", [], [])
 
     def input(self, name: str, shape: Sequence[int | str], dtype: type = np.float32) -> str:
+        """Declare an input and return its name. A text in `shape` is a free axis."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def output(self, name: str, value: str, dtype: type = np.float32) -> None:
+        """Give out the tensor `value` under `name`."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._graph.node.append(helper.make_node("Identity", [value], [name]))
         self._graph.output.append(helper.make_tensor_value_info(name, kind, None))
 
     def constant(self, array: NDArray[Any]) -> str:
+        """Store an array and return its name."""
         name = f"c{len(self._graph.initializer)}"
         if self._weights is None or array.nbytes <= _INLINE_BYTES:
             self._graph.initializer.append(numpy_helper.from_array(array, name))
@@ -56,6 +60,7 @@ class Graph:
         return name
 
     def op(self, kind: str, *inputs: Value, **attributes: Any) -> str:
+        """Add a node of the ONNX operator `kind`, and return the name of its one output."""
         return self.ops(kind, 1, *inputs, **attributes)[0]
 
     def ops(self, kind: str, count: int, *inputs: Value, **attributes: Any) -> list[str]:
@@ -66,6 +71,7 @@ class Graph:
         return outputs
 
     def serialise(self) -> bytes:
+        """The bytes of the ONNX file."""
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=opsets, ir_version=9)
         return bytes(model.SerializeToString())

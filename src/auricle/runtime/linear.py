@@ -12,6 +12,8 @@ Bytes = np.typing.NDArray[np.uint8]
 
 
 class Kernel(Enum):
+    """How a product is computed: in floats, or in 8 bits with one of two kinds of scale."""
+
     FLOAT = "float"
     TENSOR = "tensor"
     """One activation scale for the whole input: the fastest on many rows."""
@@ -20,7 +22,7 @@ class Kernel(Enum):
 
 
 def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Kernel) -> str:
-    """x @ weight.T + bias, for a weight of shape (outputs, inputs)."""
+    """Add `x @ weight.T + bias`, for a weight of shape (outputs, inputs)."""
     extra = [] if bias is None else [bias]
     if kernel is Kernel.FLOAT:
         product = graph.op("MatMul", x, weight.T)
@@ -45,7 +47,7 @@ def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Ke
 def block_product(
     graph: Graph, x: str, inputs: int, values: Bytes, scales: Floats, bits: int, *bias: Floats
 ) -> str:
-    """With weights of (outputs, blocks, bytes), centred on half their range."""
+    """Add a product with packed weights of (outputs, blocks, bytes), centred on half their range."""
     return graph.op(
         "MatMulNBits", x, values, scales, "", "", *bias, domain=CONTRIB, K=inputs, N=len(values),
         bits=bits, block_size=values.shape[2] * 8 // bits, accuracy_level=4,

@@ -27,6 +27,7 @@ def usable_cores() -> int:
 
 
 def default_threads() -> int:
+    """One for each usable core, up to 8."""
     return min(usable_cores(), _MOST_DEFAULT_THREADS)
 
 
@@ -50,7 +51,7 @@ class Session:
 
     @classmethod
     def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
-        """A small graph that is built once, as importing `onnx` takes longer than a short clip."""
+        """Open a small graph that is built only once, as importing `onnx` outlasts a short clip."""
 
         def fill(folder: Path) -> None:
             (folder / f"{name}.onnx").write_bytes(build())
@@ -63,11 +64,12 @@ class Session:
 
     @property
     def input_shapes(self) -> dict[str, list[int | str]]:
-        """A free axis has a name in place of a size."""
+        """The shape of each input by its name. A free axis has a name in place of a size."""
         return {entry.name: entry.shape for entry in self._session.get_inputs()}
 
     @property
     def output_shapes(self) -> list[list[int | str]]:
+        """The shape of each output, in their order."""
         return [entry.shape for entry in self._session.get_outputs()]
 
     def run(self, job: Job | None = None, /, **inputs: NDArray[Any]) -> list[NDArray[Any]]:

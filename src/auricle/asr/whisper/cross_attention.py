@@ -13,6 +13,7 @@ _COARSE, _FINE = np.array(1 / 127, np.float32), np.array(1 / 127 / 254, np.float
 
 
 def add_inputs(graph: Graph, width: int, int8: bool) -> None:
+    """Declare the inputs that hold the encoder's states, in floats or in 8 bits."""
     kind = np.float32 if not int8 else np.uint8 if signed_products_saturate() else np.int8
     graph.input("states", ["windows", ENCODER_FRAMES, width], kind)
     turned = [-(-ENCODER_FRAMES // TILE), width, TILE] if int8 else [width, ENCODER_FRAMES]
@@ -28,7 +29,7 @@ def attend(graph: Graph, queries: str, int8: bool) -> tuple[str, str]:
 
 def _in_floats(graph: Graph, queries: str) -> tuple[str, str]:
     def against(large: str, rows: str) -> str:
-        """rows @ large.T, in the order that spares ONNX Runtime a copy of `large`."""
+        """`rows @ large.T`, in the order that spares ONNX Runtime a copy of `large`."""
         product = graph.op("FusedMatMul", large, rows, domain=CONTRIB, transB=1)
         return graph.op("Transpose", product, perm=[0, 2, 1])
 

@@ -76,7 +76,7 @@ class WhisperRecogniser(Recogniser):
         if options.prefix:
             return [self._decode_after(x, options.prefix, options, job) for x in batch]
         found = zip(batch, self._search(batch, options, job), strict=True)
-        return [self._result(encoded.window, *pair) for encoded, pair in found]
+        return [timed_result(self._tokenizer, encoded.window, *pair) for encoded, pair in found]
 
     def _decode_after(
         self, encoded: Encoded, prefix: Prefix, options: DecodingOptions, job: Job
@@ -91,7 +91,9 @@ class WhisperRecogniser(Recogniser):
             [Encoded(rest, encoded.states)], options, job, given
         )
         attention = tuple(x[:, _ENCODER_FRAMES * skipped :] for x in found.attention)
-        return self._result(rest, replace(found, attention=attention), no_speech_prob)
+        return timed_result(
+            self._tokenizer, rest, replace(found, attention=attention), no_speech_prob
+        )
 
     def _search(
         self,
@@ -120,16 +122,20 @@ class WhisperRecogniser(Recogniser):
         )
         return list(zip(search(decoder, opening, limits, rules), no_speech_probs, strict=True))
 
-    def _result(self, window: Window, found: Hypothesis, no_speech_prob: float) -> DecodingResult:
-        found = found.without_repeats()
-        alignment = align(found.attention, window.seconds)
-        spelled, times, words = self._tokenizer.words(found.tokens), alignment.starts, []
-        starts = [*(times[tokens.start] for _, tokens in spelled), window.seconds]
-        for (text, tokens), (start, following) in zip(spelled, pairwise(starts), strict=True):
-            end = min(times[tokens.stop] + _TAIL_SECONDS, following)
-            probability = np.exp(found.logprobs[tokens.start : tokens.stop]).mean()
-            words.append(Word(text, start, end, round(float(probability), 3)))
-        assert found.stop is not None
-        return DecodingResult(
-            window, words, found.avg_logprob, no_speech_prob, found.stop, alignment.peaks.tolist()
-        )
+
+def timed_result(
+    tokenizer: WhisperTokenizer, window: Window, found: Hypothesis, no_speech_prob: float
+) -> DecodingResult:
+    """The words of a finished hypothesis, timed by its cross-attention."""
+    found = found.without_repeats()
+    alignment = align(found.attention, window.seconds)
+    spelled, times, words = tokenizer.words(found.tokens), alignment.starts, []
+    starts = [*(times[tokens.start] for _, tokens in spelled), window.seconds]
+    for (text, tokens), (start, following) in zip(spelled, pairwise(starts), strict=True):
+        end = min(times[tokens.stop] + _TAIL_SECONDS, following)
+        probability = np.exp(found.logprobs[tokens.start : tokens.stop]).mean()
+        words.append(Word(text, start, end, round(float(probability), 3)))
+    assert found.stop is not None
+    return DecodingResult(
+        window, words, found.avg_logprob, no_speech_prob, found.stop, alignment.peaks.tolist()
+    )

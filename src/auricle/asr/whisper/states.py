@@ -11,11 +11,11 @@ from auricle.runtime.saturation import signed_products_saturate
 
 Arrays = dict[str, NDArray[Any]]
 TILE = 64
-"""In 8 bits the turned states lie in tiles of so many frames, which are read without jumps."""
+"""In 8 bits the transposed states lie in tiles of so many frames, which are read without jumps."""
 
 
 def step_inputs(windows: Sequence[Floats], int8: bool) -> Arrays:
-    """By name, with a row for each of the (1, frames, width) `windows`."""
+    """The `step` graph's inputs by name, with a row for each of the (1, frames, width) states."""
     parts = [(_as_bytes if int8 else _as_floats)(states) for states in windows]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
