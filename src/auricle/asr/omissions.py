@@ -25,7 +25,7 @@ class Omissions:
         self._starts: list[float] = []
 
     def add(self, window: Window, words: Sequence[Word], *, verbatim: bool) -> None:
-        """Note the gaps in a window's words. Words that are not `verbatim` have only rough times."""
+        """Note the gaps in a window's words. Unless `verbatim`, their times are rough."""
         if words and not verbatim:
             return
         bare = np.ones(len(window), bool)

@@ -47,7 +47,7 @@ def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Ke
 def block_product(
     graph: Graph, x: str, inputs: int, values: Bytes, scales: Floats, bits: int, *bias: Floats
 ) -> str:
-    """Add a product with packed weights of (outputs, blocks, bytes), centred on half their range."""
+    """Add a product with weights of (outputs, blocks, bytes), centred on half their range."""
     return graph.op(
         "MatMulNBits", x, values, scales, "", "", *bias, domain=CONTRIB, K=inputs, N=len(values),
         bits=bits, block_size=values.shape[2] * 8 // bits, accuracy_level=4,
