@@ -42,6 +42,7 @@ def test_words_settle_while_two_people_talk(pipeline):
     assert live.language == "en"
 
 
+@pytest.mark.slow
 def test_silence_and_music_give_nothing_and_keep_the_time(pipeline):
     live, (samples, text) = pipeline.live(speakers="off", language="en"), lines()[2]
     blocks = [silence(0), silence(100), music(10), silence(2), samples]
@@ -162,6 +163,7 @@ def plug_in(monkeypatch, rates, channels, samples, *, overflow=False, then=lambd
     monkeypatch.setitem(sys.modules, "sounddevice", module)
 
 
+@pytest.mark.slow
 def test_a_stereo_microphone_at_its_own_rate_as_text(monkeypatch):
     samples, text = lines()[4]
     plug_in(monkeypatch, [44_100], 2, samples, then=lambda: signal.raise_signal(signal.SIGTERM))

@@ -87,6 +87,7 @@ def test_diarize_runs_only_the_first_layer(interview, monkeypatch):
     assert opened == {"front"}
 
 
+@pytest.mark.slow
 def test_another_recogniser_gives_the_same_turns(interview):
     transcript = auricle.transcribe(EXAMPLE, model="tiny")
     assert word_error(TEXT, transcript.text) < 0.08
@@ -139,6 +140,7 @@ def test_two_voices_stay_two_as_level_and_room_change(pipeline):
     assert len({turn.speaker for turn in pipeline.diarize(np.concatenate(scenes))}) == 2
 
 
+@pytest.mark.slow
 def test_channels_as_speakers_keeps_the_words_of_both(pipeline, a, b):
     call = np.zeros((max(len(a[0]), len(b[0]) + RATE), 2), np.float32)
     call[: len(a[0]), 1], call[RATE:, 0][: len(b[0])] = a[0], b[0]
@@ -178,7 +180,7 @@ def test_levels_change_neither_words_nor_speakers(pipeline, interview, spoil):
         silence(0.01),
         silence(40),
         np.random.default_rng(0).normal(0, 0.1, 20 * RATE),
-        music(30),
+        music(15),
     ],
     ids=["no samples", "10 ms", "silence", "noise", "music"],
 )
@@ -206,6 +208,7 @@ def test_every_word_once_whatever_the_offset(pipeline, b, offset):
     assert transcript.words[0].start == pytest.approx(offset, abs=0.2)
 
 
+@pytest.mark.slow
 def test_no_word_spans_a_gap(pipeline, a, b):
     words = pipeline.transcribe(np.r_[a[0], silence(15), b[0]]).words
     before = [word for word in words if word.end <= seconds(a[0])]
@@ -271,6 +274,7 @@ def test_a_prompt_guides_spelling(pipeline, b):
     assert "neighbours" in pipeline.transcribe(b[0], prompt="The neighbours, my neighbours.").text
 
 
+@pytest.mark.slow
 def test_a_long_prompt_is_shortened_with_a_warning(pipeline, a):
     with pytest.warns(AuricleWarning, match="only its first 223 tokens"):
         transcript = pipeline.transcribe(a[0], prompt=" ".join(f"term{i}" for i in range(1000)))

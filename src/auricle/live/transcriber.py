@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +23,31 @@ from auricle.transcript.segmenting import segments
 _LOOK_AHEAD_SECONDS, _PAUSE_SECONDS = 0.8, 0.55
 # Each step costs a whole pass of the encoder.
 _STEP_SECONDS = 1.0
-# Speech that gives no settled word for so long is tried alone, and then taken as it comes.
-_STUCK_SECONDS, _MOST_UNSETTLED_SECONDS = 5.0, 10.0
-# Settled speech beyond this is dropped from the window.
-_MOST_CONTEXT_SECONDS = 9.0
 # The detector takes 128 ms at a time, however the samples arrive.
 _SCAN_FRAMES = 4
-# With the context and what is unsettled, this comes to less than 30 s.
-_MOST_AT_ONCE = 256 * FRAME
 # The language is detected again at each step until a window has this much speech.
 _SURE_LANGUAGE_SECONDS = 4.0
+
+
+class _Limits(NamedTuple):
+    """In seconds. With a step, the three that begin with `most` are the longest window."""
+
+    stuck: float = 5.0
+    """Speech that gives no settled word for so long is decoded without its context."""
+    most_unsettled: float = 10.0
+    """After so long its words are taken as they come."""
+    most_context: float = 9.0
+    """Settled speech beyond this is dropped, down to between the next two."""
+    shortest_kept: float = 2.0
+    longest_kept: float = 7.0
+    most_at_once: float = 8.2
+    """More samples than this are taken in several steps."""
+
+    def within(self, window_seconds: float) -> "_Limits":
+        """Scaled down, where a model's window is too short for them."""
+        needed = self.most_unsettled + self.most_context + self.most_at_once
+        scale = min((window_seconds - _STEP_SECONDS) / needed, 1.0)
+        return _Limits(*(scale * limit for limit in self))
 
 
 class LiveTranscriber:
@@ -51,6 +67,8 @@ class LiveTranscriber:
     ) -> None:
         self._resampler, self._scanner = Resampler(sample_rate, SAMPLE_RATE), scanner
         self._transcriber, self._speakers, self._job = transcriber, speakers, job
+        models = (transcriber.recogniser.capabilities, speakers.diarizer if speakers else None)
+        self._limits = _Limits().within(min(model.window_seconds for model in models if model))
         self._rate, self._detecting = sample_rate, transcriber.needs_language
         self._unscanned: Floats = np.zeros(0, np.float32)
         self._window, self._frames, self._stepped_at = Window.empty(), 0, 0.0
@@ -75,8 +93,9 @@ class LiveTranscriber:
         held = np.concatenate([self._unscanned, *self._resampler.push(mono)])
         usable = len(held) - len(held) % (_SCAN_FRAMES * FRAME)
         self._unscanned, found = held[usable:], []
-        for start in range(0, usable, _MOST_AT_ONCE):
-            self._take(held[start : min(start + _MOST_AT_ONCE, usable)])
+        most = int(self._limits.most_at_once / FRAME_SECONDS) * FRAME
+        for start in range(0, usable, most):
+            self._take(held[start : min(start + most, usable)])
             found += self._step(ended=False)
         return found
 
@@ -112,14 +131,16 @@ class LiveTranscriber:
         if paused:
             found = self._settle(self._window.trimmed(), np.inf) if spoken[-1] >= first else []
             self._finish(len(self._window))
-        elif waiting > _MOST_UNSETTLED_SECONDS:
-            seconds = self._window.seconds
-            head, _ = self._window.split(seconds - 1, (seconds - 4, seconds - 0.5))
+        elif waiting > self._limits.most_unsettled:
+            seconds = self._window.seconds  # It is cut at a pause about a second before its end.
+            head, _ = self._window.split(
+                seconds - 1, (max(seconds - 4, FRAME_SECONDS), seconds - 0.5)
+            )
             found = self._settle(head, np.inf)
             self._finish(len(head))
         else:
             found = self._settle(self._window, now - _LOOK_AHEAD_SECONDS)
-            if not found and waiting > _STUCK_SECONDS:
+            if not found and waiting > self._limits.stuck:
                 self._restart(first)
             self._shorten()
         return found
@@ -161,10 +182,15 @@ class LiveTranscriber:
 
     def _shorten(self) -> None:
         """Forget the older settled words, from the widest gap among them."""
-        if self._window[: self._first_unsettled()].seconds <= _MOST_CONTEXT_SECONDS:
+        if self._window[: self._first_unsettled()].seconds <= self._limits.most_context:
             return
         settled = self._settled
-        late = [n for n in range(1, len(settled)) if 2 < settled[-1].end - settled[n].start < 7]
+        shortest, longest = self._limits.shortest_kept, self._limits.longest_kept
+        late = [
+            n
+            for n in range(1, len(settled))
+            if shortest < settled[-1].end - settled[n].start < longest
+        ]
         if not late:
             self._restart(self._first_unsettled())
             return
