@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from auricle.base import ownership
-from auricle.cli.options import SpeakerModels
+from auricle.cli.options import SpeakerModelFlags
 from auricle.errors import MissingExtraError, OptionError
 
 RecipeName = Annotated[
@@ -133,7 +133,7 @@ def calibrate(
         list[Path],
         Argument(metavar="FOLDERS", help="WAV files of conversations, each with its RTTM file."),
     ],
-    models: SpeakerModels,
+    models: SpeakerModelFlags,
     output: Annotated[
         Path | None,
         Option(
