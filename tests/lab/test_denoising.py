@@ -95,7 +95,7 @@ def test_the_shipped_model_is_its_recipes_and_the_built_in_recipe_goes_on_from_i
 
 
 @pytest.mark.parametrize("causal", [False, True])
-@pytest.mark.parametrize("block", [1, 7, 500])
+@pytest.mark.parametrize("block", [pytest.param(1, marks=pytest.mark.slow), 7, 500])
 def test_a_stream_of_blocks_equals_the_whole_clip(causal, block):
     torch.manual_seed(0)
     network = DenoiserNetwork(DenoiserConfig(causal, 5, 8, 2, 2, 8, 8, 4, 1, 1)).double()
@@ -113,6 +113,7 @@ def test_a_stream_of_blocks_equals_the_whole_clip(causal, block):
         torch.testing.assert_close(gains[:, late : late + 90], network(magnitudes))
 
 
+@pytest.mark.slow
 def test_an_example_depends_on_its_number_alone_and_has_the_snr_asked_for(folders):
     material = folder_material(folders / "speech", folders / "noise", tuning=False)
     mixing = Mixing(snr=(10, 10), no_noise=0, no_speech=0, change=0.5, narrow=0)
@@ -149,6 +150,7 @@ def test_missing_empty_and_silent_folders_are_named(folders):
         start("enhancer")
 
 
+@pytest.mark.slow
 def test_the_perceptual_loss_ranks_damage_as_pesq_does(a):
     clean, rng = a[0][:64_000], np.random.default_rng(0)
     noises = [rng.standard_normal(len(clean), np.float32), music(4)]

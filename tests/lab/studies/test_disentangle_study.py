@@ -75,6 +75,7 @@ def test_the_arms_of_a_seed_differ_by_the_penalty_alone(root):
         assert plain[figure] == penalised[figure]
 
 
+@pytest.mark.slow
 def test_the_four_conditions(root):
     mixtures = Data(root, TOY).mixtures
     one, gapless, apart, together = (mixtures[f"{n}.0"]["seen"][0].activity for n in range(1, 5))

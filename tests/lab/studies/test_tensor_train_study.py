@@ -72,6 +72,7 @@ def test_the_paper_preset_from_end_to_end(folder, tmp_path, monkeypatch, own_cac
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_scores_are_those_of_transformers_own_loss(tmp_path):
     model = small_model(tmp_path, initializer_range=0.3)
     pretrained, ids = Pretrained.open(tmp_path), torch.arange(20)
