@@ -38,7 +38,7 @@ CASES = {
     "hours": (lambda x: wav(x / "a.wav", 4000, 1, 4000 * 49 * 3600), DENOISE, "48 hours"),
     "rate": (lambda x: wav(x / "a.wav", 2_000_000, 1, 2**31), DENOISE, "768000 Hz"),
     "channels": (lambda x: wav(x / "a.wav", 16_000, 200, 2**31), DENOISE, "64 channels"),
-    "transcript": (lambda x: sparse(x / "a.json"), "convert a.json", "512 MiB"),
+    "transcript": (lambda x: sparse(x / "a.json"), "convert a.json", "256 MiB"),
     "manifest": (lambda x: sparse(x / "a.csv"), f"batch a.csv {BATCH}", "256 MiB"),
     "packed manifest": (bomb, f"batch a.txt.gz {BATCH}", "256 MiB"),
     "card": (lambda x: sparse(x / "m" / "card.json"), "classify CLIP --model m", "64 MiB"),
