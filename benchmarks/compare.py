@@ -5,131 +5,125 @@ whole process over all the files, with its model already converted. Needs the `b
 and Linux or macOS. whisper.cpp takes part if its programs are on the PATH.
 """
 
-import argparse
 import platform
 import shutil
 import statistics
 import sys
 import tempfile
-from dataclasses import dataclass, field
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import peer_faster_whisper
 import peer_whisper_cpp
-from measuring import AURICLE, add_folder, cost, recordings, stm_text
+from harness import (
+    AURICLE,
+    Cost,
+    add_folder_argument,
+    argument_parser,
+    process_cost,
+    read_turns,
+    recordings,
+    reference_text,
+    table,
+)
 
 from auricle import Pipeline, Transcript
+from auricle.asr.registry import find_model
 from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
-from auricle.formats import rttm_reader
-from auricle.models.cache import cached_folder
-from auricle.models.checkpoints import find_checkpoint
+
+Commands = dict[str, list[object]]
+"""By the name of each system, its command without the files and the output folder."""
+
+ERROR_COLUMNS = ("WER", "DER (missed + false + confused)", "Count right")
+COST_COLUMNS = ("Wall time", "CPU time", "Peak memory")
 
 
-@dataclass
-class System:
-    name: str
-    command: list[str]
-    wall: list[float] = field(default_factory=list)
-    cpu: list[float] = field(default_factory=list)
-    memory: list[float] = field(default_factory=list)
-
-    def run(self, files: list[Path], output: Path) -> None:
-        wall, cpu, memory = cost([*self.command, *map(str, files), "-o", str(output)])
-        self.wall.append(wall)
-        self.cpu.append(cpu)
-        self.memory.append(memory)
-        print(f"{self.name}: {self.wall[-1]:.1f} s", file=sys.stderr)
-
-
-def peer_model(model: str) -> Path:
-    checkpoint = find_checkpoint(model)
-
-    def convert(folder: Path) -> None:
-        from ctranslate2.converters import TransformersConverter
-
-        copied = ["tokenizer.json", "preprocessor_config.json"]
-        converter = TransformersConverter(str(checkpoint.folder), copy_files=copied)
-        converter.convert(str(folder), quantization="int8", force=True)
-
-    return cached_folder(f"ctranslate2-{checkpoint.fingerprint()[:16]}", convert)
-
-
-def systems(model: str, threads: int, with_peer: bool) -> list[System]:
+def own_commands(model: str) -> Commands:
+    """Auricle's two commands. The model is converted now, so that no run pays for it."""
     Pipeline(model).prepare()
-    ours, shared = AURICLE, ["-q", "--threads", str(threads)]
-    found = [
-        System("auricle transcribe", [*ours, "transcribe", *shared, "--model", model]),
-        System("auricle diarize", [*ours, "diarize", *shared]),
+    return {
+        "auricle transcribe": [*AURICLE, "transcribe", "-q", "--model", model],
+        "auricle diarize": [*AURICLE, "diarize", "-q"],
+    }
+
+
+def peer_commands(model: str, scratch: Path) -> Commands:
+    """The peers' commands, with the same weights converted for each of them into `scratch`."""
+    checkpoint = find_model(model).folder
+    weights = peer_faster_whisper.convert(checkpoint, scratch / "ctranslate2")
+    faster_whisper = [sys.executable, peer_faster_whisper.__file__, "--model", weights]
+    commands: Commands = {
+        "faster-whisper, sequential": faster_whisper,
+        "faster-whisper, batched": [*faster_whisper, "--batched"],
+    }
+    if shutil.which(peer_whisper_cpp.PROGRAM):
+        weights = peer_whisper_cpp.convert(checkpoint, scratch / "ggml.bin")
+        commands["whisper.cpp"] = [sys.executable, peer_whisper_cpp.__file__, "--model", weights]
+    return commands
+
+
+def word_cell(files: list[Path], output: Path) -> str:
+    """The WER in percent over the files that have a text, or nothing if a system wrote no words."""
+    known = [file for file in files if file.with_suffix(".stm").exists()]
+    if not (known and any(output.glob("*.json"))):
+        return ""
+    references = [reference_text(file) for file in known]
+    hypotheses = [Transcript.load(output / f"{file.stem}.json").text for file in known]
+    return f"{100 * word_errors(references, hypotheses, 'english').rate:.1f}"
+
+
+def speaker_cells(files: list[Path], output: Path) -> list[str]:
+    """The DER and its parts in percent, and how many files have the right number of speakers."""
+    if not any(output.glob("*.rttm")):
+        return ["", ""]
+    true = [read_turns(file) for file in files]
+    found = [read_turns(output / file.name) for file in files]
+    errors = speaker_errors(true, found)
+    parts = (errors.rate, errors.missed, errors.false_alarm, errors.confused)
+    counts = ([len({turn.speaker for turn in turns}) for turns in side] for side in (true, found))
+    return [
+        "{:.1f} ({:.1f} + {:.1f} + {:.1f})".format(*(100 * part for part in parts)),
+        f"{sum(a == b for a, b in zip(*counts, strict=True))} of {len(files)}",
     ]
-    if with_peer:
-
-        def command(script: str, weights: Path) -> list[str]:
-            options = ["--threads", str(threads), "--model", str(weights)]
-            return [sys.executable, str(Path(__file__).with_name(script)), *options]
-
-        peer = command("peer_faster_whisper.py", peer_model(model))
-        found.append(System("faster-whisper, sequential", peer))
-        found.append(System("faster-whisper, batched", [*peer, "--batched"]))
-        if shutil.which(peer_whisper_cpp.PROGRAM):
-            checkpoint = find_checkpoint(model)
-            convert = partial(peer_whisper_cpp.convert, checkpoint)
-            weights = cached_folder(f"ggml-{checkpoint.fingerprint()[:16]}", convert) / "model.bin"
-            found.append(System("whisper.cpp", command("peer_whisper_cpp.py", weights)))
-    return found
 
 
-def scores(files: list[Path], output: Path) -> list[str]:
-    """The cells for WER, DER and the number of files with the right count of speakers."""
-    cells = ["", "", ""]
-    written = [file for file in files if file.with_suffix(".stm").exists()]
-    if written and any(output.glob("*.json")):
-        references = [stm_text(file.with_suffix(".stm")) for file in written]
-        hypotheses = [Transcript.load(output / f"{file.stem}.json").text for file in written]
-        cells[0] = f"{100 * word_errors(references, hypotheses, 'english').rate:.1f}"
-    if any(output.glob("*.rttm")):
-        true = [rttm_reader.read(file.with_suffix(".rttm")) for file in files]
-        found = [rttm_reader.read(output / f"{file.stem}.rttm") for file in files]
-        errors = speaker_errors(true, found)
-        parts = (errors.rate, errors.missed, errors.false_alarm, errors.confused)
-        cells[1] = "{:.1f} ({:.1f} + {:.1f} + {:.1f})".format(*(100 * part for part in parts))
-        counts = [
-            [len({turn.speaker for turn in turns}) for turns in side] for side in (true, found)
-        ]
-        cells[2] = f"{sum(a == b for a, b in zip(*counts, strict=True))} of {len(files)}"
-    return cells
+def cost_cells(runs: list[Cost]) -> list[str]:
+    """The median wall time and CPU time of some runs, and the highest of their peaks of memory."""
+    wall, cpu, memory = zip(*runs, strict=True)
+    return [*(f"{statistics.median(x):.1f} s" for x in (wall, cpu)), f"{max(memory):,.0f} MB"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_folder(parser)
+    """Run the systems in turn, and print a row for each. The first run's outputs are scored."""
+    parser = argument_parser(__doc__)
+    add_folder_argument(parser)
     parser.add_argument("--model", default="base")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="interleaved; medians are reported")
     parser.add_argument("--no-peer", action="store_true")
     args = parser.parse_args()
-    files = recordings(args.folder)
+    files, packages = recordings(args.folder), ["auricle", "onnxruntime"]
 
-    contenders = systems(args.model, args.threads, not args.no_peer)
-    packages = ["auricle", "onnxruntime"] + (
-        [] if args.no_peer else ["faster-whisper", "ctranslate2"]
-    )
     with tempfile.TemporaryDirectory() as scratch:
+        commands = own_commands(args.model)
+        if not args.no_peer:
+            commands |= peer_commands(args.model, Path(scratch))
+            packages += ["faster-whisper", "ctranslate2"]
+        costs: dict[str, list[Cost]] = {name: [] for name in commands}
         for run in range(args.runs):
-            for system in contenders:
-                system.run(files, Path(scratch, system.name, str(run)))
-        print(f"{len(files)} files, {args.model}, {args.threads} threads, {platform.machine()}")
-        print(", ".join(f"{package} {version(package)}" for package in packages), end="\n\n")
-        print(
-            "| System | WER | DER (missed + false + confused) | Count right "
-            "| Wall time | CPU time | Peak memory |"
-        )
-        print("|---" * 7 + "|")
-        for system in contenders:
-            cells = scores(files, Path(scratch, system.name, "0"))
-            cells += [f"{statistics.median(times):.1f} s" for times in (system.wall, system.cpu)]
-            print("|", " | ".join([system.name, *cells, f"{max(system.memory):,.0f} MB"]), "|")
+            for name, command in commands.items():
+                options = ["--threads", args.threads, "-o", Path(scratch, name, str(run))]
+                costs[name].append(process_cost(*command, *options, *files))
+                print(f"{name}: {costs[name][-1].wall_seconds:.1f} s", file=sys.stderr)
+        rows = []
+        for name, runs in costs.items():
+            output = Path(scratch, name, "0")
+            errors = [word_cell(files, output), *speaker_cells(files, output)]
+            rows.append([name, *errors, *cost_cells(runs)])
+    print(f"{len(files)} files, {args.model}, {args.threads} threads, {platform.machine()}")
+    print(", ".join(f"{package} {version(package)}" for package in packages), end="\n\n")
+    print(table(["System", *ERROR_COLUMNS, *COST_COLUMNS], rows))
 
 
 if __name__ == "__main__":

@@ -7,95 +7,108 @@ The test adds DEMAND's noise, which is the difference of each pair in DATA/voice
 dry files of DATA/conversations/read. Needs the `benchmark` extra.
 """
 
-import argparse
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from denoise import read
-from measuring import LISTS, stm_text
+from harness import (
+    SAMPLE_RATE,
+    add_lists_argument,
+    argument_parser,
+    read_first_channel,
+    recordings,
+    reference_text,
+    table,
+    tuning_readers,
+)
 
 from auricle import Pipeline
 from auricle.audio.recording import read_audio
-from auricle.audio.spectra import SAMPLE_RATE
-from auricle.base.arrays import Floats
 from auricle.evaluation.words import word_errors
-from auricle.lab.corpora.clips import load_clips
-from auricle.lab.corpora.folders import part_of
 from auricle.lab.corpora.librispeech import load_voices
-from auricle.lab.corpora.lists import locate, read_list
-from auricle.lab.studies.tables import table
-from auricle.options import RECOGNITION_STRENGTH
-
-Case = tuple[Floats, Floats, str]
-"""Speech, a noise of the same length and level, and the words."""
+from auricle.lab.corpora.material import listed_sounds
 
 TUNING_STRENGTHS = (0, 0.25, 0.5, 0.7, 0.85, 1)
+TUNING_SNRS, TEST_SNRS = (-5, 0, 5, 10), (np.inf, 10, 5, 0, -5)
+MOST_SPEECH_SECONDS, FEWEST_NOISE_SECONDS = 28, 20
 
 
-def matched(noise: Floats, speech: Floats) -> Floats:
-    noise = np.resize(noise, len(speech))
-    return noise * (speech.std() / noise.std())
+class Case(NamedTuple):
+    """Speech and a noise, both (samples,) at 16 kHz, and the words that are said."""
+
+    speech: np.ndarray
+    noise: np.ndarray
+    text: str
+
+    def mixed(self, snr: float) -> np.ndarray:
+        """The speech with the noise `snr` dB below it. The noise is cut or repeated to fit."""
+        noise = np.resize(self.noise, len(self.speech))
+        return self.speech + noise * (self.speech.std() / noise.std()) * 10 ** (-snr / 20)
 
 
-def tuning_cases(corpora: Path) -> Iterator[Case]:
+def tuning_cases(corpora: Path, lists: Path) -> Iterator[Case]:
     """Up to 28 s of each tuning reader, each in another of the longer tuning noises."""
-    names = (LISTS / "tuning-speakers.txt").read_text().split()
-    readers = [name.partition("/")[2] for name in names if name.startswith("librispeech/")]
-    paths = locate(part_of(read_list(LISTS / "noise.tsv"), tuning=True), corpora)
-    noises = [x for x in load_clips(paths, mark_speech=False) if len(x.stored) > 20 * SAMPLE_RATE]
-    for number, clips in enumerate(load_voices(corpora / "librispeech", readers).values()):
-        fitting = np.cumsum([len(clip.stored) for clip in clips]).searchsorted(28 * SAMPLE_RATE)
-        clips = clips[: max(fitting, 1)]
+    noises = listed_sounds(lists / "noise.tsv", corpora, tuning=True)
+    noises = [clip for clip in noises if len(clip.stored) > FEWEST_NOISE_SECONDS * SAMPLE_RATE]
+    voices = load_voices(corpora / "librispeech", tuning_readers(lists))
+    for number, clips in enumerate(voices.values()):
+        ends = np.cumsum([len(clip.stored) for clip in clips])
+        clips = clips[: max(ends.searchsorted(MOST_SPEECH_SECONDS * SAMPLE_RATE), 1)]
         speech = np.concatenate([clip.samples() for clip in clips])
         noise = noises[number % len(noises)].samples(0, len(speech))
-        yield speech, matched(noise, speech), " ".join(clip.text for clip in clips)
+        yield Case(speech, noise, " ".join(clip.text for clip in clips))
 
 
 def test_cases(data: Path) -> Iterator[Case]:
-    pairs = data / "voicebank-eighth"
-    noises = [read(x) - read(pairs / "clean" / x.name) for x in sorted((pairs / "noisy").iterdir())]
-    rng = np.random.default_rng(0)
-    for path in sorted((data / "conversations" / "read").glob("*-dry.opus")):
-        noise = np.concatenate([noises[i] / noises[i].std() for i in rng.permutation(len(noises))])
-        speech = read_audio(path)
-        yield speech, matched(noise, speech), stm_text(path.with_suffix(".stm"))
+    """Each dry conversation, with all of DEMAND's noises at one level and in a random order."""
+    pairs, rng = data / "voicebank-eighth", np.random.default_rng(0)
+    noises = [
+        read_first_channel(path) - read_first_channel(pairs / "clean" / path.name)
+        for path in recordings(pairs / "noisy")
+    ]
+    for path in recordings(data / "conversations" / "read"):
+        if path.stem.endswith("-dry"):
+            shuffled = [noises[index] for index in rng.permutation(len(noises))]
+            noise = np.concatenate([part / part.std() for part in shuffled])
+            yield Case(read_audio(path), noise, reference_text(path))
+
+
+def error_rate(pipeline: Pipeline, cases: list[Case], snrs: list[float], denoise: float) -> float:
+    """The pooled WER in percent with this `denoise` option. The cases take the SNRs in turn."""
+    texts = [
+        pipeline.transcribe(case.mixed(snr), denoise=denoise, language="en", speakers="off").text
+        for case, snr in zip(cases, cycle(snrs))
+    ]
+    return 100 * word_errors([case.text for case in cases], texts, "english").rate
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    """Print the WER for each strength: over all SNRs when tuning, and else for each SNR."""
+    parser = argument_parser(__doc__)
     parser.add_argument("kind", choices=["tune", "test"])
     parser.add_argument("source", type=Path)
     parser.add_argument("--snrs", type=float, nargs="+", help="in dB; inf adds no noise")
+    parser.add_argument(
+        "--strengths", type=float, nargs="+", default=TUNING_STRENGTHS, help="to tune among"
+    )
     parser.add_argument("--threads", type=int)
+    add_lists_argument(parser)
     args = parser.parse_args()
-    tuning = args.kind == "tune"
-    cases = list(tuning_cases(args.source) if tuning else test_cases(args.source))
-    strengths = TUNING_STRENGTHS if tuning else (0, RECOGNITION_STRENGTH)
-    pipeline, references = Pipeline(threads=args.threads), [text for *_, text in cases]
+    if args.kind == "tune":
+        cases, groups = list(tuning_cases(args.source, args.lists)), [args.snrs or TUNING_SNRS]
+        columns = {f"Strength {strength:g}": strength for strength in args.strengths}
+    else:
+        cases, groups = list(test_cases(args.source)), [[snr] for snr in args.snrs or TEST_SNRS]
+        columns = {"Without": False, "With `--denoise`": True}
 
-    def error_rate(snrs: list[float], strength: float) -> float:
-        """The cases take the SNRs in turn."""
-        texts = [
-            pipeline.transcribe(
-                speech + noise * 10 ** (-snrs[number % len(snrs)] / 20),
-                denoise=strength,
-                language="en",
-                speakers="off",
-            ).text
-            for number, (speech, noise, _) in enumerate(cases)
-        ]
-        return 100 * word_errors(references, texts, "english").rate
-
-    snrs = args.snrs or ([-5, 0, 5, 10] if tuning else [np.inf, 10, 5, 0, -5])
-    rows = [
-        [", ".join(f"{snr:g}" for snr in part), *(error_rate(part, x) for x in strengths)]
-        for part in ([snrs] if tuning else [[snr] for snr in snrs])
-    ]
-    print(f"{sum(len(text.split()) for text in references)} words\n")
-    print(table(["SNR in dB", *(f"Strength {strength}" for strength in strengths)], rows, digits=1))
+    pipeline, rows = Pipeline(threads=args.threads), []
+    for snrs in groups:
+        rates = [error_rate(pipeline, cases, snrs, denoise) for denoise in columns.values()]
+        rows.append([", ".join(f"{snr:g}" for snr in snrs), *rates])
+    print(f"{sum(len(case.text.split()) for case in cases)} words\n")
+    print(table(["SNR in dB", *columns], rows, digits=1))
 
 
 if __name__ == "__main__":

@@ -1,44 +1,55 @@
 """The whole command at several lengths: `--help`, a short clip, and minutes against an hour."""
 
-import argparse
 import statistics
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import AURICLE, add_folder, cost, recordings
+from harness import (
+    AURICLE,
+    SAMPLE_RATE,
+    add_folder_argument,
+    argument_parser,
+    process_cost,
+    recordings,
+    table,
+    write_wav,
+)
 
 from auricle import Pipeline
 from auricle.audio.recording import read_audio
-from auricle.audio.spectra import SAMPLE_RATE
-from auricle.audio.writing import write_audio
+
+# Every length repeats the same six minutes, so that the speech is equally dense.
+SPEECH_SECONDS = 360
+
+
+def row(name: str, runs: int, *arguments: object) -> list[object]:
+    """Run the command `runs` times, for its median wall time and its highest peak of memory."""
+    wall, _, memory = zip(*(process_cost(*AURICLE, *arguments) for _ in range(runs)), strict=True)
+    return [name, runs, f"{statistics.median(wall):.2f} s", f"{max(memory):,.0f} MB"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_folder(parser)
-    parser.add_argument("--threads", default="2")
+    """Print a row for each length."""
+    parser = argument_parser(__doc__)
+    add_folder_argument(parser)
+    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--minutes", type=float, nargs="*", default=[6, 60])
+    parser.add_argument("--runs", type=int, help="default: 9, but 3 for minutes and 1 from ten on")
     args = parser.parse_args()
+    speech = np.concatenate([read_audio(path) for path in recordings(args.folder)])
+    speech = speech[: SPEECH_SECONDS * SAMPLE_RATE]
     Pipeline().prepare()
-    # Every length repeats the same six minutes, so that the speech is equally dense.
-    speech = np.concatenate([read_audio(x) for x in recordings(args.folder)])[: 360 * SAMPLE_RATE]
 
-    def row(name: str, runs: int, *arguments: str) -> None:
-        walls, _, peaks = zip(*(cost([*AURICLE, *arguments]) for _ in range(runs)), strict=True)
-        print(f"| {name} | {runs} | {statistics.median(walls):.2f} s | {max(peaks):,.0f} MB |")
-
-    print("| Input | Runs | Median wall time | Peak memory |\n|---|---|---|---|")
-    row("`--help`", 9, "--help")
+    rows = [row("`--help`", args.runs or 9, "--help")]
+    longer = [(f"{x:g} minutes", 60 * x, 3 if x < 10 else 1) for x in args.minutes]
     with tempfile.TemporaryDirectory() as scratch:
-        lengths = [
-            ("5 s", 5, 9),
-            *((f"{x:g} minutes", 60 * x, 3 if x < 10 else 1) for x in args.minutes),
-        ]
-        for name, seconds, runs in lengths:
+        for name, seconds, runs in [("5 s", 5, 9), *longer]:
             samples = np.resize(speech, round(seconds * SAMPLE_RATE))
-            write_audio(path := Path(scratch, "a.wav"), [samples[:, None]], SAMPLE_RATE, 1, "int16")
-            row(name, runs, "transcribe", str(path), "-o", scratch, "--threads", args.threads)
+            path = write_wav(Path(scratch, "a.wav"), samples)
+            options = ["-o", scratch, "--threads", args.threads]
+            rows.append(row(name, args.runs or runs, "transcribe", path, *options))
+    print(table(["Input", "Runs", "Median wall time", "Peak memory"], rows))
 
 
 if __name__ == "__main__":

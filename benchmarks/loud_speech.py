@@ -3,40 +3,47 @@
 Needs the `benchmark` extra.
 """
 
-import argparse
 import warnings
 from pathlib import Path
 
 import numpy as np
+from harness import argument_parser, table
 
 from auricle import AuricleWarning, Denoiser, Pipeline
 from auricle.audio.recording import read_audio
-from auricle.base.arrays import Floats
 from auricle.evaluation.words import word_errors
 from auricle.lab.corpora.labelled import load
-from auricle.lab.studies.tables import table
+
+Groups = dict[str, list[np.ndarray]]
+"""Clips of (samples,) at 16 kHz, by the kind of voice."""
 
 SENTENCE = "It's eleven o'clock."
+"""The only sentence that CREMA-D has at a high intensity."""
 RAISED = ("angry", "fear", "happy")
 MOST_LOSS_DB = 3
-FRAME, PAUSE_SHARE = 512, 0.25
+FRAME_SAMPLES = 512
+PAUSE_SHARE = 0.25
+"""This share of a clip's frames, the quietest, is taken to hold the background alone."""
+ABOVE_BACKGROUND = 10
+"""Noise alone passes ten times its mean power in one cell of a spectrogram in 20,000."""
 
 
-def energy(samples: Floats) -> float:
+def energy(samples: np.ndarray) -> float:
+    """The sum of the squared samples."""
     return float(np.square(samples).sum())
 
 
-def voice_energy(samples: Floats) -> float:
-    """Less that of the room's steady background, which the quietest frames show."""
-    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
-    spectra = np.abs(np.fft.rfft(frames * np.hanning(FRAME))) ** 2
+def voice_energy(samples: np.ndarray) -> float:
+    """The energy of a clip's spectrogram without that of the room's steady background."""
+    frames = samples[: len(samples) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(FRAME_SAMPLES))) ** 2
     totals = spectra.sum(axis=1)
     background = spectra[totals <= np.quantile(totals, PAUSE_SHARE)].mean(axis=0)
-    # Noise alone passes ten times its mean in one cell of 20,000.
-    return float((spectra - background)[spectra > 10 * background].sum())
+    return float((spectra - background)[spectra > ABOVE_BACKGROUND * background].sum())
 
 
-def losses(denoisers: dict[str, Denoiser], groups: dict[str, list[Floats]]) -> str:
+def loss_table(denoisers: dict[str, Denoiser], groups: Groups) -> str:
+    """How many clips lose over 3 dB, and the largest loss: of all their energy, and the voice's."""
     rows = []
     for name, denoiser in denoisers.items():
         for group, clips in groups.items():
@@ -45,37 +52,41 @@ def losses(denoisers: dict[str, Denoiser], groups: dict[str, list[Floats]]) -> s
                 lost = np.array([10 * np.log10(measure(a) / measure(b)) for a, b in pairs])
                 cells += [f"{(lost > MOST_LOSS_DB).sum()} of {len(lost)}", f"{lost.max():.1f} dB"]
             rows.append([name, group, *cells])
-    return table(["Model", "Clips", "Lose over 3 dB", "Most", "The voice alone", "Most"], rows)
+    header = ["Model", "Clips", f"Lose over {MOST_LOSS_DB} dB", "Most", "The voice alone", "Most"]
+    return table(header, rows)
 
 
-def words(groups: dict[str, list[Floats]], threads: int | None) -> str:
-    pipeline, rows = Pipeline(threads=threads), []
-    warnings.simplefilter("ignore", AuricleWarning)
+def word_table(pipeline: Pipeline, groups: Groups) -> str:
+    """How many clips get no words at all, and the WER in percent."""
+    rows = []
     for group, clips in groups.items():
-        texts = [pipeline.transcribe(clip, speakers="off").text for clip in clips]
+        with warnings.catch_warnings(action="ignore", category=AuricleWarning):
+            texts = [pipeline.transcribe(clip, speakers="off").text for clip in clips]
         rate = word_errors([SENTENCE] * len(texts), texts, "english").rate
         rows.append([group, f"{texts.count('')} of {len(texts)}", f"{100 * rate:.1f}"])
     return table(["Clips", "No words", "WER"], rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    """Print the table of losses, and then that of words."""
+    parser = argument_parser(__doc__)
     parser.add_argument("corpus", type=Path, help="CREMA-D as it is downloaded")
     parser.add_argument("--part", choices=["train", "valid", "test"], default="test")
     parser.add_argument("--model", type=Path, help="a denoiser, instead of the two shipped ones")
     parser.add_argument("--only", choices=["denoise", "words"])
     parser.add_argument("--threads", type=int)
     args = parser.parse_args()
-    groups: dict[str, list[Floats]] = {"raised": [], "sad or disgusted": []}
+    groups: Groups = {"raised": [], "sad or disgusted": []}
     for item in getattr(load("crema-d", args.corpus), args.part):
-        if Path(item.path).stem.endswith("_HI"):
+        if item.path.stem.endswith("_HI"):
             group = "raised" if item.label in RAISED else "sad or disgusted"
             groups[group].append(read_audio(item.path))
     if args.only != "words":
         shipped = {"offline": Denoiser(), "causal": Denoiser(causal=True)}
-        print(losses({"own": Denoiser(args.model)} if args.model else shipped, groups), flush=True)
+        denoisers = {"own": Denoiser(args.model)} if args.model else shipped
+        print(loss_table(denoisers, groups), flush=True)
     if args.only != "denoise":
-        print(words(groups, args.threads))
+        print(word_table(Pipeline(threads=args.threads), groups))
 
 
 if __name__ == "__main__":

@@ -9,24 +9,27 @@ The source is the folder that `auricle train --data` takes, for the tuning speak
 LibriSpeech's test-clean. The same seed gives the same files.
 """
 
-import argparse
-import wave
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measuring import SOURCES
+from harness import SAMPLE_RATE, add_lists_argument, argument_parser, write_wav
 
 from auricle import Pipeline, Transcript, Turn, formats
 from auricle.audio.activity import FRAME_SECONDS
-from auricle.audio.spectra import SAMPLE_RATE
 from auricle.lab import augment
 from auricle.lab.conversations import Conversation, Style, Voice, simulate
 from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.librispeech import load_voices
-from auricle.lab.corpora.material import Material, load_material
+from auricle.lab.corpora.material import Material, Sources, load_material
 
-COUNTS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 1, 2, 8)
+VOICE_COUNTS = (1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 1, 2, 8)
+ONE_SESSION_PROBABILITY = 0.6
+"""In most conversations a reader keeps to one chapter, as people keep to one microphone."""
+REPLY_SECONDS = 0.8
+"""A reply holds the words that end so soon after the first begins."""
+MOST_REPLIES = 12
+LIST_NAMES = ("speech.tsv.gz", "noise.tsv", "rooms.tsv", "tuning-speakers.txt")
 READ = Style(room=0.5, noise=0.5, snr=(10, 20), codec=0.3)
 TALK = replace(READ, turn_seconds=(0.5, 10), pause_seconds=(0, 1.2), telephone=0.15, colour=1.5)
 STYLES = {
@@ -37,10 +40,9 @@ STYLES = {
 }
 
 
-def material_for(kind: str, folder: Path, test: bool) -> Material:
-    if test:
-        return Material(load_voices(folder), [], [])
-    material = load_material(SOURCES, folder, tuning=True)
+def tuning_material(kind: str, folder: Path, lists: Path) -> Material:
+    """The tuning voices, noises and rooms. For whole sentences, only LibriSpeech has texts."""
+    material = load_material(Sources(*(lists / name for name in LIST_NAMES)), folder, tuning=True)
     readers = [name.partition("/")[2] for name in material.voices if "librispeech/" in name]
     voices = {
         f"librispeech/{n}": x for n, x in load_voices(folder / "librispeech", readers).items()
@@ -51,11 +53,9 @@ def material_for(kind: str, folder: Path, test: bool) -> Material:
 
 
 def draw_voices(rng: np.random.Generator, material: Material, count: int, kind: str) -> list[Voice]:
-    """Voices of one corpus where it has enough, as microphones tell corpora apart too easily.
-
-    In most conversations a reader keeps to one chapter, as people keep to one microphone.
-    """
-    names, one_session = sorted(material.voices), rng.random() < 0.6 and kind != "interview"
+    """Draw voices from one corpus if it has enough: microphones tell corpora apart too easily."""
+    names = sorted(material.voices)
+    one_session = rng.random() < ONE_SESSION_PROBABILITY and kind != "interview"
     corpus = rng.choice(names).rpartition("/")[0]
     alike, voices = [name for name in names if name.rpartition("/")[0] == corpus], []
     for name in rng.choice(alike if len(alike) >= count else names, count, replace=False):
@@ -72,7 +72,10 @@ def draw_voices(rng: np.random.Generator, material: Material, count: int, kind: 
 def interview_voices(
     rng: np.random.Generator, material: Material, pair: list[Voice]
 ) -> list[Voice]:
-    """Each person twice: for long turns, and for replies."""
+    """Seat a guest near the microphone and a host far from it.
+
+    Each of them is two voices: one for long turns, and one for replies.
+    """
     room, pipeline = augment.draw_room(rng, material.rooms), Pipeline()
     near = augment.Channel.draw(rng, room, 0.0, direct=(12, 12)), augment.gain(0)
     far = augment.Channel.draw(rng, room, 2.0, direct=(-3, -3)), augment.gain(-12)
@@ -87,12 +90,12 @@ def interview_voices(
     ]
 
 
-def replies(pipeline: Pipeline, clips: list[Clip], most: int = 12) -> list[Clip]:
-    """The first words of some clips, under 1 s. Whisper gives the time to cut at."""
+def replies(pipeline: Pipeline, clips: list[Clip]) -> list[Clip]:
+    """Cut short replies from the start of the shortest clips, where Whisper has the words right."""
     found = []
-    for clip in sorted(clips, key=lambda clip: len(clip.speech))[:most]:
+    for clip in sorted(clips, key=lambda clip: len(clip.speech))[:MOST_REPLIES]:
         words = pipeline.transcribe(clip.samples(), language="en", speakers="off").words
-        words = [word for word in words if word.end < words[0].start + 0.8]
+        words = [word for word in words if word.end < words[0].start + REPLY_SECONDS]
         text = clip.text.split()[: len(words)]
         if words and text == [word.word.strip(" .,?!").upper() for word in words]:
             cut = clip.frames(0, round(words[-1].end / FRAME_SECONDS))
@@ -101,6 +104,7 @@ def replies(pipeline: Pipeline, clips: list[Clip], most: int = 12) -> list[Clip]
 
 
 def joined(scenes: list[Conversation]) -> Conversation:
+    """Join scenes end to end into one conversation."""
     starts = np.cumsum([0, *(len(scene.samples) / SAMPLE_RATE for scene in scenes)])
 
     def moved(turn: Turn, by: float) -> Turn:
@@ -115,10 +119,9 @@ def joined(scenes: list[Conversation]) -> Conversation:
 
 
 def save(conversation: Conversation, stem: Path) -> None:
+    """Write STEM.wav and STEM.rttm, and STEM.stm if every turn has a text."""
     samples = conversation.samples * (0.9 * 32767 / np.abs(conversation.samples).max())
-    with wave.open(f"{stem}.wav", "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes(samples.astype("<i2").tobytes())
+    write_wav(stem.with_suffix(".wav"), samples.astype(np.int16))
     formats.write(Transcript(turns=tuple(conversation.turns)), f"{stem}.rttm")
     if all(text for _, text in conversation.utterances):
         lines = (
@@ -129,21 +132,25 @@ def save(conversation: Conversation, stem: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    """Write the conversations as 000.wav, 001.wav and so on, each with its references."""
+    parser = argument_parser(__doc__)
     parser.add_argument("kind", choices=STYLES)
     parser.add_argument("source", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--test", action="store_true")
-    parser.add_argument("--files", type=int, default=len(COUNTS))
+    parser.add_argument("--files", type=int, default=len(VOICE_COUNTS))
     parser.add_argument("--seconds", type=float, nargs="+", default=[150], help="taken in turn")
-    parser.add_argument("--voices", type=int, nargs="+", default=COUNTS, help="taken in turn")
+    parser.add_argument("--voices", type=int, nargs="+", default=VOICE_COUNTS, help="taken in turn")
     parser.add_argument("--scenes", type=int, default=1, help="each with new levels and a new room")
     parser.add_argument("--seed", type=int, default=0)
+    add_lists_argument(parser)
     args = parser.parse_args()
 
-    material, kind = material_for(args.kind, args.source, args.test), args.kind
+    kind = args.kind
+    if args.test:
+        material = Material(load_voices(args.source), [], [])
+    else:
+        material = tuning_material(kind, args.source, args.lists)
     args.output.mkdir(parents=True, exist_ok=True)
     for index in range(args.files):
         rng = np.random.default_rng([args.seed, index])

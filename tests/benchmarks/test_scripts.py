@@ -1,0 +1,341 @@
+"""A quick run of each benchmark, on input whose figures are known in advance. No time is judged."""
+
+import json
+import re
+import shutil
+import struct
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from auricle import Transcript
+from auricle.asr.registry import find_model
+from auricle.audio.recording import read_audio
+from auricle.formats import rttm_reader, stm
+from tests.helpers import RATE, lines, plain, speech, word_error, write_media
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("linked_cache")]
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads memory from /proc")
+needs_faster_whisper = pytest.mark.skipif(
+    not find_spec("faster_whisper"), reason="faster-whisper is not installed"
+)
+
+SPEAKER_RECIPE = """
+task = "speakers"
+seed = 0
+schedule = {steps = 1, batch = 1, learning_rate = 0.01}
+[settings]
+encoder = "tiny"
+tuning_windows = 3
+network = {features = 768, stem = 32, width = 32, layers = 1, voice = 16, linear = 4}
+windows = {uses = 4, short = 0, voices = [2], style = {turn_seconds = [2, 4], interjection = 0.2}}
+[settings.sources]
+speech = "speech.tsv.gz"
+noise = "noise.tsv"
+rooms = "rooms.tsv"
+tuning_speakers = "tuning-speakers.txt"
+"""
+
+
+def numbers(text):
+    return [float(x) for x in re.findall(r"-?\d+\.?\d*", re.sub(r"(?<=\d),(?=\d)", "", text))]
+
+
+def after(start, printed):
+    """The rest of the one line that starts so."""
+    (line,) = (line for line in printed.splitlines() if line.startswith(start))
+    return line.removeprefix(start)
+
+
+def row(printed, *first):
+    """The other cells of the one row of a table that starts with these."""
+    return [cell.strip() for cell in after(f"| {' | '.join(first)} |", printed).split("|")[:-1]]
+
+
+def test_ablate_penalty_pairs_runs_and_does_not_repeat_them(run, made_corpora, tmp_path):
+    (recipe := made_corpora / "lists" / "recipe.toml").write_text(SPEAKER_RECIPE)
+    options = [
+        "-o",
+        tmp_path,
+        "--recipe",
+        recipe,
+        "--steps",
+        3,
+        "--seeds",
+        7,
+        "--penalties",
+        0,
+        1e3,
+    ]
+    printed = run("ablate_penalty", made_corpora, *options)
+    free, slowed = ([float(x) for x in row(printed, "7", penalty)] for penalty in ("0", "1000"))
+    assert all(0 <= error <= 100 for error in free[:3] + slowed[:3])
+    assert slowed[3] * slowed[4] < free[3] * free[4]
+    card = json.loads((tmp_path / "7-1000" / "model" / "card.json").read_bytes())
+    assert (card["config"]["seed"], card["config"]["settings"]["penalty"]) == (7, 1000)
+    assert run("ablate_penalty", tmp_path / "no corpora", *options) == printed
+
+
+def test_compare_scores_both_commands(run, conversations):
+    printed = run("compare", conversations, "--no-peer", "--threads", 1)
+    wer, der, count, _, _, memory = row(printed, "auricle transcribe")
+    assert float(wer) < 10
+    assert numbers(der)[0] < 10
+    assert count == "1 of 1"
+    assert 100 < numbers(memory)[0] < 1500
+    assert row(printed, "auricle diarize")[:3] == ["", der, count]
+
+
+def test_compare_counts_stated_errors(script, conversations, tmp_path):
+    """The output has the first voice's 14 words of 35, and one speaker for all of the time."""
+    compare, files = script("compare"), [conversations / "talk-dry.wav"]
+    segment = {"start": 0, "end": 4, "text": lines()[0][1]}
+    (tmp_path / "talk-dry.json").write_text(json.dumps({"segments": [segment]}))
+    (tmp_path / "talk-dry.rttm").write_text("SPEAKER talk-dry 1 0 11.9 <NA> <NA> A <NA> <NA>\n")
+    assert compare.word_cell(files, tmp_path) == "60.0"
+    # Without the collars, the first voice has 3.65 s and the second 6.84 s.
+    assert compare.speaker_cells(files, tmp_path) == ["34.8 (0.0 + 0.0 + 34.8)", "0 of 1"]
+
+
+@needs_faster_whisper
+def test_compare_scores_the_peers(run, conversations):
+    printed = run("compare", conversations, "--model", "tiny", "--threads", 1)
+    for mode in ("sequential", "batched"):
+        wer, der, *_ = row(printed, f"faster-whisper, {mode}")
+        assert (float(wer) < 20, der) == (True, "")
+
+
+def test_compress_times_a_small_model_and_edits_its_tokens(run, tmp_path):
+    import torch
+    import transformers
+    from tokenizers import ByteLevelBPETokenizer, Tokenizer
+
+    bpe = ByteLevelBPETokenizer()
+    bpe.train_from_iterator([text for _, text in lines()], 400, 1, False, ["<|endoftext|>"])
+    tokenizer = transformers.GPT2TokenizerFast(tokenizer_object=Tokenizer.from_str(bpe.to_str()))
+    tokenizer.save_pretrained(tmp_path)
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 400, "n_embd": 32, "n_layer": 1, "n_head": 2}
+    config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0)
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+
+    threads = torch.get_num_threads()  # The script sets them for all of this process.
+    printed = run(
+        "compress", tmp_path, "--runs", 2, "--calibration-tokens", 64, "--threads", threads
+    )
+    assert 100 < numbers(after("compressing", printed))[1] < 3000
+    assert re.fullmatch(
+        r"float32 [\d.]+, compressed [\d.]+", after("generation, ms a token: ", printed)
+    )
+    left = [numbers(after(edit, printed))[1] for edit in ("add", "replace", "remove")]
+    assert left == [402, 402, 400]
+
+
+def test_denoise_scores_and_times_both_models(run, made_data, monkeypatch):
+    monkeypatch.setenv("AURICLE_DATA", str(made_data))
+    printed = run("denoise", "--minutes", 0.02, "--live-seconds", 1)
+    heading, quality, costs, live = printed.split("\n\n")
+    assert heading == "2 pairs"
+    assert row(quality, "Model")[:6] == ["PESQ", "ESTOI", "CSIG", "CBAK", "COVL", "SI-SDR"]
+    pesq, *_, si_sdr = map(float, row(quality, "unprocessed")[:6])
+    assert si_sdr == pytest.approx(10, abs=0.2)
+    for model in ("offline", "causal"):
+        apart, *_, own_si_sdr, joined, clean_in = map(float, row(quality, model))
+        assert pesq + 0.3 < min(apart, joined) <= max(apart, joined) < clean_in <= 4.65
+        assert own_si_sdr > si_sdr + 2
+        for kind in ("0.02 min, 16 kHz, 1 ch", "0.02 min, 48 kHz, 2 ch"):
+            assert 30 < numbers(row(costs, model, kind)[-1])[0] < 500
+    assert live.endswith("% of one core\n")
+
+
+def test_denoise_words_finds_that_noise_costs_words(run, made_data):
+    printed = run("denoise_words", "test", made_data, "--snrs", "inf", -30, "--threads", 1)
+    assert printed.startswith("35 words")
+    assert max(map(float, row(printed, "inf"))) < 10
+    assert min(map(float, row(printed, "-30"))) > 80
+
+
+def test_denoise_words_tunes_on_the_tuning_readers_at_each_snr_in_turn(run, made_corpora):
+    options = ["--lists", made_corpora / "lists", "--snrs", "inf", -30, "--strengths", 0]
+    printed = run("denoise_words", "tune", made_corpora, *options, "--threads", 1)
+    # What fits into 28 s: seven clips of the first reader, and four of the second, who is drowned.
+    first, second = (speech(*x)[1].split() for x in ((0, 2, 4, 0, 2, 4, 0), (1, 3, 5, 1)))
+    assert printed.startswith(f"{len(first) + len(second)} words")
+    assert 40 < float(row(printed, "inf, -30")[0]) < 90
+
+
+@pytest.mark.parametrize(("test", "start"), [("clips", "emotion:"), ("joined", "0 minutes")])
+def test_emotion_counts_a_clip_without_speech_as_wrong(test, start, run, crema_d):
+    printed = run("emotion", test, crema_d, "--threads", 1)
+    scores, recalls = after(start, printed).split("; recall ")
+    recalls = {label: int(recall) for label, recall in re.findall(r"(\w+) (\d+)", recalls)}
+    assert scores.endswith("no answer 1 of 6")
+    assert (len(recalls), recalls["neutral"], recalls["sad"]) == (6, 100, 0)
+    assert f"UA {sum(recalls.values()) / 6:.1f}," in scores
+    assert ("tiny-emotion: UA" in printed) == (test == "clips")
+
+
+def test_emotion_finds_calm_talk_neutral(run, conversations):
+    printed = run("emotion", "talk", conversations, "--threads", 1)
+    head, tiny = (numbers(after(model, printed)) for model in ("emotion:", "tiny-emotion:"))
+    assert head[0] >= 50
+    assert sum(head[1:]) == sum(tiny[1:]) >= 2
+    assert numbers(after("Labelling alone:", printed))[1] > 0  # The profiler saw those steps.
+
+
+@pytest.mark.parametrize("emulator", ["env", "qemu-x86_64 -cpu Haswell"])
+def test_haswell_gives_the_same_words(emulator, run, conversations):
+    if not shutil.which(program := emulator.split()[0]):
+        pytest.skip(f"{program} is not installed")
+    printed = run(
+        "haswell", conversations, "--seconds", 2, "--model", "tiny", "--emulator", emulator
+    )
+    assert "Thanks for coming in today" in after("emulated", printed)
+    assert re.search(r"The same [56] words: starts within 0\.0", printed)
+
+
+def test_lengths_finds_that_help_loads_no_model(run, conversations):
+    printed = run("lengths", conversations, "--minutes", 0.02, "--runs", 1, "--threads", 1)
+    bare, *others = (
+        numbers(row(printed, name, "1")[1])[0] for name in ("`--help`", "5 s", "0.02 minutes")
+    )
+    assert bare < 100 < min(others) <= max(others) < 1500
+
+
+@linux_only
+def test_live_is_about_as_right_as_a_file(run, tmp_path):
+    samples, text = speech(0)
+    write_media(tmp_path / "a.wav", samples)
+    (tmp_path / "a.stm").write_text(f"a 1 host 0 4.15 {text} And two\n")
+    (tmp_path / "a.rttm").write_text("SPEAKER a 1 0 4.15 <NA> <NA> host <NA> <NA>\n")
+    printed = run("live", tmp_path, "--threads", 1, "--cpu-clock")
+    assert printed.startswith("1 files, 0.1 minutes")
+    assert after("file: ", printed) == "WER 12.5 (0.0 + 12.5 + 0.0), wrong speaker 0.0%"
+    assert 12.5 <= numbers(after("live: ", printed))[0] < 35
+    assert numbers(after("delay: ", printed))[0] > 0  # No word comes out before it has ended.
+
+
+def test_loud_speech_tells_a_voice_from_noise(run, crema_d):
+    losses, words = run("loud_speech", crema_d, "--threads", 1).strip().split("\n\n")
+    for model in ("offline", "causal"):
+        assert row(losses, model, "raised")[::2] == ["0 of 1", "0 of 1"]
+        assert row(losses, model, "sad or disgusted")[0] == "1 of 1"
+    assert row(words, "raised")[0] == "0 of 1"
+    assert row(words, "sad or disgusted") == ["1 of 1", "100.0"]
+
+
+@pytest.mark.parametrize("name", ["peer_faster_whisper", "peer_whisper_cpp"])
+def test_a_peers_help_needs_no_peer(name, run, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(name, "--help")
+    assert "--threads" in capsys.readouterr().out
+
+
+@needs_faster_whisper
+def test_peer_faster_whisper_transcribes(run, script, conversations, tmp_path):
+    model = script("peer_faster_whisper").convert(find_model("tiny").folder, tmp_path / "model")
+    options = ["-o", tmp_path, "--model", model, "--threads", 1]
+    run("peer_faster_whisper", conversations / "talk-dry.wav", *options)
+    assert word_error(speech(0, 1)[1], Transcript.load(tmp_path / "talk-dry.json").text) < 0.2
+
+
+@pytest.mark.skipif(not shutil.which("whisper-cli"), reason="whisper.cpp is not installed")
+def test_peer_whisper_cpp_transcribes(run, script, conversations, tmp_path):
+    model = script("peer_whisper_cpp").convert(find_model("tiny").folder, tmp_path / "model.bin")
+    options = ["-o", tmp_path, "--model", model, "--threads", 1]
+    run("peer_whisper_cpp", conversations / "talk-dry.wav", *options)
+    assert word_error(speech(0, 1)[1], Transcript.load(tmp_path / "talk-dry.json").text) < 0.2
+
+
+def test_peer_whisper_cpp_writes_the_sizes_and_tensors_of_whisper_tiny(script, tmp_path):
+    script("peer_whisper_cpp").write_ggml(find_model("tiny").folder, path := tmp_path / "tiny.bin")
+    shapes = {}
+    with path.open("rb") as file:
+
+        def read(count):
+            return struct.unpack(f"<{count}i", file.read(4 * count))
+
+        assert read(14) == (0x67676D6C, 51865, 1500, 384, 6, 4, 448, 384, 6, 4, 80, 1, 80, 201)
+        file.seek(4 * 80 * 201, 1)
+        tokens = [file.read(*read(1)) for _ in range(*read(1))]
+        while file.peek(1):
+            axes, length, is_float16 = read(3)
+            shape = read(axes)
+            shapes[file.read(length).decode()] = shape
+            file.seek(np.prod(shape) * (2 if is_float16 else 4), 1)
+        assert file.tell() == path.stat().st_size
+    path.unlink()
+    assert (tokens[0], tokens[264], len(shapes)) == (b"!", b" the", 167)
+    assert shapes["encoder.conv1.bias"] == (1, 384)
+    assert shapes["decoder.blocks.3.cross_attn.query.weight"] == (384, 384)
+    assert shapes["encoder.blocks.0.mlp.0.weight"] == (384, 1536)
+
+
+@linux_only
+def test_serve_gets_the_commands_text_and_rejects_bad_files(run, conversations):
+    sizes = ["--requests", 4, "--bad-every", 2, "--clients", 2, "--seconds", 3, "--threads", 1]
+    printed = run("serve", conversations, *sizes)
+    assert numbers(printed.splitlines()[0]) == [4, 4, 2, 400, 2]
+    assert all(50 < x < 1500 for x in numbers(after("memory after each quarter:", printed)))
+
+
+def test_simulate_writes_the_same_sentences_for_the_same_seed(run, made_corpora, tmp_path):
+    source = made_corpora / "librispeech" / "test-clean"
+    options = ["--test", "--files", 2, "--voices", 1, 2, "--seconds", 20]
+    for name, seed in (("first", 0), ("again", 0), ("other", 1)):
+        run("simulate", "read", source, *options, "--seed", seed, "-o", tmp_path / name)
+    first, again, other = (tmp_path / name / "001.wav" for name in ("first", "again", "other"))
+    assert first.read_bytes() == again.read_bytes() != other.read_bytes()
+    assert 19 < len(read_audio(first)) / RATE < 30
+    assert len({x.speaker for x in rttm_reader.read(tmp_path / "first" / "000.rttm")}) == 1
+    readers = {plain(text): str(number % 2 + 1) for number, (_, text) in enumerate(lines())}
+    said = stm.read(first.with_suffix(".stm"))["001"]
+    assert [x.speaker for x in said] == [readers[plain(x.text)] for x in said]
+    assert {x.speaker for x in said} == {"1", "2"}
+
+
+@pytest.mark.parametrize("kind", ["talk", "meeting"])
+def test_simulate_joins_scenes_of_the_tuning_speakers(kind, run, made_corpora, tmp_path):
+    sizes = ["--files", 1, "--voices", 2, "--seconds", 40, "--scenes", 2]
+    run("simulate", kind, made_corpora, "--lists", made_corpora / "lists", "-o", tmp_path, *sizes)
+    turns = rttm_reader.read(tmp_path / "000.rttm")
+    assert {turn.speaker for turn in turns} == {"librispeech/1", "librispeech/2"}
+    seconds = len(read_audio(tmp_path / "000.wav")) / RATE
+    assert 36 < max(turn.end for turn in turns) == pytest.approx(seconds, abs=1)
+    assert not (tmp_path / "000.stm").exists()
+
+
+def test_simulate_gives_an_interview_short_replies(run, made_corpora, tmp_path):
+    for reader in ("1", "2"):  # Whisper runs on every clip, so each reader gets only one.
+        chapter = made_corpora / "librispeech" / "test-clean" / reader / "11"
+        others = shutil.ignore_patterns("*[1-9].flac")
+        shutil.copytree(chapter, tmp_path / "source" / reader / "11", ignore=others)
+    sizes = ["--files", 1, "--seconds", 60]
+    run("simulate", "interview", tmp_path / "source", "--test", "-o", tmp_path, *sizes)
+    said = stm.read(tmp_path / "000.stm")["000"]
+    replies = [x for x in said if x.end - x.start < 1.5]
+    assert 0 < len(replies) < len(said)
+    for reply in replies:
+        assert plain(lines()[int(reply.speaker) - 1][1]).startswith(plain(reply.text))
+
+
+def test_stages_sees_every_graph_and_counts_the_encoders_work(run, conversations):
+    printed = run("stages", conversations, "--runs", 1)
+    assert re.match(r"12 s of audio in [\d.]+ CPU seconds, 1 encoder passes", printed)
+    shares = {stage: int(share) for stage, share in re.findall(r"\| (.+) \| (\d+)% \|", printed)}
+    assert (len(shares), sum(shares.values())) == (6, pytest.approx(100, abs=3))
+    # 6 layers of 3.15 M weights at 1,500 frames; attention is 27.6 G and the convolutions 3.1 G.
+    assert "a window: 56.6 G in int8, 30.7 G in float32" in printed
+
+
+def test_voices_tells_a_woman_from_a_man(run, made_corpora):
+    printed = run("voices", "test", made_corpora / "librispeech" / "test-clean", "--crops", 2)
+    assert printed.startswith("8 crops, 2 speakers, 4 chapters")
+    for part in ("as shipped", "embedder alone", "speaker network alone"):
+        assert after(f"EER, {part}: ", printed) == "0.0 across chapters, 0.0 within one"
+    assert printed.endswith(
+        "100.0% in the same chapter, 100.0% in another, and 0.00% of strangers\n"
+    )
