@@ -28,7 +28,7 @@ def with_decoded_tables(original, model):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.mark.filterwarnings("ignore::auricle.AuricleWarning")
@@ -114,7 +114,6 @@ def test_what_cannot_be_compressed_is_refused_and_nothing_is_written(compressed,
         (source, out, {"ratio": 500}, "out of reach: .* gives at most"),
         (source, out, {"basis": "white"}, "calibrated or none"),
         (source, out, {"calibration": [short]}, "at least 32 tokens"),
-        (source, out, {"calibration": [source / "model.safetensors"]}, "not a text file"),
         (source, out, {"calibration_tokens": 10**9}, "from 1 to 65536"),
         (source, source, {}, "holds other files"),
         (source, source / "inside", {}, "own folder"),
@@ -122,6 +121,8 @@ def test_what_cannot_be_compressed_is_refused_and_nothing_is_written(compressed,
     ]:
         with pytest.raises(OptionError, match=message):
             compress.compress_model(model, folder, **options)
+    with pytest.raises(FormatError, match="encoding is not"):
+        compress.compress_model(source, out, calibration=[source / "model.safetensors"])
     with pytest.raises(TypeError, match="unexpected keyword argument 'name'"):
         compress.compress_model(source, out, name="int8")
     with pytest.raises(ModelError, match="already compressed"):

@@ -94,7 +94,7 @@ def _manifest(path):
 
 
 def _card(path):
-    card = Card.load(path.parent, "tiny")
+    card = Card.load(path.parent, "tiny", "timbre")
     assert all(isinstance(x, dict) for x in (card.config, card.encoder, card.figures))
     assert all(isinstance(x, list) for x in (card.data, card.limits, card.classes))
     "".join([*card.classes, *card.encoder.values()]).encode()

@@ -21,8 +21,8 @@ SHOWN = [
 
 
 def documented(name):
-    """The parameters of the one signature that is shown for this name."""
-    (parameters,) = re.findall(rf"`{name}\(([^`]*)\)`", PAGES)
+    """The parameters of the first signature that is shown for this name."""
+    parameters = re.search(rf"`{name}\(([^`]*)\)`", PAGES)[1]
     return ast.unparse(ast.parse(f"lambda {parameters}: 0").body[0].value.args)
 
 

@@ -70,11 +70,11 @@ def test_a_transformers_model_trains_wide_and_loads_plain(kind, tolerance, tmp_p
 
     plain.load_state_dict(folded_state_dict(model))
     assert isinstance(model.classifier, ExpandedLinear)
-    fold(model).save_pretrain(tmp_path)
+    fold(model).save_pretrained(tmp_path)
     for folded in (
         plain,
         model,
-        BertForSequenceClassification.from_pretrain(tmp_path, dtype=kind),
+        BertForSequenceClassification.from_pretrained(tmp_path, dtype=kind),
     ):
         torch.testing.assert_close(folded(tokens).logits, wanted, atol=tolerance, rtol=0)
         assert flops(folded, tokens) == cost

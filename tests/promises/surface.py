@@ -15,6 +15,7 @@ import typer
 import auricle
 from auricle import options
 from auricle.cli import app
+from auricle.compress.methods import MethodKeywords
 from auricle.live.transcriber import LiveTranscriber
 from auricle.pipeline.stream import Stream
 from auricle.server.app import create_app
@@ -104,7 +105,8 @@ def _members(name, thing):
     fields = [x.name for x in dataclasses.fields(thing)] if dataclasses.is_dataclass(thing) else []
     for member in sorted({*vars(thing), *fields} & _WORDS):
         value = None if member in fields else getattr(thing, member)
-        if not member.startswith("_") and (_is_ours(value) or not inspect.ismodule(thing)):
+        imported = inspect.ismodule(thing) and getattr(value, "__module__", "") != thing.__name__
+        if not (member.startswith("_") or imported):
             yield from _described(f"{name}.{member}", value)
 
 
@@ -127,6 +129,7 @@ def python():
     for name, group in _KEYWORDS.items():
         declared = sorted(options.declarations(group).items())
         yield from (f"{name}(**keywords): {key}={x.default!r}" for key, x in declared)
+    yield from (f"compress_model(**keywords): {key}" for key in MethodKeywords.__annotations__)
 
 
 def flags(command, name="auricle"):

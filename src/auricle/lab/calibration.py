@@ -58,7 +58,8 @@ def calibrate(
     if card and output:
         ownership.check([output / GRAPH_FILE, output / CARD_FILE])
     references = _references(folders)
-    pipeline, rng, recordings = Pipeline(**models), np.random.default_rng(0), []
+    pipeline, rng = Pipeline(**models), np.random.default_rng(0)
+    recordings: list[LabelledSpans] = []
     for path, turns in references.items():
         if spans := pipeline.voice_spans(path):
             recordings += _with_subsets(rng, LabelledSpans(spans, seconds_by_speaker(spans, turns)))

@@ -91,7 +91,7 @@ class Transcript:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a JSON file of Auricle's, or of another Whisper tool. Raises `FormatError`."""
-        text = _whisper_cpp_bytes(Path(path)) or read_text(Path(path))
+        text = _unusual_bytes(Path(path)) or read_text(Path(path))
         try:
             return cls._read(text, Warnings(os.fspath(path)))
         except FormatError as error:
@@ -118,12 +118,16 @@ class Transcript:
         return cls(segments, turns, language, duration, (*earlier, *new))
 
 
-def _whisper_cpp_bytes(path: Path) -> bytes | None:
-    """The file's bytes, if whisper.cpp wrote it: its tokens split characters, and break UTF-8."""
+def _unusual_bytes(path: Path) -> bytes | None:
+    """The file's bytes, if only a reader of JSON can decode them.
+
+    whisper.cpp's tokens split characters, which breaks UTF-8; and JSON in UTF-16 needs no mark.
+    """
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_TEXT_BYTES:
             with path.open("rb") as file:
-                if foreign_json.is_whisper_cpp(head := file.read(foreign_json.HEAD_BYTES)):
+                head = file.read(foreign_json.HEAD_BYTES)
+                if foreign_json.is_whisper_cpp(head) or b"\0" in head[:2]:
                     return head + file.read()
     return None
 

@@ -52,7 +52,7 @@ def row_tensors(
     width, calibrated, empty = dense.width, dense.calibration is not None, _empty_table(dense)
     rest = _covered_width(dense, shape, whole=not calibrated)
     if shape and ranks is not None:
-        if not method.usable(shape, ranks):
+        if not method.valid_ranks(shape, ranks):
             raise OptionError(f"{name} of shape {shape} cannot have the ranks {ranks}")
         form = _with_lead(width - rest, kind(rest, shape, ranks))
         return Scheme(dense, replace(empty, rule=Rule(form, calibrated=calibrated)))
@@ -63,7 +63,7 @@ def row_tensors(
 
     def best(lead: int, each: float) -> Code | None:
         options = [shape] if shape else shapes(width - lead)
-        codes = (method.largest(width - lead, option, each) for option in options)
+        codes = (method.largest_code(width - lead, option, each) for option in options)
         return min(filter(None, codes), key=lambda c: _error(sample[:, lead:], c), default=None)
 
     def form_of(each: int) -> Form:
