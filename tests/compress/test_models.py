@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from auricle import AuricleWarning, compress
 from auricle.cli import app
-from auricle.errors import ModelError, OptionError
+from auricle.errors import FormatError, ModelError, OptionError
 from tests.compress.conftest import TEXT, small_model
 
 IDS = torch.tensor([[5, 9, 300, 41, 699, 12]])

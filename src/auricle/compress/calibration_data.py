@@ -99,7 +99,7 @@ def _from_files(pretrained: Pretrained, files: list[Path], length: int, most: in
     if texts:
         if pretrained.tokenizer is None:
             raise OptionError("the model has no tokenizer, so it cannot be calibrated on text")
-        text = "\n".join(_shortened(read_text(file), file) for file in texts)
+        text = "\n".join(_shortened(read_text(file)) for file in texts)
         if speech:
             rows = _evenly_spaced(_windows(pretrained, text, length // 2), most)
             samples += generation.noise_samples(pretrained, rows)
@@ -112,10 +112,8 @@ def _from_files(pretrained: Pretrained, files: list[Path], length: int, most: in
     return samples
 
 
-def _shortened(text: str, file: Path) -> str:
-    """The text, or evenly spaced excerpts of a very long one. Refuses a binary file."""
-    if "\0" in text:
-        raise OptionError(f"{file}: not a text file")
+def _shortened(text: str) -> str:
+    """The text, or evenly spaced excerpts of a very long one."""
     if len(text) <= _MAX_CHARACTERS:
         return text
     starts = range(0, len(text), len(text) // _EXCERPTS)
