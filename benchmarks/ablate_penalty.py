@@ -5,6 +5,7 @@ tuning speakers. Finished runs in the output folder are not repeated.
 """
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,11 +26,14 @@ FIGURES = {
 
 
 def trained_figures(recipe: Recipe, corpora: Path, run: Path) -> list[float]:
-    """The `FIGURES` of the model in the folder `run`, which is trained first if it is absent."""
+    """The `FIGURES` of the model in the folder `run`, which is trained first if it is absent.
+
+    One that the validation could not give, such as overlap where there was none, is NaN.
+    """
     if not (card := run / "model" / "card.json").exists():
         training.train(recipe, Workspace(corpora, workers=0, threads=1), run)
     figures = json.loads(card.read_bytes())["figures"]
-    return [float(factor * figures[name]) for name, factor in FIGURES.values()]
+    return [float(factor * figures.get(name, math.nan)) for name, factor in FIGURES.values()]
 
 
 def main() -> None:

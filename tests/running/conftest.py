@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from auricle.asr.registry import find_model
 from auricle.models.cache import cache_root
-from auricle.models.checkpoints import find_checkpoint
+
 from tests.helpers import RATE, lines, write_media
 from tests.running.forking import Launcher
 from tests.running.hub import serving, write_whisper
@@ -44,7 +45,7 @@ def run(environment):
 def base(pipeline, tmp_path):
     """Lets runs in `tmp_path` find whisper-base, converted. Gives what they need as `env`."""
     pipeline.prepare()
-    repository = find_checkpoint("base").folder.parent.parent
+    repository = find_model("base").folder.parent.parent
     (tmp_path / "hf" / "hub").mkdir(parents=True)
     (tmp_path / "hf" / "hub" / repository.name).symlink_to(repository)
     return {"AURICLE_CACHE": str(cache_root().absolute())}
