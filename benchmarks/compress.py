@@ -44,7 +44,7 @@ def print_edits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, runs
         ("remove", compress.remove_token),
     ):
         taken = statistics.median(milliseconds(edit, model, tokenizer, x, *rest) for x in tokens)
-        print(f"{name} a token: {taken:.0f} ms, leaving {len(tokenizer):,} tokens")
+        print(f"{name} a token: {taken:.0f} ms, with {len(tokenizer):,} ids after it")
 
 
 def main() -> None:

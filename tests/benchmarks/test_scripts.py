@@ -131,7 +131,7 @@ def test_compress_times_a_small_model_and_edits_its_tokens(run, tmp_path):
         r"float32 [\d.]+, compressed [\d.]+", after("generation, ms a token: ", printed)
     )
     left = [numbers(after(edit, printed))[1] for edit in ("add", "replace", "remove")]
-    assert left == [402, 402, 400]
+    assert left == [404] * 3  # Each word has a second token after a space, and ids stay.
 
 
 def test_denoise_scores_and_times_both_models(run, made_data, monkeypatch):
