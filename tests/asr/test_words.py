@@ -22,13 +22,15 @@ def tokenizer():
     return WhisperTokenizer(find_model("tiny"))
 
 
-def checked(tokenizer, text, spoken=(0, 8), stop="end", score=-0.1, no_speech=0.0):
+def checked(tokenizer, text, spoken=(0, 8), stop="end", score=-0.1, no_speech=0.0, voiced=1):
     """Check a decoder that read `text` evenly over `spoken` seconds of 8 s of speech."""
     tokens = tokenizer.encode(text)
     centres = np.r_[np.linspace(*spoken, 2 * len(tokens) + 1)[1::2], 8] / 0.02
     attention = np.exp(-(((np.arange(1500) - centres[:, None]) / 4) ** 2)) + 1e-6
     found = Hypothesis(tuple(tokens), (score,) * len(centres), tuple(attention[:, None]), stop)
-    window = Window(np.ones((250, 512), np.float32), np.arange(250) + 3125, *np.ones((2, 250)))
+    window = Window(
+        np.ones((250, 512), np.float32), np.arange(250) + 3125, *np.full((2, 250), voiced)
+    )
     return check(timed_result(tokenizer, window, found, no_speech), verbatim=True)
 
 
@@ -108,6 +110,12 @@ def test_faults(tokenizer):
 )
 def test_text_is_dropped_past_both_of_openais_thresholds(tokenizer, score, no_speech, kept):
     assert bool(checked(tokenizer, SENTENCE, score=score, no_speech=no_speech).words) == kept
+
+
+@pytest.mark.parametrize(("voiced", "kept"), [(0.95, True), (0.55, False)])
+def test_doubtful_text_stays_only_where_the_detector_is_sure(tokenizer, voiced, kept):
+    found = checked(tokenizer, SENTENCE, score=-0.9, no_speech=0.55, voiced=voiced)
+    assert bool(found.words) == kept
 
 
 @pytest.mark.parametrize(("end", "fault"), [(6.5, None), (5.5, Fault.SKIPPED)])

@@ -184,6 +184,12 @@ def test_every_word_gets_a_speaker_and_no_segment_mixes_them(count, voices, seed
         assert {word.speaker for word in segment.words} == {segment.speaker}
 
 
+@pytest.mark.parametrize(("pause", "count"), [(1.2, 1), (1.8, 2)])
+def test_a_long_pause_ends_a_segment_in_mid_sentence(pause, count):
+    words = [Word(" and", 0, 0.3), Word(" then", 0.3 + pause, 0.6 + pause)]
+    assert len(segments(words, [None, None])) == count
+
+
 def test_segments_end_at_sentences_but_not_at_abbreviations():
     words = spoken("Dr. Lee came at 9 a.m. today. So did I. On " + "on " * 199)
     found = segments(words, [None] * len(words))

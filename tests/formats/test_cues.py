@@ -48,6 +48,11 @@ def test_cues_are_readable_and_lose_nothing(parts, named):
         assert Counter(spoken) == Counter(without_direction_marks(shown).replace("-", ""))
 
 
+def test_slow_speech_does_not_keep_a_cue_up_for_over_seven_seconds():
+    found = cues(Transcript((said([" so"] * 20, 0, None, pace=1),)), named=False)
+    assert max(cue.end - cue.start for cue in found) <= 7
+
+
 def test_cues_break_at_punctuation():
     text = " When the oven is hot enough for the first loaves, we open the door and let people in."
     first, second = cues(Transcript((said(re.findall(r" \S+", text), 0, None),)), named=False)
