@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack, overload
 from auricle.audio.recording import Source
 from auricle.classification.network import EMOTION, TINY_EMOTION
 from auricle.denoising.denoiser import Audio, Denoiser
-from auricle.options import DEFAULT_MODEL, DiarizeOptions, TranscribeOptions
+from auricle.options import AUTO, DiarizeOptions, TranscribeOptions
 from auricle.pipeline.classifier import Classifier
 from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Classification, Transcript, Turn
@@ -15,7 +15,7 @@ from auricle.transcript import Classification, Transcript, Turn
 def transcribe(
     source: Source,
     *,
-    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    model: str | os.PathLike[str] = AUTO,
     threads: int | None = None,
     **keywords: Unpack[TranscribeOptions],
 ) -> Transcript:

@@ -6,7 +6,8 @@ fields, and a batch its manifest's columns.
 
 import os
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -14,9 +15,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, cast, get_args, get_type_hints
 
 from auricle.base.languages import language_code
+from auricle.base.text import has_letters, one_line
+from auricle.base.text_files import read_text
 from auricle.errors import OptionError
 
-DEFAULT_MODEL = "base"
+AUTO = "auto"
+"""The default model: the best one for each language."""
+MAX_TERMS = 10_000
 MAX_SPEAKERS = 100
 MAX_VOICES = 200
 MAX_NAME = 100
@@ -138,8 +143,34 @@ def check_range(name: str, value: int, most: int) -> int:
     return value
 
 
-def _language(name: str) -> str | None:
-    return None if name.strip().lower() in ("", "auto") else language_code(name)
+def _languages(names: str) -> str | None:
+    """The codes, each once and with commas between."""
+    if names.strip().lower() in ("", "auto"):
+        return None
+    parts = [name for name in names.split(",") if name.strip()] or [names]
+    return ",".join(dict.fromkeys(map(language_code, parts)))
+
+
+def _terms(vocabulary: PathLike | Sequence[str]) -> tuple[str, ...]:
+    """The terms of a file or a list, each once. Commas part them too, as spreadsheets do."""
+    in_file = isinstance(vocabulary, str | os.PathLike)
+    lines = (
+        read_text(Path(vocabulary)).split("\n")
+        if isinstance(vocabulary, str | os.PathLike)
+        else vocabulary
+    )
+    where, terms = f"{vocabulary}: " if in_file else "", dict[str, None]()
+    for number, line in enumerate(lines, 1):
+        for cell in re.split(r"[;\t]|,(?![0-9])", unicodedata.normalize("NFC", line)):
+            if len(term := " ".join(one_line(cell).strip().strip('"').split())) > MAX_NAME:
+                raise OptionError(
+                    f"{where}line {number} of the vocabulary is longer than {MAX_NAME} "
+                    "characters; give one name or term to a line"
+                )
+            terms |= {term: None} if has_letters(term) else {}
+        if len(terms) > MAX_TERMS:
+            raise OptionError(f"{where}the vocabulary has more than {MAX_TERMS:,} terms")
+    return tuple(terms)
 
 
 def _denoise(value: bool | float) -> bool | float:
@@ -186,7 +217,12 @@ class RuntimeOptions(TypedDict, total=False):
 class _RecogniserOptions(TypedDict, total=False):
     model: Annotated[
         PathLike,
-        Option(DEFAULT_MODEL, "A Whisper size (tiny, base, small, ...), hub id or folder.", "NAME"),
+        Option(
+            AUTO,
+            "parakeet, a Whisper size (tiny, base, small, ...), a hub id or a folder. auto takes "
+            "Parakeet for its 25 languages, and Whisper small for the others and to translate.",
+            "NAME",
+        ),
     ]
 
 
@@ -199,9 +235,9 @@ class _WordOptions(TypedDict, total=False):
         str | None,
         Option(
             None,
-            "Such as en, en-US or English.  [default: detect]",
+            "Such as en, en-US or English; or a choice, such as de,en.  [default: detect]",
             "CODE",
-            normalise=_language,
+            normalise=_languages,
             in_requests=True,
             columns=("language", "lang"),
         ),
@@ -210,12 +246,23 @@ class _WordOptions(TypedDict, total=False):
         str | None,
         Option(
             None,
-            "Names and jargon, spelled as you want them.",
+            "Text for Whisper to go on from. Parakeet favours the names in it.",
             "TEXT",
             in_requests=True,
             columns=("prompt",),
         ),
     ]
+    vocabulary: Annotated[
+        PathLike | Sequence[str] | None,
+        Option(
+            None,
+            "Names and terms, one to a line, spelled as you want them.",
+            "FILE",
+            path=True,
+            normalise=_terms,
+        ),
+    ]
+    """A file, or a list of the terms."""
 
 
 class _SpeakerOptions(TypedDict, total=False):

@@ -21,7 +21,7 @@ from auricle.diarization.resegmentation import resegment
 from auricle.diarization.slow_head import SpeakerFrames, find_segments
 from auricle.diarization.spans import Span
 from auricle.diarization.turns import provisional_turns, to_turns
-from auricle.diarization.viterbi import best_path
+from auricle.base.viterbi import best_path
 from auricle.diarization.ward import ward
 from auricle.diarization.word_speakers import word_speakers
 from auricle.errors import Warnings

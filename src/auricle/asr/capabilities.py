@@ -21,6 +21,10 @@ class Capabilities:
     task: Task = "transcribe"
     translates: bool = False
     detects_language: bool = False
+    takes_language: bool = True
+    """Whether it can be told the language. If not, it writes the one that it finds."""
+    exact_times: bool = False
+    """Whether its words' times are so exact that a gap between them can be decoded alone."""
     max_prompt_tokens: int = 0
     takes_prefix: bool = False
     """Whether it can go on from given words. If not, live audio decodes them again."""
@@ -42,17 +46,17 @@ class Capabilities:
             )
         return asked or self.task
 
-    def choose_language(self, asked: str | None, warnings: Warnings) -> str | None:
-        """The language to decode in, or None if the speech must show it."""
-        if asked is None:
-            return None if self.detects_language else self.language
-        if asked not in self.languages:
-            only = self.only_language
-            raise OptionError(
-                f"this model knows only {only}; choose a multilingual one, such as small"
-                if only
-                else f"this model does not know {language_name(asked)}"
-            )
-        if asked in self.caveats:
-            warnings.add(self.caveats[asked])
-        return asked
+    def choose_languages(self, asked: str | None, warnings: Warnings) -> list[str]:
+        """The codes in the option `language`. Raises `OptionError` if the model lacks one."""
+        codes = asked.split(",") if asked else []
+        for code in codes:
+            if code not in self.languages:
+                only = self.only_language
+                raise OptionError(
+                    f"this model knows only {only}; choose a multilingual one, such as small"
+                    if only
+                    else f"this model does not know {language_name(code)}; --model auto does"
+                )
+            if code in self.caveats:
+                warnings.add(self.caveats[code])
+        return codes

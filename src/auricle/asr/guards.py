@@ -23,6 +23,9 @@ _SKIPPED_SECONDS = 2.0
 _LOGPROB_WEIGHT, _NO_SPEECH_WEIGHT = 0.15, -0.4
 # Seconds of speech, and the score that so much needs. Losing a long stretch is the worse error.
 _SCORE_THRESHOLDS = ((2.0, 8.0), (0.45, 0.25))
+# Without a no-speech probability: seconds of clear speech, and the mean log-probability that words
+# need with so much.
+_CLEAR_SPEECH, _LOGPROB_BY_SECONDS = 0.8, ((0.0, 0.5, 2.0), (-0.3, -1.0, -3.0))
 
 
 class Fault(Enum):
@@ -49,7 +52,7 @@ class CheckedResult:
 def check(result: DecodingResult, *, verbatim: bool) -> CheckedResult:
     """Drop invented words and look for a fault. Only `verbatim` text can show skipped speech."""
     window, unlikely = result.window, result.avg_logprob < LOGPROB_THRESHOLD
-    if result.no_speech_prob > NO_SPEECH_THRESHOLD and (unlikely or result.stop == "loop"):
+    if (result.no_speech_prob or 0) > NO_SPEECH_THRESHOLD and (unlikely or result.stop == "loop"):
         return CheckedResult([], Fault.LOW_CONFIDENCE)
     if not (words := _spoken_words(result)):
         return CheckedResult([], Fault.LOW_CONFIDENCE)
@@ -85,13 +88,17 @@ def _spoken_words(result: DecodingResult) -> list[Word]:
     return kept
 
 
-def _is_speech(stretch: Window, words: list[Word], no_speech_prob: float) -> bool:
+def _is_speech(stretch: Window, words: list[Word], no_speech_prob: float | None) -> bool:
     """Whether the decoder is sure of the words, or else it and the detector believe them enough.
 
     Barks, coughs and music get past the detector, and get words from the decoder. The detector's
     second look does not count here, as that lets still more of them through.
     """
     logprob = np.log([word.probability + 1e-3 for word in words]).mean()
+    if no_speech_prob is None:
+        detected = stretch.raw_speech_probs > _CLEAR_SPEECH
+        needed = np.interp(detected.sum() * FRAME_SECONDS, *_LOGPROB_BY_SECONDS)
+        return bool(stretch.speech.any() and logprob > needed)
     if no_speech_prob < np.interp(logprob, *_SURELY_SPEECH) and logprob > LOGPROB_THRESHOLD:
         return bool(stretch.speech.any())
     if not (speech := speech_frames(stretch.raw_speech_probs)).any():

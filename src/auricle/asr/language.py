@@ -1,82 +1,163 @@
-"""Language detection, by a vote of several stretches of a recording."""
+"""The language of each stretch of a window, from its sound and from the text that it was given.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Both give evidence in nats for each language. A hidden Markov model then labels the stretches, so
+that one which tells little goes with its neighbours, or with the recording's main language.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from auricle.asr.capabilities import Capabilities
 from auricle.asr.protocol import Encoded, Recogniser
-from auricle.base.clock import clock
-from auricle.base.languages import language_name
+from auricle.asr.text_language import text_logprobs
+from auricle.audio.activity import FRAME_SECONDS
+from auricle.audio.windows import Window
+from auricle.base.arrays import Floats, log_softmax, runs
+from auricle.base.languages import LANGUAGES
+from auricle.base.viterbi import best_path
 from auricle.runtime.workers import Job
+from auricle.transcript import Word
 
-_VOTERS = 3
-_SHORTEST_VOTER_SECONDS = 4.0
-# The share of the vote above which the winner is more than a guess.
-_MAJORITY = 0.5
-# A stretch is in another language if that gets this many times the winner's vote in it, and the
-# weight of this much speech.
-_OUTVOTED, _CLEAR_VOTE_SECONDS = 5.0, 3.0
+CODES = list(LANGUAGES)
+"""The language of each column of the evidence."""
+_ENGLISH = CODES.index("en")
+
+# A stretch ends at a pause of this many frames, and failing one, once it is longer than this.
+_PAUSE_FRAMES, _LONGEST_SECONDS = 6, 8.0
+_SHORTEST_SECONDS = 1.5
+# A stretch's evidence counts once for so much clear speech, and at most twice.
+_UNIT_SECONDS, _MOST_WEIGHT, _CLEAR_SPEECH = 3.0, 2.0, 0.5
+# The detector is wrong more often than its smallest probabilities say.
+_LEAST_PROBABILITY = 1e-3
+# In nats: what a change of language costs, and what a window pays at each end unless it is then in
+# the recording's main language.
+_CHANGE_COST, _EDGE_COST = 4.0, 2.0
+
+# What the mean log-probability of a transducer's words says. In its own languages it is mostly
+# over -0.1, and in others mostly under -0.3.
+_CONFIDENCES = (-0.6, -0.25, -0.05)
+_FOR_OTHER_LANGUAGES = (3.0, 0.0, -7.0)
+_MOST_FROM_TEXT = (1.0, 4.0, 10.0)
+# English is the language that it drifts into, so English text proves less.
+_MOST_FROM_ENGLISH = 4.0
+# Naive Bayes counts each letter many times over.
+_TEXT_SCALE = 0.25
+# A word or two of English often come out in another language, and seldom the other way round.
+_ENGLISH_PRIOR = 1.5
+# Text with at least this confidence needs no second witness. Speech without words has the other.
+_SURE, _WORDLESS = -0.2, -0.25
+_WORDLESS_SECONDS = 1.5
 
 
-class DetectedLanguage(NamedTuple):
-    """The language to decode in, and what the user must be told if that choice stands."""
+class Vote(NamedTuple):
+    """A recording's main language."""
 
     code: str
-    warnings: tuple[str, ...]
+    certainty: float
+    """The mean probability of each stretch's likeliest language."""
 
 
-def detect_language(
-    recogniser: Recogniser, sample: Sequence[Encoded], job: Job
-) -> DetectedLanguage:
-    """Let stretches of the `sample` vote, each weighted by its seconds of speech.
+@dataclass(frozen=True)
+class Evidence:
+    """What speaks for each language in each stretch of one window."""
 
-    A model that is made for one language keeps it, and the vote only gives a warning.
-    """
-    voters = _voters(recogniser, sample, job)
-    probs = [recogniser.language_probs(voter, job) for voter in voters]
-    codes = list(probs[0])
-    votes = np.array([[own[code] for code in codes] for own in probs], float)
-    votes *= [[voter.window.speech_seconds()] for voter in voters]
-    totals = votes.sum(axis=0)
-    winner, share = codes[int(totals.argmax())], float(totals.max() / max(totals.sum(), 1e-9))
-    language = recogniser.capabilities.language or winner
-    warnings = _warnings(recogniser.capabilities, winner, share)
-    for vote, voter in zip(votes, voters, strict=True):
-        if vote.max() > max(_OUTVOTED * vote[totals.argmax()], _CLEAR_VOTE_SECONDS):
-            own = language_name(codes[int(vote.argmax())])
-            warnings.append(
-                f"the speech from {clock(voter.window.start)} sounds like {own}, "
-                f"but all is taken for {language_name(language)}"
-            )
-    return DetectedLanguage(language, tuple(warnings))
+    window: Window
+    stretches: list[slice]
+    sound: Floats | None = None
+    """(stretches, languages): a detector's log-probabilities."""
+    text: Floats | None = None
+    """(stretches, languages): what the words and their confidence add."""
+    confidences: Floats | None = None
+    """(stretches,): the mean log-probability of the words. 0 where there is nothing to doubt."""
+
+    @classmethod
+    def none(cls, window: Window) -> Self:
+        """The window cut into stretches, of which nothing is known yet."""
+        ends = np.cumsum([0, *_stretch_lengths(window)]).tolist()
+        return cls(window, [slice(*pair) for pair in pairwise(ends)])
+
+    def with_sound(self, detector: Recogniser, job: Job, encoded: Encoded | None = None) -> Self:
+        """With the view of a recogniser that detects languages, and may have `encoded` the window."""
+        found = detector.language_probs(self.window, self.stretches, job, encoded)
+        probs = np.array([[own.get(code, 0.0) for code in CODES] for own in found])
+        return replace(self, sound=np.log(np.nan_to_num(probs) + _LEAST_PROBABILITY))
+
+    def with_text(self, words: Sequence[Word], known: Collection[str]) -> Self:
+        """With the words of a recogniser that chose among the `known` languages by itself."""
+        text, confidences = np.zeros((len(self.stretches), len(CODES))), []
+        inside = np.isin(CODES, list(known))
+        for row, stretch, weight in zip(text, self.stretches, self._weights(), strict=True):
+            if own := words_in(self.window, stretch, words):
+                confidence = mean_logprob(own)
+                logprobs = text_logprobs(own, known)
+                most = np.interp(confidence, _CONFIDENCES, _MOST_FROM_TEXT)
+                most = min(most, _MOST_FROM_ENGLISH) if logprobs["en"] == 0 else most
+                row[inside] = [max(_TEXT_SCALE * logprobs[x], -most) for x in CODES if x in known]
+            else:
+                confidence = _WORDLESS if weight * _UNIT_SECONDS > _WORDLESS_SECONDS else 0.0
+            row[~inside] = np.interp(confidence, _CONFIDENCES, _FOR_OTHER_LANGUAGES)
+            confidences.append(confidence)
+        return replace(self, text=text, confidences=np.array(confidences))
+
+    def is_sure(self, least: float = _SURE) -> bool:
+        """Whether the words of every stretch have at least this mean log-probability."""
+        return self.confidences is not None and bool(self.confidences.min() >= least)
+
+    def labels(self, main: str, allowed: Collection[str]) -> list[str]:
+        """The language of each stretch, among those `allowed`."""
+        scores = _limited(self._scores() * self._weights()[:, None], allowed)
+        np.add.at(scores[:, CODES.index(main)], [0, -1], _EDGE_COST)
+        return [CODES[x] for x in best_path(scores, np.full(len(scores) - 1, _CHANGE_COST))]
+
+    def _scores(self) -> Floats:
+        known = [part for part in (self.sound, self.text) if part is not None]
+        return np.sum(known, axis=0)
+
+    def _weights(self) -> Floats:
+        clear = self.window.raw_speech_probs > _CLEAR_SPEECH
+        seconds = np.array([clear[stretch].sum() * FRAME_SECONDS for stretch in self.stretches])
+        return np.clip(seconds / _UNIT_SECONDS, 0.1, _MOST_WEIGHT)
 
 
-def _voters(recogniser: Recogniser, sample: Sequence[Encoded], job: Job) -> list[Encoded]:
-    """Windows spread over the sample. Where there are few, the longest votes in two parts.
+def vote(sample: Iterable[Evidence], allowed: Collection[str]) -> Vote:
+    """The language among those `allowed` that is spoken most in some windows."""
+    windows = list(sample)
+    scores = np.concatenate([evidence._scores() for evidence in windows])
+    weights = np.concatenate([evidence._weights() for evidence in windows])
+    if any(evidence.text is not None for evidence in windows):
+        scores[:, _ENGLISH] += _ENGLISH_PRIOR / weights.sum()
+    probs = np.exp(log_softmax(_limited(scores, allowed)))
+    certainty = np.average(probs.max(axis=1), weights=weights)
+    return Vote(CODES[int((weights @ probs).argmax())], float(certainty))
 
-    A model goes by the start of a window, which may be a greeting in another language.
-    """
-    longest = max((encoded.window for encoded in sample), key=len)
-    if len(sample) >= _VOTERS or longest.seconds < 2 * _SHORTEST_VOTER_SECONDS:
-        return list(sample[:: max(len(sample) // _VOTERS, 1)])
-    parts = longest.split(longest.seconds / 3, (2.0, longest.seconds / 2))
-    others = [encoded for encoded in sample if encoded.window is not longest]
-    return [*others, *(recogniser.encode(part, job).without_output() for part in parts)]
+
+def words_in(window: Window, frames: slice, words: Sequence[Word]) -> list[Word]:
+    """Those of the window's words whose middle lies in these frames of it."""
+    middles = (window.frames_before((word.start + word.end) / 2) for word in words)
+    places = (min(middle, len(window) - 1) for middle in middles)
+    return [word for word, x in zip(words, places, strict=True) if frames.start <= x < frames.stop]
 
 
-def _warnings(capabilities: Capabilities, winner: str, share: float) -> list[str]:
-    name = language_name(winner)
-    if capabilities.language is None:
-        caveats = [capabilities.caveats[winner]] if winner in capabilities.caveats else []
-        unclear = f"the language is unclear, and was taken for {name}; if that is wrong, give it"
-        return caveats + ([unclear] if share < _MAJORITY else [])
-    if winner == capabilities.language or share <= _MAJORITY:
-        return []
-    remedy = "choose a multilingual model" if capabilities.only_language else "give the language"
-    return [
-        f"the speech sounds like {name}, but this model is made for "
-        f"{language_name(capabilities.language)} and took it for that; if the text is wrong, "
-        f"{remedy}"
-    ]
+def mean_logprob(words: Sequence[Word]) -> float:
+    """The mean log-probability of the words, in which each counts by its length."""
+    logprobs = np.log([word.probability + 1e-3 for word in words])
+    return float(np.average(logprobs, weights=[len(word.word) for word in words]))
+
+
+def _limited(scores: Floats, allowed: Collection[str]) -> Floats:
+    return np.where(np.isin(CODES, list(allowed)), scores, -np.inf)
+
+
+def _stretch_lengths(window: Window) -> list[int]:
+    """In frames. The window is cut at its longest pause, and then each part in the same way."""
+    margin = _SHORTEST_SECONDS / FRAME_SECONDS
+    pauses = [(end - start, (start + end) // 2) for start, end in runs(~window.speech)]
+    length, cut = max((x for x in pauses if margin <= x[1] <= len(window) - margin), default=(0, 0))
+    if length < _PAUSE_FRAMES:
+        if (seconds := window.seconds) <= _LONGEST_SECONDS:
+            return [len(window)]
+        cut = len(window.split(seconds / 2, (seconds / 4, 3 * seconds / 4))[0])
+    return [*_stretch_lengths(window[:cut]), *_stretch_lengths(window[cut:])]

@@ -17,6 +17,14 @@ _CLEAR_SPEECH = 0.8
 _MOST_NAMED = 10
 
 
+def wordless_runs(window: Window, words: Sequence[Word]) -> list[tuple[int, int]]:
+    """The start and the end of each run of the window's frames on which no word lies."""
+    bare = np.ones(len(window), bool)
+    for word in words:
+        bare[window.frames_before(word.start) : window.frames_before(word.end) + 1] = False
+    return runs(bare)
+
+
 class Omissions:
     """The stretches of one recording in which the voice detector found speech, and no word lies."""
 
@@ -28,10 +36,7 @@ class Omissions:
         """Note the gaps in a window's words. Unless `verbatim`, their times are rough."""
         if words and not verbatim:
             return
-        bare = np.ones(len(window), bool)
-        for word in words:
-            bare[window.frames_before(word.start) : window.frames_before(word.end) + 1] = False
-        for start, end in runs(bare):
+        for start, end in wordless_runs(window, words):
             clear = start + np.flatnonzero(window.speech_probs[start:end] > _CLEAR_SPEECH)
             if (seconds := len(clear) * FRAME_SECONDS) >= _SHORTEST_SECONDS:
                 self._seconds += seconds

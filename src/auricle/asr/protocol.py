@@ -49,6 +49,8 @@ class DecodingOptions:
     """Tokens from the recogniser's `tokenize`."""
     beam_size: int = 1
     prefix: Prefix | None = None
+    vocabulary: tuple[str, ...] = ()
+    """Terms for the search to favour, which `asr.vocabulary.Bias` does."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ class DecodingResult:
     words: Sequence[Word]
     """In seconds from the start of `window`, each with the space before it."""
     avg_logprob: float = 0.0
-    no_speech_prob: float = 0.0
+    no_speech_prob: float | None = 0.0
+    """None if the model cannot tell."""
     stop: Stop = "end"
     token_times: Sequence[float] | None = None
     """The moment that each token came from, if word times would hide a gap between them."""
@@ -93,9 +96,14 @@ class Recogniser(Protocol):
     ) -> list[DecodingResult]:
         """The text of each window. The same batch must always give the same results."""
 
-    def language_probs(self, encoded: Encoded, job: Job) -> Mapping[str, float]:
-        """The probability of each language code, if `capabilities.detects_language`."""
-        return {}
+    def language_probs(
+        self, window: Window, stretches: Sequence[slice], job: Job, encoded: Encoded | None = None
+    ) -> list[Mapping[str, float]]:
+        """Each language's probability in each stretch of the window's frames, if it detects any.
+
+        `encoded` is its own pass over the window, where there is one already.
+        """
+        return []
 
     def tokenize(self, text: str) -> list[int]:
         """The tokens of a prompt, if `capabilities.max_prompt_tokens` allows one."""

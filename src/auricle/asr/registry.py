@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from auricle.asr import whisper
+from auricle.asr import parakeet, whisper
 from auricle.errors import ModelError
 from auricle.models.checkpoints import Checkpoint, find_checkpoint
 from auricle.options import Precision
@@ -23,10 +23,15 @@ class Family:
     short_names: Mapping[str, str]
     """The hub id that each name for `--model` stands for."""
     open: Callable[[Checkpoint, Precision], "Recogniser"]
+    revisions: Mapping[str, str] = field(default_factory=dict)
+    """The commit that each of some hub ids is pinned to."""
 
 
 FAMILIES = {
     "whisper": Family("Whisper", whisper.SHORT_NAMES, whisper.open_recogniser),
+    "parakeet_tdt": Family(
+        "Parakeet TDT", parakeet.SHORT_NAMES, parakeet.open_recogniser, parakeet.REVISIONS
+    ),
 }
 """By the `model_type` in a checkpoint's config.json."""
 
@@ -38,12 +43,15 @@ def short_names() -> dict[str, str]:
 
 def find_model(model: str | os.PathLike[str], advice: str | None = None) -> Checkpoint:
     """The checkpoint of a short name, a hub id or a folder, downloaded if it is not on disk."""
-    return find_checkpoint(model, short_names(), advice)
+    revisions = {name: x for family in FAMILIES.values() for name, x in family.revisions.items()}
+    return find_checkpoint(model, short_names(), revisions, advice)
 
 
-def open_recogniser(model: str | os.PathLike[str], precision: Precision = "int8") -> "Recogniser":
+def open_recogniser(
+    model: str | os.PathLike[str], precision: Precision = "int8", advice: str | None = None
+) -> "Recogniser":
     """Find a model and open it with its family's code, which converts it on first use."""
-    checkpoint = find_model(model)
+    checkpoint = find_model(model, advice)
     model_type = str(checkpoint.json("config.json").get("model_type"))
     if model_type not in FAMILIES:
         known = " or ".join(family.title for family in FAMILIES.values())

@@ -51,3 +51,10 @@ def language_code(name: str) -> str:
 def language_name(code: str) -> str:
     """The English name of a language, for messages."""
     return LANGUAGES[code].title()
+
+
+def script_of(code: str) -> str:
+    """The word that the Unicode names of a European language's letters begin with."""
+    if code in ("be", "bg", "mk", "ru", "uk"):
+        return "CYRILLIC"
+    return "GREEK" if code == "el" else "LATIN"

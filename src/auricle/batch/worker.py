@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auricle import formats
+from auricle.asr.choice import NeededModelError
 from auricle.base import ownership
 from auricle.base.files import staging, write_text
 from auricle.batch import legacy_outputs, plans
@@ -63,7 +64,7 @@ class Worker:
         """Update a recording's outputs. Returns the error's message if that fails, else None."""
         try:
             self._update_outputs(item)
-        except (AudioError, FormatError, OptionError) as error:
+        except (AudioError, FormatError, OptionError, NeededModelError) as error:
             return str(error)
         except ModelError:
             raise

@@ -13,7 +13,7 @@ from auricle.cli.console import print_message, progress_bar
 from auricle.cli.options import Flags, Formats, Quiet, RecogniserFlags
 from auricle.cli.transcript_output import chosen_formats
 from auricle.errors import OptionError
-from auricle.options import TranscribeOptions, resolve
+from auricle.options import AUTO, TranscribeOptions, resolve
 
 
 class BatchCommand(TyperCommand):
@@ -67,7 +67,7 @@ def batch(
     # Ray's workers and later runs may start in another folder.
     if options["voice_store"]:
         options["voice_store"] = Path(options["voice_store"]).absolute()
-    if models["model"] not in short_names() and Path(models["model"]).is_dir():
+    if models["model"] not in (AUTO, *short_names()) and Path(models["model"]).is_dir():
         models["model"] = str(Path(models["model"]).absolute())
     config = BatchConfig(output, chosen, models, options)
     found = items.find_items(source, output)

@@ -3,6 +3,7 @@
 import functools
 import glob
 import io
+import logging
 import os
 import sys
 import warnings
@@ -28,7 +29,7 @@ from auricle.cli import (
     transcribe,
     voices,
 )
-from auricle.cli.console import error_message, print_message
+from auricle.cli.console import MessageHandler, error_message, print_message
 from auricle.cli.options import with_declared_flags
 from auricle.errors import AuricleError, AuricleWarning, OptionError
 
@@ -103,6 +104,9 @@ def run() -> None:
     print_once = functools.cache(print_message)
     warnings.simplefilter("always", AuricleWarning)
     warnings.showwarning = lambda message, *_, **__: print_once(f"warning: {message}")
+    log = logging.getLogger("auricle")
+    log.setLevel(logging.INFO)
+    log.addHandler(MessageHandler(print_once))
     sys.argv[1:] = map(_as_path, sys.argv[1:])
     try:
         app(prog_name="auricle")  # Given no arguments, Typer expands `*.wav` on Windows.

@@ -1,5 +1,6 @@
 """Messages and progress bars, which all go to standard error."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,18 @@ ProgressCallback = Callable[[float, float | None], None]
 def print_message(message: str) -> None:
     """Print a message to standard error, as one line."""
     print(one_line(message), file=sys.stderr, flush=True)
+
+
+class MessageHandler(logging.Handler):
+    """Hands the text of each record of the log to `show`."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Show one record."""
+        self._show(record.getMessage())
 
 
 def error_message(error: Exception) -> str:

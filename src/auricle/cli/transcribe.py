@@ -11,7 +11,7 @@ from auricle.cli.scheduling import scheduled
 from auricle.cli.transcript_output import chosen_formats, output_transcripts
 from auricle.errors import warn
 from auricle.options import (
-    DEFAULT_MODEL,
+    AUTO,
     DiarizeOptions,
     ModelOptions,
     RuntimeOptions,
@@ -39,7 +39,8 @@ def transcribe(
     resolve(options)  # Refuses options that exclude each other before anything is loaded.
     from auricle.pipeline.pipeline import Pipeline
 
-    _prepare(pipeline := Pipeline(resume=True, **models), options)
+    _enrol(pipeline := Pipeline(resume=True, **models), options)
+    pipeline.prepare(**options)  # Before any progress bar of ours, as a download draws its own.
 
     def run(file: str, on_progress: ProgressCallback, job: "Job | None") -> Transcript:
         return pipeline.transcribe(source(file), on_progress=on_progress, job=job, **options)
@@ -65,7 +66,8 @@ def diarize(
     resolve(options)
     from auricle.pipeline.pipeline import Pipeline
 
-    _prepare(pipeline := Pipeline(**models), options)
+    _enrol(pipeline := Pipeline(**models), options)
+    pipeline.prepare_speakers(**options)
 
     def run(file: str, on_progress: ProgressCallback, job: "Job | None") -> Transcript:
         turns = pipeline.diarize(source_of(file), on_progress=on_progress, job=job, **options)
@@ -79,7 +81,7 @@ def diarize(
 
 def download(
     models: Annotated[
-        list[str] | None, Argument(metavar="MODEL", help=f"[default: {DEFAULT_MODEL}]")
+        list[str] | None, Argument(metavar="MODEL", help=f"[default: {AUTO}]")
     ] = None,
     *,
     runtime: Annotated[RuntimeOptions, Flags(only=("precision",))],
@@ -87,16 +89,12 @@ def download(
     """Fetch and convert models now, so that they work without a network."""
     from auricle.pipeline.pipeline import Pipeline
 
-    for model in models or [DEFAULT_MODEL]:
+    for model in models or [AUTO]:
         Pipeline(model, **runtime).prepare()
         print_message(f"{model} is ready for offline use")
 
 
-def _prepare(pipeline: "Pipeline", options: DiarizeOptions) -> None:
-    """Open the models, and enrol the voices once for all files.
-
-    It comes before any progress bar of ours, as a download draws its own.
-    """
+def _enrol(pipeline: "Pipeline", options: DiarizeOptions) -> None:
+    """Enrol the voices once for all files."""
     files = options["voices"] or {}
     options["voices"] = {name: pipeline.enrol(name, *files[name]) for name in files}
-    pipeline.prepare(**options)

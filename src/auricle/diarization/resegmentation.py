@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from auricle.base.arrays import Floats, Ints, runs, serial_blas, smooth, unit
+from auricle.base.viterbi import best_path
 from auricle.diarization.spans import Span
 from auricle.diarization.turns import NOBODY
-from auricle.diarization.viterbi import best_path
 
 # This bounds the memory of the search.
 _SPANS_AT_ONCE = 200

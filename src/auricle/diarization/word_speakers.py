@@ -8,7 +8,7 @@ import numpy as np
 
 from auricle.base.arrays import Floats
 from auricle.base.text import Break, breaks_after
-from auricle.diarization.viterbi import best_path
+from auricle.base.viterbi import best_path
 from auricle.transcript import Turn, Word
 
 # A change of speaker inside a phrase must explain this many more seconds than staying would.

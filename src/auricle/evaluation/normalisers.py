@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast, get_args
 
+import py3langid
+
 from auricle.base.languages import language_code
 from auricle.base.text import is_unspaced
 from auricle.errors import MissingExtraError, OptionError
 from auricle.evaluation.alignment import Omissible, Token
 
 try:
-    import py3langid
     import regex
     from whisper_normalizer.english import EnglishTextNormalizer
 except ModuleNotFoundError as error:

@@ -79,7 +79,8 @@ def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
         voice = Voice(segment.speaker, 0)
         while busy_until[voice] > segment.start:
             voice = voice._replace(track=voice.track + 1)
-        right_to_left = is_right_to_left(segment.text, transcript.language)
+        language = segment.language or transcript.language
+        right_to_left = is_right_to_left(segment.text, language)
         words, label = _words(segment), name_label(segment.speaker)
         mixed = any(map(is_right_to_left, f"{label} {segment.text}".split()))
         room = LINE_WIDTH - MOST_MARKS * mixed
@@ -89,7 +90,7 @@ def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
             words[:0] = spread(split_words(f" {label}"), words[0].start, words[0].start)
         words = [part for word in words for part in _fitting(word, room)]
         middle = busy_until[voice]
-        for word, cost in zip(words, _break_costs(words, transcript.language), strict=True):
+        for word, cost in zip(words, _break_costs(words, language), strict=True):
             middle = max(middle, (word.start + word.end) / 2)
             measured = word.word, width(word.word), word.start, word.end, middle
             found.append(CueWord(*measured, cost, voice, number, right_to_left, room))

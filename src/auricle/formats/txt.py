@@ -18,7 +18,8 @@ def render(transcript: Transcript) -> str:
         else:
             paragraphs.append([segment])
     return "".join(
-        one_line(_line(paragraph, transcript.language)) + "\n" for paragraph in paragraphs
+        one_line(_line(paragraph, paragraph[0].language or transcript.language)) + "\n"
+        for paragraph in paragraphs
     )
 
 

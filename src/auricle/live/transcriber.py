@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auricle.asr.omissions import Omissions
-from auricle.asr.transcriber import Transcriber
+from auricle.asr.transcriber import Passage, Transcriber
 from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner
 from auricle.audio.recording import as_mono
 from auricle.audio.resampling import Resampler
@@ -73,10 +73,11 @@ class LiveTranscriber:
         self._unscanned: Floats = np.zeros(0, np.float32)
         self._window, self._frames, self._stepped_at = Window.empty(), 0, 0.0
         self._settled: list[Word] = []
+        self._settled_language: str | None = None
 
     @property
     def language(self) -> str | None:
-        """The code of the spoken language, or None while it is unknown."""
+        """The code of the main language, or None while it is unknown."""
         return self._transcriber.language
 
     @property
@@ -146,25 +147,31 @@ class LiveTranscriber:
         return found
 
     def _settle(self, window: Window, until: float) -> list[Segment]:
-        encoded = self._transcriber.recogniser.encode(window, self._job)
+        transcriber, model, final = self._transcriber, self._transcriber.lead, until == np.inf
+        encoded = model.open().encode(window, self._job)
         shared = [encoded.output] if encoded.output else []
         spans = self._speakers.diarizer.spans(window, self._job, shared) if self._speakers else []
         encoded = encoded.without_output()
         del shared
-        warnings = self._transcriber.detect_language([encoded]) if self._detecting else ()
-        words = self._transcriber.transcribe_after(encoded, self._settled, final=until == np.inf)
-        if until < np.inf:  # The last word may be cut off, however early it seems to end.
+        draft = transcriber.draft(encoded, model, final=final and not self._settled)
+        warnings = transcriber.detect_language([draft]) if self._detecting else ()
+        settled = Passage(self._settled, self._settled_language, model.name)
+        words, language, _, warning = transcriber.transcribe_after(draft, settled, final=final)
+        if warning and final:
+            transcriber.warnings.add(warning)
+        if not final:  # The last word may be cut off, however early it seems to end.
             words = [word for word in words[:-1] if word.end <= until]
         if not words:
             return []
         self._detecting &= window.speech_seconds() < _SURE_LANGUAGE_SECONDS
         for message in () if self._detecting else warnings:
             self._transcriber.warnings.add(message)
-        self._settled += words
+        self._settled, self._settled_language = self._settled + words, language
         if self._speakers is not None:
             names = self._speakers.name(words, spans)
             words = [replace(word, speaker=x) for word, x in zip(words, names, strict=True)]
-        return segments(words, [word.speaker for word in words], self._transcriber.written_language)
+        found = segments(words, [x.speaker for x in words], transcriber.written_language(language))
+        return [replace(segment, language=language) for segment in found]
 
     def _first_unsettled(self) -> int:
         return self._window.frames_before(self._settled[-1].end) if self._settled else 0

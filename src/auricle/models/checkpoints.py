@@ -1,6 +1,7 @@
 """Finding a Hugging Face checkpoint, on disk before the network, and reading its tensors."""
 
 import hashlib
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -43,6 +44,11 @@ class Checkpoint:
     folder: Path
     repository: str | None = field(default=None, compare=False)
     """Its id on the hub, if it came from there."""
+
+    @property
+    def name(self) -> str:
+        """Its id on the hub, or else the name of its folder without the path."""
+        return self.repository or self.folder.resolve().name
 
     def json(self, name: str, *, required: bool = True) -> dict[str, Any]:
         """Read a JSON file of the folder. An absent one that is not `required` gives {}."""
@@ -107,6 +113,15 @@ class Checkpoint:
         """The names of all tensors, sorted."""
         return sorted(self._tensor_files)
 
+    def weight_count(self) -> int:
+        """The number of values in all tensors."""
+        count = 0
+        for file in set(self._tensor_files.values()):
+            with safe_open(file, "numpy") as tensors:
+                names = tensors.keys()
+                count += sum(math.prod(tensors.get_slice(name).get_shape()) for name in names)
+        return count
+
     def tensor(self, name: str) -> Floats:
         """One tensor as float32, whatever precision it is stored in."""
         return np.asarray(self.stored(name), np.float32)
@@ -137,11 +152,15 @@ def _identity(file: Path) -> tuple[object, ...]:
 
 
 def find_checkpoint(
-    model: str | os.PathLike[str], short_names: Mapping[str, str], advice: str | None = None
+    model: str | os.PathLike[str],
+    short_names: Mapping[str, str],
+    revisions: Mapping[str, str],
+    advice: str | None = None,
 ) -> Checkpoint:
     """Resolve a short name, a folder or a hub id, downloading only what is not on disk.
 
-    `short_names` maps names to hub ids. `advice` says what to do if the download fails.
+    `short_names` maps names to hub ids, and `revisions` some of those to the commit that is taken
+    in place of the main branch. `advice` says what to do if the download fails.
     """
     name = short_names.get(model, model) if isinstance(model, str) else os.fspath(model)
     if Path(name).expanduser().is_dir():
@@ -151,24 +170,25 @@ def find_checkpoint(
             f"model {name}: not a folder, a hub id (owner/name) or one of {', '.join(short_names)}"
         )
     advice = advice or f"with a connection run: auricle download {model}"
-    return _cached(name) or _download(name, advice)
+    revision = revisions.get(name, "main")
+    return _cached(name, revision) or _download(name, revision, advice)
 
 
-def _cached(repository: str) -> Checkpoint | None:
+def _cached(repository: str, revision: str) -> Checkpoint | None:
     """The checkpoint, if the hub's cache has all of it."""
-    if not (checkpoint := _snapshot(repository)) or _lacking(checkpoint):
+    if not (checkpoint := _snapshot(repository, revision)) or _lacking(checkpoint):
         return None
     if (checkpoint.folder / GENERATION_CONFIG).exists():
         return checkpoint
     # Most text models have none. An encoder-decoder nearly always has, and needs it.
-    exists = hub.has_file(repository, GENERATION_CONFIG)
+    exists = hub.has_file(repository, GENERATION_CONFIG, revision)
     needed = checkpoint.json("config.json").get("is_encoder_decoder")
     return None if exists or (exists is None and needed) else checkpoint
 
 
-def _snapshot(repository: str) -> Checkpoint | None:
+def _snapshot(repository: str, revision: str) -> Checkpoint | None:
     """What the hub's cache has of a repository, with its small files checked."""
-    if not (config := hub.cached_file(repository, "config.json")):
+    if not (config := hub.cached_file(repository, "config.json", revision)):
         return None
     checkpoint = Checkpoint(config.parent, repository)
     files = {*checkpoint.folder.glob("*.json"), *(checkpoint.folder / x for x in TOKENIZER_FILES)}
@@ -194,14 +214,13 @@ def _lacking(checkpoint: Checkpoint) -> str | None:
     return None
 
 
-def _download(repository: str, advice: str) -> Checkpoint:
+def _download(repository: str, revision: str, advice: str) -> Checkpoint:
     subject = f"model {repository} is not on this machine and"
-    if (partial := _snapshot(repository)) is not None:
+    if (partial := _snapshot(repository, revision)) is not None:
         subject = f"model {repository} lacks its {_lacking(partial) or GENERATION_CONFIG}, which"
     with hub.explaining(subject, advice):
-        # The weights come last, so that a download that was cut off is never taken for whole.
-        names = hub.download(repository, [_SETTINGS, _SETTINGS + _WEIGHTS])
-    if not (checkpoint := _snapshot(repository)):
+        names = hub.download(repository, revision, _SETTINGS, _WEIGHTS)
+    if not (checkpoint := _snapshot(repository, revision)):
         raise ModelError(f"model {repository} has no config.json: not in the Transformers layout")
     if lacking := _lacking(checkpoint):
         others = [name for name in names if name.endswith(_OTHER_WEIGHTS)]
@@ -210,6 +229,6 @@ def _download(repository: str, advice: str) -> Checkpoint:
             f"model {repository} has no {lacking}{only}; save it to a folder with Transformers' "
             "save_pretrained, and name that folder"
         )
-    if hub.has_file(repository, GENERATION_CONFIG) is None:
+    if hub.has_file(repository, GENERATION_CONFIG, revision) is None:
         hub.note_absence(repository, checkpoint.folder / GENERATION_CONFIG)
     return checkpoint

@@ -2,43 +2,74 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 import huggingface_hub as hub
 
 from auricle.errors import ModelError
+from auricle.models.notices import announce, check_room
 
 _HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+# A download that is under way writes far more often.
+_ABANDONED_SECONDS = 60
 _ACCESS_DENIED = {
     401: "the hub wants a valid token (HTTP 401); check the name and HF_TOKEN",
     403: "the hub, or a proxy in between, refused access (HTTP 403)",
 }
 
 
-def cached_file(repository: str, name: str) -> Path | None:
-    """Where the main branch's file lies, if it was downloaded. Makes no connection."""
+def cached_file(repository: str, name: str, revision: str) -> Path | None:
+    """Where that revision's file lies, if it was downloaded. Makes no connection."""
     with suppress(OSError, ValueError):
-        if isinstance(found := hub.try_to_load_from_cache(repository, name), str):
+        if isinstance(
+            found := hub.try_to_load_from_cache(repository, name, revision=revision), str
+        ):
             return Path(found)
     return None
 
 
-def has_file(repository: str, name: str) -> bool | None:
+def has_file(repository: str, name: str, revision: str) -> bool | None:
     """Whether the repository has this file, or None if the cache does not say."""
-    if found := hub.try_to_load_from_cache(repository, name):
+    if found := hub.try_to_load_from_cache(repository, name, revision=revision):
         return isinstance(found, str)  # Otherwise the library noted that there is none.
-    return name in listing if (listing := _listing(repository)) else None
+    return name in listing if (listing := _listing(repository, revision)) else None
 
 
-def download(repository: str, groups: Sequence[list[str]]) -> list[str]:
-    """Fetch the files that match each group of patterns in turn. Returns all the files' names."""
+def download(repository: str, revision: str, settings: list[str], weights: list[str]) -> list[str]:
+    """Fetch the files that match these patterns. Returns the names of all the repository's files.
+
+    The weights come last, so that a download that was cut off is never taken for whole.
+    """
     # Asked first, as `snapshot_download` falls back on the cache and hides why.
-    siblings = hub.HfApi().model_info(repository, revision="main").siblings
-    for patterns in groups:
-        hub.snapshot_download(repository, allow_patterns=patterns)
-    return [file.rfilename for file in siblings or ()]
+    siblings = hub.HfApi().model_info(repository, revision=revision).siblings
+    names = [file.rfilename for file in siblings or ()]
+    folder = hub.snapshot_download(repository, revision=revision, allow_patterns=settings)
+    large = [name for name in names if any(fnmatch(name, pattern) for pattern in weights)]
+    missing = [name for name in large if not Path(folder, name).exists()]
+    urls = (hub.hf_hub_url(repository, name, revision=revision) for name in missing)
+    size = sum(hub.get_hf_file_metadata(url).size or 0 for url in urls)
+    _remove_abandoned_parts(repository)
+    check_room(Path(folder), size, f"downloading {repository}", "HF_HOME")
+    announce(f"downloading {repository}", size)
+    hub.snapshot_download(repository, revision=revision, allow_patterns=settings + weights)
+    _remove_abandoned_parts(repository)
+    return names
+
+
+def _remove_abandoned_parts(repository: str) -> None:
+    """Delete what a killed download left, which the library neither resumes nor deletes."""
+    folder = Path(
+        hub.constants.HF_HUB_CACHE,
+        hub.file_download.repo_folder_name(repo_id=repository, repo_type="model"),
+    )
+    for part in folder.rglob("*.*.incomplete"):
+        with suppress(OSError):
+            if time.time() - part.stat().st_mtime > _ABANDONED_SECONDS:
+                part.unlink()
 
 
 def note_absence(repository: str, file: Path) -> None:
@@ -58,7 +89,8 @@ def download_again(repository: str, file: Path) -> None:
 def stated_hash(repository: str, file: Path) -> str | None:
     """The hash that the hub gave for a cached file, if that is still known."""
     # The library links to a file by its hash. Where it cannot make links, its listing may tell.
-    stated = file.readlink().name if file.is_symlink() else _listing(repository).get(file.name, "")
+    linked = file.is_symlink() and file.readlink().name
+    stated = linked or _listing(repository, file.parent.name).get(file.name, "")
     return stated if _HASH.fullmatch(stated) else None
 
 
@@ -87,10 +119,11 @@ def _hashes(file: Path) -> Iterator[str]:
     yield digest("sha1")
 
 
-def _listing(repository: str) -> dict[str, str]:
+def _listing(repository: str, revision: str) -> dict[str, str]:
     """Each file's Git hash. Only newer versions of the library keep this, so it may be empty."""
     try:
-        return {file.path: file.blob_id for file in hub.get_cached_repo_tree(repository)}
+        files = hub.get_cached_repo_tree(repository, revision=revision)
+        return {file.path: file.blob_id for file in files}
     except Exception:  # Older versions lack the function and its error too.
         return {}
 
@@ -100,6 +133,8 @@ def explaining(subject: str, advice: str) -> Iterator[None]:
     """Turn a failed download into one line that starts with `subject` and names the cause."""
     try:
         yield
+    except ModelError:
+        raise
     except Exception as error:  # The library passes on whatever its HTTP client raises.
         raise ModelError(f"{subject} could not be downloaded: {_cause(error, advice)}") from error
 

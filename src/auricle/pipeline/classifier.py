@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable
 
+from auricle.asr.decoder import GuardedDecoder
+from auricle.asr.language import Evidence, vote
 from auricle.asr.protocol import Recogniser
 from auricle.asr.registry import open_trained_on
-from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import VoiceActivity
 from auricle.audio.presence import SpeechPresence
 from auricle.audio.recording import Source, open_recording
@@ -13,7 +14,7 @@ from auricle.audio.windows import Window, pack
 from auricle.base.arrays import Floats
 from auricle.classification.network import EMOTION, HEAD, ClassifierNetwork, Logits, pooled
 from auricle.classification.pieces import encoder_pieces, power_pieces
-from auricle.errors import ModelError
+from auricle.errors import ModelError, Warnings
 from auricle.options import resolve
 from auricle.runtime.encoders import Encoder
 from auricle.runtime.sessions import thread_count
@@ -79,8 +80,9 @@ class Classifier:
 
     def _has_words(self, window: Window) -> bool:
         assert self._recogniser is not None
-        transcriber = Transcriber(self._recogniser, resolve({}), self._job)
-        sample = [transcriber.encode(window)]
-        if transcriber.needs_language:
-            transcriber.detect_language(sample)
-        return bool(transcriber.transcribe(sample)[0])
+        decoder = GuardedDecoder(self._recogniser, resolve({}), self._job, Warnings())
+        encoded, own = decoder.encode(window), self._recogniser.capabilities
+        if (language := own.language) is None:
+            evidence = Evidence.none(window).with_sound(self._recogniser, self._job, encoded)
+            language = vote([evidence], own.languages).code
+        return bool(decoder.transcribe([encoded], language)[0])

@@ -1,14 +1,15 @@
 """`Pipeline`: it opens the models, and hands them to the stages that a recording needs."""
 
+import logging
 import os
 from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
-from auricle.asr.protocol import Recogniser
-from auricle.asr.registry import open_encoder, open_recogniser
+from auricle.asr.choice import ModelChoice
+from auricle.asr.registry import open_encoder
 from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import DETECTOR_VERSION, VoiceActivity
 from auricle.audio.recording import Progress, Recording, Source, open_recording
@@ -18,7 +19,7 @@ from auricle.classification.segments import SegmentClassifier
 from auricle.denoising.network import GainNetwork
 from auricle.diarization.attribution import SpeakerAttribution
 from auricle.diarization.diarizer import ClusteringDiarizer
-from auricle.diarization.embedders import open_embedder
+from auricle.diarization.embedders import TIMBRE, open_embedder
 from auricle.diarization.enrolment import Enroller
 from auricle.diarization.online import OnlineDiarizer
 from auricle.diarization.protocols import Diarizer
@@ -28,7 +29,7 @@ from auricle.diarization.voices import Voice
 from auricle.errors import OptionError
 from auricle.live.transcriber import LiveTranscriber
 from auricle.options import (
-    DEFAULT_MODEL,
+    AUTO,
     RECOGNITION_STRENGTH,
     DiarizeOptions,
     LiveOptions,
@@ -60,7 +61,7 @@ class Pipeline:
 
     def __init__(
         self,
-        model: PathLike = DEFAULT_MODEL,
+        model: PathLike = AUTO,
         *,
         resume: bool = False,
         **keywords: Unpack[RuntimeOptions],
@@ -68,6 +69,7 @@ class Pipeline:
         self._options = resolve_model({"model": model, **keywords})
         self._pool = WorkerPool(thread_count(self._options["threads"]))
         self._batch_size, self._resume = self._options["batch_size"] or _BATCH_SIZE, resume
+        self._models = ModelChoice(self._options["model"], self._options["precision"])
         self._other_encoders: dict[str, Encoder] = {}
 
     def prepare(self, **keywords: Unpack[TranscribeOptions]) -> None:
@@ -75,6 +77,12 @@ class Pipeline:
         stages = self._stages(options := resolve(keywords), job := self._job())
         self._reader(options, stages.window_seconds)
         self._known_voices(options, job)
+        if not stages.transcriber.recogniser.capabilities.takes_language:
+            self._models.detector.open()
+
+    def prepare_speakers(self, **keywords: Unpack[DiarizeOptions]) -> None:
+        """Like `prepare`, for `diarize`."""
+        self._attribution(resolve(keywords), self._job())
 
     def transcribe(
         self,
@@ -153,8 +161,11 @@ class Pipeline:
                 for item, result in results:
                     item.report_progress()
                     yield from builder.add(item, result)
-        transcript = builder.finish(options["language"])
+        transcript = builder.finish(options["language"], self._model_names(options))
         store.clear()
+        if self._models.is_auto:
+            for name in transcript.models["words"]:
+                logging.getLogger("auricle").info("model: %s", name)
         return transcript
 
     def _spans(
@@ -175,11 +186,26 @@ class Pipeline:
     def _stages(self, options: TranscribeOptions, job: Job) -> Stages:
         """Every model is opened now, so that a fault shows before any work."""
         return Stages(
-            Transcriber(self._recogniser, options, job),
+            Transcriber(self._models.for_options(options), options, job),
             self._diarizer if SpeakerCount.parse(options["speakers"]) else None,
             self._emotion if options["emotion"] else None,
             job,
         )
+
+    def _model_names(self, options: TranscribeOptions) -> dict[str, tuple[str, ...]]:
+        """What a transcript says of the models beside its recognisers. It holds no paths."""
+        own = {"speaker_network": "speakers", "speaker_model": TIMBRE}
+        chosen = cast(Mapping[str, PathLike | None], self._options)
+        speakers = tuple(
+            Path(x).resolve().name if (x := chosen[key]) else f"auricle/{name}"
+            for key, name in own.items()
+        )
+        used = (
+            ("speakers", speakers, SpeakerCount.parse(options["speakers"])),
+            ("emotion", (f"auricle/{EMOTION}",), options["emotion"]),
+            ("denoising", ("auricle/denoiser",), options["denoise"]),
+        )
+        return {role: names for role, names, asked in used if asked}
 
     def _reader(self, options: TranscribeOptions, window_seconds: float) -> WindowReader:
         strength = RECOGNITION_STRENGTH if options["denoise"] is True else float(options["denoise"])
@@ -206,8 +232,13 @@ class Pipeline:
             return ResumeStore(Path(source))  # It keeps nothing, but clears what other runs left.
         # Counts and names of speakers come in only after the windows.
         used = {**options, "voices": None, "voice_store": None, "speakers": None}
-        recogniser = self._recogniser
-        words = (recogniser.fingerprint, recogniser.capabilities.language, stages.transcriber.task)
+        recogniser, task = stages.transcriber.recogniser, stages.transcriber.task
+        words = (
+            recogniser.fingerprint,
+            recogniser.capabilities.language,
+            task,
+            self._models.is_auto,
+        )
         speakers = stages.diarizer and (stages.diarizer.fingerprint, stages.diarizer.calibration)
         return ResumeStore(Path(source), used, words, speakers, self._batch_size, DETECTOR_VERSION)
 
@@ -218,10 +249,6 @@ class Pipeline:
     @cached_property
     def _denoiser(self) -> GainNetwork:
         return GainNetwork()
-
-    @cached_property
-    def _recogniser(self) -> Recogniser:
-        return open_recogniser(self._options["model"], self._options["precision"])
 
     @cached_property
     def _diarizer(self) -> Diarizer:
@@ -237,7 +264,7 @@ class Pipeline:
 
     def _encoder(self, named: Mapping[str, str], network: str) -> Encoder:
         """The encoder that a card names: the recogniser's own if it is that, so they share it."""
-        if (own := self._recogniser.encoder) and own.weights_hash == named["hash"]:
+        if own := self._models.encoder_with(named["hash"]):
             return own
         if named["hash"] not in self._other_encoders:
             self._other_encoders[named["hash"]] = open_encoder(named, network)

@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from auricle import __version__
+from auricle.asr.transcriber import Passage
 from auricle.base.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
 from auricle.classification.network import Logits
 from auricle.diarization.spans import Span
@@ -21,7 +22,7 @@ from auricle.transcript import Word
 
 SHORTEST_SECONDS = 120
 """A shorter recording is soon transcribed again."""
-_VERSION = 3
+_VERSION = 4
 _SPAN_ARRAYS = ("times", "steps", "overlap", "vector")
 
 
@@ -30,7 +31,8 @@ class WindowResult:
     """All that is kept of a window."""
 
     language: str | None
-    words: list[Word]
+    """The recording's main language."""
+    passages: list[Passage]
     spans: list[Span]
     logits: list[Logits]
     """The emotion head's, for each provisional segment, if emotion was asked for."""
@@ -89,7 +91,7 @@ def _encoded(result: WindowResult) -> bytes:
     facts = {
         "language": result.language,
         "language_warnings": result.language_warnings,
-        "words": [asdict(word) for word in result.words],
+        "passages": [(list(map(astuple, words)), *rest) for words, *rest in result.passages],
         "spans": [(span.overlap_threshold, span.clear) for span in result.spans],
         "weights": [own.weight for own in result.logits],
     }
@@ -106,7 +108,7 @@ def _decoded(content: bytes) -> WindowResult:
     facts = json.loads(arrays["facts"].tobytes())
     return WindowResult(
         facts["language"],
-        [Word(**word) for word in facts["words"]],
+        [Passage([Word(*word) for word in words], *rest) for words, *rest in facts["passages"]],
         [
             Span(
                 **{name: arrays[f"{name}{number}"] for name in _SPAN_ARRAYS},

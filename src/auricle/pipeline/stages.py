@@ -1,13 +1,12 @@
 """Phase one: the stages that run on each window, and their order on the workers."""
 
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from auricle.asr.protocol import Encoded
-from auricle.asr.transcriber import Transcriber
+from auricle.asr.transcriber import Draft, Passage, Transcriber
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
 from auricle.classification.segments import SegmentClassifier
@@ -19,7 +18,7 @@ from auricle.pipeline.reader import ChannelWindow
 from auricle.pipeline.resume import ResumeStore, WindowResult
 from auricle.runtime.encoders import output_of
 from auricle.runtime.workers import Job, WorkerPool
-from auricle.transcript import Segment, Word
+from auricle.transcript import Segment
 from auricle.transcript.segmenting import segments
 
 # The language is detected in the first four minutes of speech or so.
@@ -29,7 +28,7 @@ _LANGUAGE_WINDOWS = 8
 class EncodedWindow(NamedTuple):
     """What the stages keep of a window until its batch is decoded."""
 
-    encoded: Encoded
+    draft: Draft
     spans: list[Span]
     layers: Floats | None
     """What the emotion head reads."""
@@ -56,22 +55,29 @@ class Stages:
 
     def encode(self, window: Window) -> EncodedWindow:
         """All that comes before decoding. Stages that read the same encoder share its pass."""
-        encoded, layers = self.transcriber.recogniser.encode(window, self.job), None
+        model = self.transcriber.lead
+        encoded, layers = model.open().encode(window, self.job), None
         shared = [encoded.output] if encoded.output else []
         if self.emotion:
             encoder = self.emotion.encoder
             shared.append(output_of(encoder, shared) or encoder.run(window.samples(), self.job))
             layers = shared[-1].layers
         spans = self.diarizer.spans(window, self.job, shared) if self.diarizer else []
-        return EncodedWindow(encoded.without_output(), spans, layers)
+        encoded = encoded.without_output()
+        del shared
+        return EncodedWindow(self.transcriber.draft(encoded, model), spans, layers)
 
-    def provisional_segments(self, words: list[Word], spans: list[Span]) -> list[Segment]:
+    def provisional_segments(self, passages: list[Passage], spans: list[Span]) -> list[Segment]:
         """A window's words, cut where the voice changes, before it is known whose it is."""
-        language = self.transcriber.written_language
-        if not (self.diarizer and spans):
-            return segments(words, [None] * len(words), language)
-        turns = provisional_turns(spans, self.diarizer.calibration.change_threshold)
-        return segments(words, word_speakers(words, turns, language), language)
+        found = list[Segment]()
+        for words, language, *_ in filter(lambda passage: passage.words, passages):
+            written = self.transcriber.written_language(language)
+            voices: Sequence[Hashable] = [None] * len(words)
+            if self.diarizer and spans:
+                turns = provisional_turns(spans, self.diarizer.calibration.change_threshold)
+                voices = word_speakers(words, turns, written)
+            found += (replace(x, language=language) for x in segments(words, voices, written))
+        return found
 
     def run(
         self, windows: Iterator[ChannelWindow], pool: WorkerPool, store: ResumeStore, batch: int
@@ -93,7 +99,7 @@ class Stages:
         with pool.running(job, windows) as windows:
             waiting = pool.map(job, lambda item: (item, self.encode(item.window)), windows)
             if transcriber.needs_language and (first := list(islice(waiting, _LANGUAGE_WINDOWS))):
-                sample = [item.encoded for _, item in first]
+                sample = [item.draft for _, item in first]
                 (warnings,) = pool.map(job, transcriber.detect_language, [sample])
                 waiting = chain(iter(first), waiting)  # The iterator lets go of them at its end.
                 del first, sample
@@ -103,13 +109,13 @@ class Stages:
                 yield from done
 
     def _decode(self, warnings: tuple[str, ...], batch: list[_Waiting]) -> list[_Done]:
-        done, texts = [], self.transcriber.transcribe([item.encoded for _, item in batch])
-        for (item, (_, spans, layers)), words in zip(batch, texts, strict=True):
+        done, texts = [], self.transcriber.transcribe([item.draft for _, item in batch])
+        for (item, (_, spans, layers)), passages in zip(batch, texts, strict=True):
             logits = []
-            if self.emotion and layers is not None and words:
-                provisional = self.provisional_segments(words, spans)
+            if self.emotion and layers is not None:
+                provisional = self.provisional_segments(passages, spans)
                 logits = self.emotion.logits(provisional, item.window, layers)
-            result = WindowResult(self.transcriber.language, words, spans, logits, warnings)
+            result = WindowResult(self.transcriber.language, passages, spans, logits, warnings)
             done.append((item, result))
         return done
 

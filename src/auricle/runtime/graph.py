@@ -1,12 +1,16 @@
 """A small builder of ONNX graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+
+from auricle.base.files import atomic_file
 
 Value = str | NDArray[Any]
 """The name of a tensor in the graph, or a constant."""
@@ -22,10 +26,18 @@ def ints(*values: int) -> NDArray[np.int64]:
 
 
 class Graph:
-    """Collects nodes. With `weights`, large constants stream to that file as external data."""
+    """Collects nodes. With `weights`, large constants stream to that file as external data.
 
-    def __init__(self, weights: BinaryIO | None = None, location: str = "") -> None:
-        self._weights, self._location = weights, location
+    `on_write` then gets the size of each in bytes.
+    """
+
+    def __init__(
+        self,
+        weights: BinaryIO | None = None,
+        location: str = "",
+        on_write: Callable[[int], object] = lambda size: None,
+    ) -> None:
+        self._weights, self._location, self._on_write = weights, location, on_write
         self._graph = helper.make_graph([], "auricle", [], [])
 
     def input(self, name: str, shape: Sequence[int | str], dtype: type = np.float32) -> str:
@@ -57,6 +69,7 @@ class Graph:
         for key, value in place.items():
             tensor.external_data.add(key=key, value=str(value))
         self._weights.write(np.ascontiguousarray(array).data)
+        self._on_write(array.nbytes)
         return name
 
     def op(self, kind: str, *inputs: Value, **attributes: Any) -> str:
@@ -75,3 +88,12 @@ class Graph:
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=opsets, ir_version=9)
         return bytes(model.SerializeToString())
+
+
+@contextmanager
+def writing_graph(folder: Path, name: str, on_write: Callable[[int], object]) -> Iterator[Graph]:
+    """A graph that becomes NAME.onnx in `folder`. Its weights go to NAME.data as they are added."""
+    with atomic_file(folder / f"{name}.data") as weights:
+        yield (graph := Graph(weights, f"{name}.data", on_write))
+    with atomic_file(folder / f"{name}.onnx") as file:
+        file.write(graph.serialise())

@@ -112,8 +112,8 @@ class UploadForm:
             if option.in_requests and self.texts(name)
         }
         languages = self.texts("language") or self.texts("languages")
-        given["language"] = languages[0] if len(languages) == 1 else None
-        given["prompt"] = " ".join([self.text("prompt"), ", ".join(self.texts("keywords"))])
+        given["language"] = ",".join(languages)
+        given["vocabulary"] = self.texts("keywords")
         return resolve({"task": task, "speakers": "auto" if with_speakers else "off", **given})
 
     def known_speakers(self) -> dict[str, list[IO[bytes]]]:

@@ -3,7 +3,7 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,11 +32,13 @@ class Transcript:
     segments: tuple[Segment, ...] = ()
     turns: tuple[Turn, ...] = ()
     language: str | None = None
-    """The language spoken; None if it was not given and nothing was said."""
+    """The language that is spoken most; None if it was not given and nothing was said."""
     duration: float = 0.0
     """The length of the recording in seconds."""
     warnings: tuple[str, ...] = ()
     """What was dropped, guessed or repaired on the way from the recording."""
+    models: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """The names of the models that made it, under `words`, `speakers`, `emotion` or `denoising`."""
 
     def __post_init__(self) -> None:
         def note(message: str) -> None:
@@ -74,6 +76,7 @@ class Transcript:
             "segments": [_as_json(number, segment) for number, segment in enumerate(self.segments)],
             "turns": [asdict(turn) for turn in self.turns],
             "warnings": self.warnings,
+            **({"models": self.models} if self.models else {}),
         }
         return json.dumps(content, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -114,8 +117,9 @@ class Transcript:
         segments, turns = reconciled(found, stated, warnings.add)
         duration = top.number("duration", max((segment.end for segment in segments), default=0.0))
         earlier = tuple(map(str, top.get("warnings", list, [])))
+        models = top.names("models") if "format_version" in top else {}
         new = (message for message in warnings.messages if message not in earlier)
-        return cls(segments, turns, language, duration, (*earlier, *new))
+        return cls(segments, turns, language, duration, (*earlier, *new), models)
 
 
 def _unusual_bytes(path: Path) -> bytes | None:
@@ -156,11 +160,13 @@ def _segment(fields: Fields) -> Segment:
         for word in fields.each("words", "word")
     )
     text, speaker = fields.need("text", str).strip(), fields.get("speaker", str, None)
-    return Segment(*fields.span(), text, speaker, words, fields.emotion())
+    language = fields.get("language", str, None)
+    return Segment(*fields.span(), text, speaker, words, fields.emotion(), language)
 
 
 def _as_json(number: int, segment: Segment) -> dict[str, Any]:
     content = {"id": number, **asdict(segment)}
-    if segment.emotion is None:
-        del content["emotion"]
+    for optional in ("emotion", "language"):
+        if content[optional] is None:
+            del content[optional]
     return content

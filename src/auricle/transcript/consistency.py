@@ -163,7 +163,7 @@ def _by_speaker(segment: Segment) -> Iterator[_Edited]:
     for name, group in groupby(zip(names, segment.words, strict=True), key=lambda pair: pair[0]):
         words = tuple(word for _, word in group)
         start, end = min(word.start for word in words), max(word.end for word in words)
-        part = Segment(start, end, spelling(words), name, words, segment.emotion)
+        part = Segment(start, end, spelling(words), name, words, segment.emotion, segment.language)
         yield _Edited(part, segment.speaker)
 
 

@@ -50,6 +50,11 @@ class Fields:
             raise FormatError(f"{self._where} has {key!r} that are not all numbers")
         return found
 
+    def names(self, key: str) -> dict[str, tuple[str, ...]]:
+        """An object that holds a list of texts under each of its keys."""
+        lists = Fields(found := self.get(key, dict, {}), f"the {key} of {self._where}")
+        return {name: tuple(map(str, lists.get(name, list, []))) for name in found}
+
     def part(self, key: str) -> "Fields | None":
         """The object under `key`, or None if there is none."""
         content = self._content.get(key)

@@ -38,6 +38,8 @@ class Segment:
     speaker: str | None = None
     words: tuple[Word, ...] = ()
     emotion: Classification | None = None
+    language: str | None = None
+    """The code of the language that is spoken in it, if known."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,7 +38,7 @@ def read_capabilities(
     if not config.multilingual:
         return english_only
     language, task = _settings(checkpoint, tokenizer)
-    name = PurePosixPath(checkpoint.repository or checkpoint.folder.resolve().name).name.lower()
+    name = PurePosixPath(checkpoint.name).name.lower()
     english = bool(_ENGLISH_NAME.fullmatch(name))
     # Turbo and the distilled models lost decoder layers, and were then trained only to
     # transcribe. Asked to translate, they write the spoken language.

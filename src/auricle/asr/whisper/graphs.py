@@ -24,10 +24,11 @@ from auricle.asr.whisper.config import (
     WhisperConfig,
 )
 from auricle.base.arrays import Floats
-from auricle.base.files import atomic_file, write_text
+from auricle.base.files import write_text
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import check_weights, output_table, read_tables
-from auricle.runtime.graph import CONTRIB, Graph, ints
+from auricle.runtime.converted import OnPart
+from auricle.runtime.graph import CONTRIB, Graph, ints, writing_graph
 from auricle.runtime.linear import Kernel, linear
 from auricle.runtime.table_logits import table_logits
 
@@ -202,16 +203,15 @@ _GRAPHS: dict[str, Callable[[_Builder], None]] = {
 }
 
 
-def write_graphs(source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path) -> None:
+def write_graphs(
+    source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path, on_part: OnPart
+) -> None:
     """Write each graph with its weights beside it, and a card that names the encoder."""
     if source.compressed:
         check_weights(source)
     for name, add_nodes in _GRAPHS.items():
-        with atomic_file(folder / f"{name}.data") as weights:
-            graph = Graph(weights, f"{name}.data")
+        with writing_graph(folder, name, on_part) as graph:
             add_nodes(_Builder(graph, source, config, int8))
-        with atomic_file(folder / f"{name}.onnx") as file:
-            file.write(graph.serialise())
     write_text(folder / "card.json", json.dumps({"encoder": _encoder_hash(source)}))
 
 

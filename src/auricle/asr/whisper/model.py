@@ -1,8 +1,6 @@
 """Running a converted Whisper: the encoder window by window, the decoder token by token."""
 
-import hashlib
 import json
-import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -20,13 +18,11 @@ from auricle.asr.whisper.states import step_inputs
 from auricle.audio.spectra import SAMPLE_RATE, log_mel
 from auricle.base import heap
 from auricle.base.arrays import Floats, Ints, serial_blas
-from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import input_table, read_tables
 from auricle.models.tables.table import Table
 from auricle.options import Precision
-from auricle.runtime.saturation import signed_products_saturate
-from auricle.runtime.sessions import Session
+from auricle.runtime.converted import ConvertedModel, OnPart
 from auricle.runtime.workers import Job
 
 # Raise this when the graphs change, so that cached ones are built again.
@@ -43,24 +39,20 @@ class Whisper:
         self.checkpoint = checkpoint
         self.config = WhisperConfig.read(self.checkpoint)
         self.int8 = int8 = precision == "int8"
-        unsigned = int8 and signed_products_saturate()
-        key = repr((_GRAPH_VERSION, self.checkpoint.fingerprint(), self.config, unsigned))
 
-        def convert(folder: Path) -> None:
+        def convert(folder: Path, on_part: OnPart) -> None:
             from auricle.asr.whisper.graphs import write_graphs  # It imports onnx, which is slow.
 
-            self.checkpoint.verify_weights()
-            write_graphs(self.checkpoint, self.config, int8, folder)
+            write_graphs(checkpoint, self.config, int8, folder, on_part)
 
-        name = f"whisper-{hashlib.sha256(key.encode()).hexdigest()[:16]}-{precision}"
-        self.folder: Path = cached_folder(name, convert)
-        self._sessions: dict[str, Session] = {}
-        self._opening = threading.Lock()
+        key = (_GRAPH_VERSION, self.config)
+        self.graphs = ConvertedModel("whisper", checkpoint, precision, key, convert)
+        """`front`, `back` and `step`."""
 
     @cached_property
     def weights_hash(self) -> str:
         """SHA-256 of the encoder's weights."""
-        return str(json.loads((self.folder / "card.json").read_bytes())["encoder"])
+        return str(json.loads((self.graphs.folder / "card.json").read_bytes())["encoder"])
 
     @cached_property
     def _table(self) -> Table | None:
@@ -72,13 +64,6 @@ class Whisper:
             return {"tokens": tokens.astype(np.int64)}
         with serial_blas():
             return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
-
-    def session(self, name: str, job: Job) -> Session:
-        """The graph `front`, `back` or `step`."""
-        with self._opening:
-            if name not in self._sessions:
-                self._sessions[name] = Session(self.folder / f"{name}.onnx", job.threads)
-        return self._sessions[name]
 
     def run(self, samples: Floats, job: Job, *, padded: bool = True) -> "WhisperOutput":
         """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length."""
@@ -93,7 +78,7 @@ class WhisperOutput:
 
     def __init__(self, encoder: Whisper, mel: Floats, job: Job) -> None:
         self.encoder, self._job = encoder, job
-        front: list[Floats] = encoder.session("front", job).run(job, mel=mel[None])
+        front: list[Floats] = encoder.graphs.run("front", job, mel=mel[None])
         self._hidden, self._convolved = front[0], front[2]
         self.early = front[1]
         """(750, 2 * width) for 30 s: the convolutions' output, and what the first layer adds."""
@@ -112,7 +97,7 @@ class WhisperOutput:
     def _run_back(self) -> list[Floats]:
         # Not a cached_property, whose one lock in Python 3.11 would make the workers take turns.
         if self._back is None:
-            self._back = self.encoder.session("back", self._job).run(self._job, hidden=self._hidden)
+            self._back = self.encoder.graphs.run("back", self._job, hidden=self._hidden)
         return self._back
 
 
@@ -136,7 +121,8 @@ class Decoder:
         """
         rows, new = tokens.shape
         positions = np.arange(self._length, self._length + new, dtype=np.int64)
-        logits, attention, *present = self._model.session("step", self._job).run(
+        logits, attention, *present = self._model.graphs.run(
+            "step",
             self._job,
             **self._model.new_tokens(tokens),
             positions=positions,

@@ -1,21 +1,23 @@
 """Whisper behind the `Recogniser` protocol: its start sequence, its search and its word times."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from auricle.asr.capabilities import Capabilities
 from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Prefix, Recogniser
+from auricle.asr.vocabulary import Bias
 from auricle.asr.whisper.alignment import align
 from auricle.asr.whisper.capabilities import read_capabilities
+from auricle.asr.whisper.config import ENCODER_FRAMES, WINDOW_SAMPLES
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.asr.whisper.search import Hypothesis, SearchRules, search
 from auricle.asr.whisper.tokenizer import WhisperTokenizer
 from auricle.audio.windows import Window
-from auricle.base.arrays import log_softmax
+from auricle.base.arrays import Floats, log_softmax
 from auricle.runtime.workers import Job
 from auricle.transcript import Word
 
@@ -25,6 +27,12 @@ _MOST_TOKENS_PER_SECOND = 50
 _TAIL_SECONDS = 0.15
 # The shortest time that is whole in a window's frames and in the encoder's: 160 ms.
 _WINDOW_FRAMES, _ENCODER_FRAMES = 5, 8
+# The probability above which a stretch's language is clear.
+_CLEAR_LANGUAGE = 0.8
+# The model has never met speech that ends with its input.
+_SILENCE_SAMPLES = 8000
+# In nats: what each letter of a vocabulary's term gains, and the most for one term.
+_TERM_BONUS = 0.7, 7.0
 
 
 class WhisperRecogniser(Recogniser):
@@ -32,6 +40,7 @@ class WhisperRecogniser(Recogniser):
 
     def __init__(self, model: Whisper) -> None:
         self._model = model
+        self._bias = lru_cache(maxsize=4)(self._new_bias)
 
     @cached_property
     def _tokenizer(self) -> WhisperTokenizer:
@@ -45,7 +54,7 @@ class WhisperRecogniser(Recogniser):
     @property
     def fingerprint(self) -> str:
         """The name of the converted graphs, which covers the weights and the precision."""
-        return self._model.folder.name
+        return self._model.graphs.folder.name
 
     @property
     def encoder(self) -> Whisper:
@@ -61,10 +70,36 @@ class WhisperRecogniser(Recogniser):
         output = self._model.run(window.samples(), job)
         return Encoded(window, output.states, output)
 
-    def language_probs(self, encoded: Encoded, job: Job) -> dict[str, float]:
-        """The softmax over the language tokens, after the start token."""
+    def language_probs(
+        self, window: Window, stretches: Sequence[slice], job: Job, encoded: Encoded | None = None
+    ) -> list[Mapping[str, float]]:
+        """The softmax over the language tokens, after the start token.
+
+        Each stretch is encoded alone and without padding, which is as accurate as with it. Its
+        part of the whole window's states costs nothing, but has something of its neighbours'
+        language, so that counts only where all stretches clearly agree.
+        """
+        if encoded and len(stretches) == 1:
+            return [self._language_probs(encoded.states, job)]
+        if encoded:
+            borders = [x.start * _ENCODER_FRAMES // _WINDOW_FRAMES for x in stretches[1:]]
+            spoken = encoded.states[:, : len(window) * _ENCODER_FRAMES // _WINDOW_FRAMES]
+            found = [self._language_probs(x, job) for x in np.split(spoken, borders, axis=1)]
+            if any(all(own[code] > _CLEAR_LANGUAGE for own in found) for code in found[0]):
+                return found
+        alone = (
+            np.pad(window[x].samples(), (0, _SILENCE_SAMPLES))[:WINDOW_SAMPLES] for x in stretches
+        )
+        return [
+            self._language_probs(self._model.run(x, job, padded=False).states, job) for x in alone
+        ]
+
+    def _language_probs(self, states: Floats, job: Job) -> Mapping[str, float]:
+        """The decoder takes a whole window's states, so fewer are repeated."""
         tokens = self._tokenizer.languages
-        decoder = Decoder(self._model, [encoded.states], job)
+        decoder = Decoder(
+            self._model, [states[:, np.arange(ENCODER_FRAMES) % states.shape[1]]], job
+        )
         logits, _ = decoder.feed(np.array([[self._tokenizer.start]]))
         probs = np.exp(log_softmax(logits[0, list(tokens.values())]))
         return dict(zip(tokens, probs.tolist(), strict=True))
@@ -77,6 +112,9 @@ class WhisperRecogniser(Recogniser):
             return [self._decode_after(x, options.prefix, options, job) for x in batch]
         found = zip(batch, self._search(batch, options, job), strict=True)
         return [timed_result(self._tokenizer, encoded.window, *pair) for encoded, pair in found]
+
+    def _new_bias(self, terms: tuple[str, ...]) -> Bias:
+        return Bias(terms, self._tokenizer.spellings(), *_TERM_BONUS)
 
     def _decode_after(
         self, encoded: Encoded, prefix: Prefix, options: DecodingOptions, job: Job
@@ -119,6 +157,7 @@ class WhisperRecogniser(Recogniser):
             np.array([token for token in config.suppressed if token < tokenizer.end], int),
             np.array([] if given else [*tokenizer.encode(" "), tokenizer.end], int),
             beams,
+            self._bias(options.vocabulary) if options.vocabulary else None,
         )
         return list(zip(search(decoder, opening, limits, rules), no_speech_probs, strict=True))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from auricle.asr.protocol import Stop
+from auricle.asr.vocabulary import NO_MATCH, Bias, Match
 from auricle.asr.whisper.model import Decoder
 from auricle.base.arrays import Floats, Ints, log_softmax
 from auricle.errors import ModelError
@@ -23,6 +24,7 @@ class SearchRules:
     suppressed: Ints
     suppressed_first: Ints
     beams: int = 1
+    bias: Bias | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Hypothesis:
     attention: tuple[Floats, ...] = ()
     """(heads, frames) for each log-probability."""
     stop: Stop | None = None
+    bonus: float = 0.0
+    """What the terms of a vocabulary add to its score."""
+    match: Match = NO_MATCH
+
+    @property
+    def score(self) -> float:
+        """What finished texts are ranked by: the mean of `logprobs`, with the bonus."""
+        return (sum(self.logprobs) + self.bonus) / len(self.logprobs)
 
     @property
     def avg_logprob(self) -> float:
@@ -67,9 +77,11 @@ class _Beam:
     def advance(self, logprobs: Floats, attention: Floats, rules: SearchRules) -> list[int]:
         """Extend by one token. Returns the row that each live hypothesis grew from, or none."""
         parents, self.live, rows = self.live, [], []
-        totals = (
-            logprobs[: len(parents)] + np.array([sum(p.logprobs) for p in parents], "f4")[:, None]
-        )
+        before = np.array([sum(parent.logprobs) + parent.bonus for parent in parents], "f4")
+        totals = logprobs[: len(parents)] + before[:, None]
+        bonuses = [rules.bias.bonuses(x.match, totals.shape[1]) for x in parents if rules.bias]
+        if bonuses:
+            totals += bonuses
         for row, parent in enumerate(parents):
             if (loops := cycle_length(parent.tokens)) or len(parent.tokens) >= self.limit:
                 stopped = parent.scored(float(logprobs[row].max()), attention[row])
@@ -77,26 +89,25 @@ class _Beam:
                 totals[row] = -np.inf
         for rank, (row, token) in enumerate(_best_first(totals)):
             child = parents[row].scored(float(logprobs[row, token]), attention[row])
+            if bonuses:
+                child = replace(child, bonus=child.bonus + float(bonuses[row][token]))
             if token != rules.end:
-                self.live.append(replace(child, tokens=(*child.tokens, token)))
+                match = rules.bias.after(child.match, token) if rules.bias else NO_MATCH
+                self.live.append(replace(child, tokens=(*child.tokens, token), match=match))
                 rows.append(row)
             elif rank < rules.beams:
                 self.finished.append(replace(child, stop="end"))
             if len(self.live) == rules.beams:
                 break
-        done = sorted((found.avg_logprob for found in self.finished), reverse=True)
-        if (
-            self.live
-            and len(done) >= rules.beams
-            and self.live[0].avg_logprob <= done[rules.beams - 1]
-        ):
+        done = sorted((found.score for found in self.finished), reverse=True)
+        if self.live and len(done) >= rules.beams and self.live[0].score <= done[rules.beams - 1]:
             return []
         return rows
 
     def best(self) -> Hypothesis:
         if not self.finished:
             raise ModelError("the model gives NaN; its weights are damaged")
-        return max(self.finished, key=lambda found: (found.stop == "end", found.avg_logprob))
+        return max(self.finished, key=lambda found: (found.stop == "end", found.score))
 
 
 def search(

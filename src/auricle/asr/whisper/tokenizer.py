@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from auricle.asr.tokens import spelled_words
 from auricle.base.languages import LANGUAGES
-from auricle.base.text import has_letters, word_starts
 from auricle.errors import ModelError
 from auricle.models.checkpoints import Checkpoint
 
@@ -51,34 +51,21 @@ class WhisperTokenizer:
         """The tokens of plain text."""
         return list(self._tokenizer.encode(text.encode(errors="replace").decode()).ids)
 
+    def spellings(self) -> list[bytes]:
+        """The bytes of each token that is text."""
+        return [self._spelling(token) for token in range(self.end)]
+
+    def _spelling(self, token: int) -> bytes:
+        return bytes(_BYTES[character] for character in self._tokenizer.id_to_token(token) or "")
+
     def pieces(self, tokens: Sequence[int]) -> list[str]:
         """Each token's text. A character that is split over tokens goes to the last of them."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-        spellings = (self._tokenizer.id_to_token(token) or "" for token in tokens)
-        return [decoder.decode(bytes(_BYTES[c] for c in spelling)) for spelling in spellings]
+        return [decoder.decode(self._spelling(token)) for token in tokens]
 
     def words(self, tokens: Sequence[int]) -> list[tuple[str, range]]:
-        """Each word with its punctuation, and the tokens that spell it without.
-
-        A token that holds the end of one word and the start of the next makes them one.
-        """
-        words: list[tuple[str, range]] = []
-        pieces = self.pieces(tokens)
-        starts, first, length = set(word_starts("".join(pieces))), 0, 0
-        for index, piece in enumerate(pieces):
-            if not piece:
-                continue
-            if length in starts:
-                words.append((piece, range(first, index + 1)))
-            else:
-                text, spelling = words[-1]
-                if not has_letters(text):
-                    spelling = range(first, index + 1)
-                elif has_letters(piece):
-                    spelling = range(spelling.start, index + 1)
-                words[-1] = (text + piece, spelling)
-            first, length = index + 1, length + len(piece)
-        return [word for word in words if has_letters(word[0])]
+        """Each word with its punctuation, and the tokens that spell it without."""
+        return spelled_words(self.pieces(tokens))
 
 
 def _read(checkpoint: Checkpoint) -> tuple[models.Model, dict[str, int]]:

@@ -1,4 +1,4 @@
-"""The likeliest sequence of speakers."""
+"""The likeliest sequence of labels, such as speakers or languages."""
 
 import numpy as np
 

@@ -1,0 +1,33 @@
+"""Which language a text is in."""
+
+import threading
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from auricle.base.languages import script_of
+from auricle.transcript import Word
+
+# How many nats another language must lead by before a text is surely not in the one expected.
+# Related languages and names seldom get so far, and a sentence of English nearly always does.
+_CLEAR_LEAD = 30.0
+
+_loading = threading.Lock()
+
+
+def text_logprobs(words: Sequence[Word], among: Collection[str]) -> dict[str, float]:
+    """For each language `among` these, how many nats less likely than the best it makes the text."""
+    import py3langid
+
+    with _loading:  # It reads its model at the first call.
+        ranked = dict(py3langid.rank("".join(word.word for word in words).lower() + " "))
+    best = max(ranked[code] for code in among)
+    return {code: ranked[code] - best for code in among}
+
+
+def contradicts(words: Sequence[Word], language: str, among: Collection[str]) -> bool:
+    """Whether the words are mostly in another script than the language's, or clearly in another language."""
+    letters = [letter for word in words for letter in word.word if letter.isalpha()]
+    own = sum(unicodedata.name(letter, "").startswith(script_of(language)) for letter in letters)
+    if not letters:
+        return False
+    return 2 * own < len(letters) or text_logprobs(words, among)[language] < -_CLEAR_LEAD

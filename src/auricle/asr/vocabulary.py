@@ -1,0 +1,181 @@
+"""A user's names and terms: favouring them in a search, and writing them in the user's spelling."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from auricle.base.arrays import Floats
+from auricle.base.text import has_letters, is_unspaced, split_words
+from auricle.transcript import Word
+
+LEAST_BEAMS = 4
+"""A term must be followed to its end before it can win, which greedy search cannot do."""
+# The most words that a recogniser may have made of one term.
+_MOST_WORDS = 8
+# In capitals, a term this short may be an ordinary word in small letters: US, IT, WHO.
+_LONGEST_AMBIGUOUS = 4
+# So many letters in a row hardly spell a term by chance.
+_SURELY_RARE_LETTERS = 9
+# A longer part of a prompt is a sentence, and not a term.
+_LONGEST_PHRASE = 3
+_AROUND_WORD = re.compile(r"(\W*)(.*?)((?:['’]s)?\W*)", re.DOTALL)
+
+
+class Match(NamedTuple):
+    """How far the end of a text has got into a term."""
+
+    spelled: bytes = b""
+    """The start of a term that the text ends in, as UTF-8."""
+    lent: float = 0.0
+    """The bonus that it got for that start, and loses again unless it finishes the term."""
+
+
+NO_MATCH = Match()
+
+
+class Bias:
+    """Shallow fusion: a text gets `bonus` nats for each byte of a term that it holds.
+
+    Terms are matched by their bytes, so it does not matter how the model cuts them into tokens.
+    `spellings` has the UTF-8 bytes of each token.
+    """
+
+    def __init__(
+        self, terms: Sequence[str], spellings: Sequence[bytes], bonus: float, most: float
+    ) -> None:
+        self._spellings, self._bonus, self._most = spellings, bonus, most
+        self._tokens = {spelling: token for token, spelling in enumerate(spellings) if spelling}
+        self._terms = {form.encode() for term in terms for form in _forms(term)}
+        self._rests: dict[bytes, list[bytes]] = {}
+        for term in self._terms:
+            for length in range(len(term) + 1):
+                self._rests.setdefault(term[:length], []).append(term[length:])
+        self._ends_word = np.array([not _continues_word(x) for x in spellings])
+        self._starts = np.zeros(len(spellings), np.float32)
+        for token in self._continuing(b""):
+            self._starts[token] = self._worth(spellings[token])
+
+    def bonuses(self, match: Match, count: int) -> Floats:
+        """(count,): what each token would add to the score. Those past the spellings end a text."""
+        bonuses = np.full(count, self.at_end(match), np.float32)
+        own = bonuses[: len(self._starts)]
+        own[:] = self._starts - match.lent
+        if match.spelled in self._terms:
+            own += match.lent * self._ends_word
+        for token in self._continuing(match.spelled) if match.spelled else ():
+            own[token] = self.after(match, token).lent - match.lent
+        return bonuses
+
+    def after(self, match: Match, token: int) -> Match:
+        """The match once `token` has followed."""
+        for spelled in (match.spelled + self._spellings[token], self._spellings[token]):
+            if spelled in self._rests:
+                return Match(spelled, self._worth(spelled))
+        return NO_MATCH
+
+    def at_end(self, match: Match) -> float:
+        """What the score changes by if the text ends here."""
+        return 0.0 if match.spelled in self._terms else -match.lent
+
+    def _worth(self, spelled: bytes) -> float:
+        return min(self._bonus * len(spelled.lstrip().decode(errors="ignore")), self._most)
+
+    def _continuing(self, spelled: bytes) -> set[int]:
+        pieces = (rest[:n] for rest in self._rests[spelled] for n in range(1, len(rest) + 1))
+        return {self._tokens[piece] for piece in pieces if piece in self._tokens}
+
+
+def _continues_word(spelling: bytes) -> bool:
+    first = spelling.decode(errors="ignore")[:1]
+    return first.isalnum() and not is_unspaced(first)
+
+
+def _forms(term: str) -> Iterator[str]:
+    """The ways in which a recogniser may write a term, each with the space before it."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", term) if not unicodedata.combining(c))
+    for spelling in (term, plain if plain.isascii() else term):
+        apart = re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", spelling)
+        for form in (spelling, spelling[0].upper() + spelling[1:], spelling.title(), apart):
+            yield f" {form}"
+    if is_unspaced(term[0]):
+        yield term
+
+
+def terms_in(prompt: str) -> list[str]:
+    """The names and terms of a prompt: its short phrases, and the capitalised words of long ones."""
+    terms = []
+    for phrase in re.split(r"[,;:!?\n]|\.(?!\w)", prompt):
+        words = [word.strip('"“”()') for word in phrase.split()]
+        names = [word for word in words[1:] if word != word.lower() and len(word) > 1]
+        terms += [" ".join(words)] if len(words) <= _LONGEST_PHRASE else names
+    return [term for term in terms if has_letters(term)]
+
+
+class Spelling:
+    """Writes words as the user does, where only case, accents, hyphens or spaces differ."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        self._terms = {_skeleton(term): term for term in terms}
+        self._exact = set(terms)
+
+    def applied(self, words: Sequence[Word]) -> list[Word]:
+        """The words, with the longest run that spells a term replaced at each place."""
+        found, index = list[Word](), 0
+        while index < len(words):
+            runs = (
+                words[index:end] for end in range(min(index + _MOST_WORDS, len(words)), index, -1)
+            )
+            run, text = next(
+                ((x, y) for x in runs if (y := self._term(x))), (words[index : index + 1], None)
+            )
+            found += _rewritten(run, text) if text else run
+            index += len(run)
+        return found
+
+    def _term(self, run: Sequence[Word]) -> str | None:
+        """The text of the run with its term in the user's spelling, or None if it is no term."""
+        text = "".join(word.word for word in run)
+        parts = _AROUND_WORD.fullmatch(text)
+        assert parts is not None
+        before, said, after = parts.groups()
+        term = self._terms.get(_skeleton(said))
+        if term is None or said in self._exact or _may_be_ordinary(said, term):
+            return None
+        if said[0].isupper() and term.islower():  # It opens a sentence.
+            term = term[0].upper() + term[1:]
+        ending = term[len(term.rstrip(".!?+#)")) :]
+        return before + term + after.removeprefix(ending)
+
+
+def _may_be_ordinary(said: str, term: str) -> bool:
+    """Whether what the model wrote may be everyday words that only sound like the term.
+
+    The search favoured the term's own form, so the model had good reason to write another: "will"
+    for Will, "it" for IT, "a way" for Away, "si" for Sí.
+    """
+    if said[1:] != said[1:].lower() or len(_skeleton(term)) >= _SURELY_RARE_LETTERS:
+        return False
+    if said.islower():
+        return term[1:] == term[1:].lower() or len(term) <= _LONGEST_AMBIGUOUS
+    return " " in said or (term.isupper() and len(term) <= _LONGEST_AMBIGUOUS)
+
+
+def _skeleton(text: str) -> str:
+    """The text without case, accents, hyphens and spaces, and without marks at its ends."""
+    plain = re.sub("[\u0300-\u036f\\s-]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return plain.strip(".!?+#()")
+
+
+def _rewritten(run: Sequence[Word], text: str) -> list[Word]:
+    """Words that spell `text` in the time of `run`: each in its own time, if there are as many."""
+    pieces = split_words(text)
+    if len(pieces) == len(run):
+        return [replace(word, word=piece) for word, piece in zip(run, pieces, strict=True)]
+    times = np.linspace(run[0].start, run[-1].end, len(pieces) + 1).round(3).tolist()
+    probability = min(word.probability for word in run)
+    return [Word(x, *span, probability) for x, span in zip(pieces, pairwise(times), strict=True)]

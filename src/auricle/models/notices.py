@@ -1,0 +1,43 @@
+"""Before much is written to disk: checking for room, and showing the size and the progress."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from auricle.errors import ModelError
+
+# Less than this is fetched or converted in a moment.
+_NOTABLE_BYTES = 200 * 10**6
+
+
+def check_room(folder: Path, size: int, work: str, variable: str) -> None:
+    """Raise `ModelError` unless the disk of `folder`, which `variable` chooses, has `size` bytes."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if (free := shutil.disk_usage(existing).free) < size:
+        raise ModelError(
+            f"{work} needs {_amount(size)}, and the disk of {existing} has {_amount(free)} free; "
+            f"make room, or let {variable} name another folder"
+        )
+
+
+def announce(work: str, size: int) -> None:
+    """Log that `work` begins, if its `size` in bytes makes it take a while."""
+    if size >= _NOTABLE_BYTES:
+        logging.getLogger("auricle").info("%s, only this once: %s", work, _amount(size))
+
+
+@contextmanager
+def announcing(work: str, size: int) -> Iterator[Callable[[int], object]]:
+    """`announce` it, and draw a bar like the hub's. Yields the function that counts bytes."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    announce(work, size)
+    with tqdm(total=size, unit="B", unit_scale=True, disable=size < _NOTABLE_BYTES) as bar:
+        yield bar.update
+        bar.total = bar.n  # The size was an estimate.
+
+
+def _amount(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -1,0 +1,55 @@
+"""A checkpoint's graphs in the cache: converted on first use, and opened as they are needed."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from auricle.models.cache import cached_folder
+from auricle.models.checkpoints import Checkpoint
+from auricle.models.notices import announcing, check_room
+from auricle.options import Precision
+from auricle.runtime.saturation import signed_products_saturate
+from auricle.runtime.sessions import Session
+from auricle.runtime.workers import Job
+
+OnPart = Callable[[int], object]
+"""Takes the bytes of each part of the graphs' weights as it is written."""
+
+# The bytes that a graph takes for each of the checkpoint's weights, with tables and scales.
+_BYTES_PER_WEIGHT = {"int8": 1.06, "float32": 4.1}
+
+
+class ConvertedModel:
+    """The graphs that `convert` writes into a folder. `key` is all else that they depend on."""
+
+    def __init__(
+        self,
+        family: str,
+        checkpoint: Checkpoint,
+        precision: Precision,
+        key: tuple[object, ...],
+        convert: Callable[[Path, OnPart], None],
+    ) -> None:
+        def fill(folder: Path) -> None:
+            checkpoint.verify_weights()
+            size = round(checkpoint.weight_count() * _BYTES_PER_WEIGHT[precision])
+            check_room(folder, size, f"converting {checkpoint.name}", "AURICLE_CACHE")
+            with announcing(f"converting {checkpoint.name} to {precision}", size) as on_part:
+                convert(folder, on_part)
+
+        unsigned = precision == "int8" and signed_products_saturate()
+        digest = hashlib.sha256(repr((*key, checkpoint.fingerprint(), unsigned)).encode())
+        self.folder = cached_folder(f"{family}-{digest.hexdigest()[:16]}-{precision}", fill)
+        self._sessions: dict[str, Session] = {}
+        self._opening = threading.Lock()
+
+    def run(self, graph: str, job: Job, /, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """The outputs of the graph of that name."""
+        with self._opening:
+            if graph not in self._sessions:
+                self._sessions[graph] = Session(self.folder / f"{graph}.onnx", job.threads)
+        return self._sessions[graph].run(job, **inputs)
