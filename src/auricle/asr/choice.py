@@ -1,4 +1,4 @@
-"""Which recognisers a model's name stands for, above all `auto`. Each is opened when it is needed."""
+"""Which recognisers a model's name stands for, above all `auto`, and opening them when needed."""
 
 import os
 import threading

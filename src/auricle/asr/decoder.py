@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import repeat
-from typing import cast
+from typing import Any, cast
 
 from auricle.asr.guards import CheckedResult, Fault, check
 from auricle.asr.omissions import wordless_runs
@@ -85,13 +85,13 @@ class GuardedDecoder:
         return words
 
     def _decode(
-        self, batch: Sequence[Encoded], language: str | None, prefix: Prefix | None = None
+        self, batch: Sequence[Encoded], language: str | None, **changes: Any
     ) -> list[CheckedResult]:
-        options = replace(self._options, language=language, prefix=prefix)
+        options = replace(self._options, language=language, **changes)
         results = self.recogniser.decode(batch, options, self._job)
         if self._spelling:
             results = [replace(x, words=self._spelling.applied(x.words)) for x in results]
-        verbatim = self.task == "transcribe" or prefix is not None
+        verbatim = self.task == "transcribe" or options.prefix is not None
         return [check(result, verbatim=verbatim) for result in results]
 
     def _decode_after(
@@ -101,7 +101,7 @@ class GuardedDecoder:
         if self.recogniser.capabilities.takes_prefix:
             text = "".join(word.word for word in settled)
             prefix = Prefix(text, encoded.window.frames_before(end - _OVERLAP_SECONDS))
-            return self._decode([encoded], language, prefix)[0]
+            return self._decode([encoded], language, prefix=prefix)[0]
         (result,) = self._decode([encoded], language)
         return replace(result, words=[x for x in result.words if (x.start + x.end) / 2 > end])
 
@@ -115,8 +115,8 @@ class GuardedDecoder:
         """
         words = list(result.words)
         for gap in _gaps(window, words) if depth < _GAP_DEPTH else ():
-            (alone,) = self._decode([self.encode(gap)], language)
-            found = self._filled(gap, alone, language, depth + 1) if alone.words else []
+            (alone,) = self._decode([self.encode(gap)], language, insist=True)
+            found = self._filled(gap, alone, language, depth + 1)
             if _expected_right(found) >= _GAP_PROBABILITY * len(found):
                 words += found
         return sorted(words, key=lambda word: word.start)

@@ -38,18 +38,21 @@ _CHANGE_COST, _EDGE_COST = 4.0, 2.0
 
 # What the mean log-probability of a transducer's words says. In its own languages it is mostly
 # over -0.1, and in others mostly under -0.3.
-_CONFIDENCES = (-0.6, -0.25, -0.05)
-_FOR_OTHER_LANGUAGES = (3.0, 0.0, -7.0)
-_MOST_FROM_TEXT = (1.0, 4.0, 10.0)
+_CONFIDENCES = (-0.9, -0.5, -0.25, -0.05)
+_FOR_OTHER_LANGUAGES = (5.0, 2.0, -0.5, -7.0)
+_MOST_FROM_TEXT = (0.5, 1.5, 4.0, 10.0)
 # English is the language that it drifts into, so English text proves less.
 _MOST_FROM_ENGLISH = 4.0
 # Naive Bayes counts each letter many times over.
-_TEXT_SCALE = 0.25
+_TEXT_SCALE = 0.5
 # A word or two of English often come out in another language, and seldom the other way round.
-_ENGLISH_PRIOR = 1.5
+# These are weights of evidence, and the nats that English gains with so little.
+_ENGLISH_PRIOR = (0.3, 1.0), (1.5, 0.0)
 # Text with at least this confidence needs no second witness. Speech without words has the other.
 _SURE, _WORDLESS = -0.2, -0.25
 _WORDLESS_SECONDS = 1.5
+# The weight of sound above which the detector alone is seldom wrong: 12 s of speech.
+_ENOUGH_SOUND = 4.0
 
 
 class Vote(NamedTuple):
@@ -72,6 +75,8 @@ class Evidence:
     """(stretches, languages): what the words and their confidence add."""
     confidences: Floats | None = None
     """(stretches,): the mean log-probability of the words. 0 where there is nothing to doubt."""
+    known: Collection[str] = ()
+    """The languages of the recogniser that wrote them."""
 
     @classmethod
     def none(cls, window: Window) -> Self:
@@ -80,7 +85,7 @@ class Evidence:
         return cls(window, [slice(*pair) for pair in pairwise(ends)])
 
     def with_sound(self, detector: Recogniser, job: Job, encoded: Encoded | None = None) -> Self:
-        """With the view of a recogniser that detects languages, and may have `encoded` the window."""
+        """With the view of a recogniser that detects languages, and its own pass if any."""
         found = detector.language_probs(self.window, self.stretches, job, encoded)
         probs = np.array([[own.get(code, 0.0) for code in CODES] for own in found])
         return replace(self, sound=np.log(np.nan_to_num(probs) + _LEAST_PROBABILITY))
@@ -93,18 +98,27 @@ class Evidence:
             if own := words_in(self.window, stretch, words):
                 confidence = mean_logprob(own)
                 logprobs = text_logprobs(own, known)
-                most = np.interp(confidence, _CONFIDENCES, _MOST_FROM_TEXT)
+                most = float(np.interp(confidence, _CONFIDENCES, _MOST_FROM_TEXT))
                 most = min(most, _MOST_FROM_ENGLISH) if logprobs["en"] == 0 else most
                 row[inside] = [max(_TEXT_SCALE * logprobs[x], -most) for x in CODES if x in known]
             else:
                 confidence = _WORDLESS if weight * _UNIT_SECONDS > _WORDLESS_SECONDS else 0.0
             row[~inside] = np.interp(confidence, _CONFIDENCES, _FOR_OTHER_LANGUAGES)
             confidences.append(confidence)
-        return replace(self, text=text, confidences=np.array(confidences))
+        return replace(self, text=text, confidences=np.array(confidences), known=known)
 
     def is_sure(self, least: float = _SURE) -> bool:
         """Whether the words of every stretch have at least this mean log-probability."""
         return self.confidences is not None and bool(self.confidences.min() >= least)
+
+    def agreed(self, stretch: int) -> str | None:
+        """The language that the sound and a sure text both speak for most, if they agree."""
+        assert self.sound is not None
+        assert self.text is not None
+        assert self.confidences is not None
+        best = int(self.text[stretch].argmax())
+        agree = self.confidences[stretch] >= _SURE and best == self.sound[stretch].argmax()
+        return CODES[best] if agree else None
 
     def labels(self, main: str, allowed: Collection[str]) -> list[str]:
         """The language of each stretch, among those `allowed`."""
@@ -113,25 +127,46 @@ class Evidence:
         return [CODES[x] for x in best_path(scores, np.full(len(scores) - 1, _CHANGE_COST))]
 
     def _scores(self) -> Floats:
-        known = [part for part in (self.sound, self.text) if part is not None]
-        return np.sum(known, axis=0)
+        """(stretches, languages): all the evidence, for each unit of clear speech."""
+        if self.sound is None or self.text is None:
+            scores = self.text if self.sound is None else self.sound
+            assert scores is not None
+            return scores.copy()
+        # That the recogniser lacks the language counts for more than which one it is. So the
+        # likeliest of those gets the probability of them all.
+        sound, others = self.sound.copy(), np.flatnonzero(~np.isin(CODES, list(self.known)))
+        probs = np.exp(sound[:, others]) - _LEAST_PROBABILITY
+        likeliest = others[(self._weights() @ probs).argmax()]
+        sound[:, likeliest] = np.log(probs.sum(axis=1) + _LEAST_PROBABILITY)
+        return sound + self.text
 
     def _weights(self) -> Floats:
         clear = self.window.raw_speech_probs > _CLEAR_SPEECH
         seconds = np.array([clear[stretch].sum() * FRAME_SECONDS for stretch in self.stretches])
-        return np.clip(seconds / _UNIT_SECONDS, 0.1, _MOST_WEIGHT)
+        return np.asarray(np.clip(seconds / _UNIT_SECONDS, 0.1, _MOST_WEIGHT))
 
 
 def vote(sample: Iterable[Evidence], allowed: Collection[str]) -> Vote:
-    """The language among those `allowed` that is spoken most in some windows."""
+    """The language among those `allowed` that some windows speak for most."""
     windows = list(sample)
     scores = np.concatenate([evidence._scores() for evidence in windows])
     weights = np.concatenate([evidence._weights() for evidence in windows])
+    totals = _limited(weights @ scores, allowed)
     if any(evidence.text is not None for evidence in windows):
-        scores[:, _ENGLISH] += _ENGLISH_PRIOR / weights.sum()
-    probs = np.exp(log_softmax(_limited(scores, allowed)))
-    certainty = np.average(probs.max(axis=1), weights=weights)
-    return Vote(CODES[int((weights @ probs).argmax())], float(certainty))
+        totals[_ENGLISH] += np.interp(weights.sum(), *_ENGLISH_PRIOR)
+    likeliest = np.exp(log_softmax(_limited(scores, allowed))).max(axis=1)
+    return Vote(CODES[int(totals.argmax())], float(np.average(likeliest, weights=weights)))
+
+
+def related_language(sample: Sequence[Evidence], allowed: Collection[str]) -> str | None:
+    """The language that enough sound alone speaks for, whatever the text says.
+
+    A recogniser turns Catalan into Spanish, or Norwegian into Swedish, and is fairly sure of it.
+    """
+    enough = sum(evidence._weights().sum() for evidence in sample) >= _ENOUGH_SOUND
+    if not enough or any(evidence.sound is None for evidence in sample):
+        return None
+    return vote([replace(evidence, text=None) for evidence in sample], allowed).code
 
 
 def words_in(window: Window, frames: slice, words: Sequence[Word]) -> list[Word]:

@@ -18,10 +18,11 @@ def language_warnings(
     """A model that is made for one language keeps it unless others are `asked` for, and warns."""
     name, own = language_name(vote.code), None if asked else capabilities.language
     if own is None:
+        is_guess = vote.certainty < _MAJORITY and not all(x.is_sure() for x in voters)
         unclear = f"the language is unclear, and was taken for {name}; if that is wrong, give it"
         found = (
             capabilities.caveats.get(vote.code),
-            unclear if vote.certainty < _MAJORITY else None,
+            unclear if is_guess else None,
         )
         return tuple(filter(None, found))
     if vote.code != own and vote.certainty > _MAJORITY:

@@ -51,6 +51,8 @@ class DecodingOptions:
     prefix: Prefix | None = None
     vocabulary: tuple[str, ...] = ()
     """Terms for the search to favour, which `asr.vocabulary.Bias` does."""
+    insist: bool = False
+    """Whether this is speech that was skipped before, so that silence is the wrong answer."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Which language a text is in."""
 
+import math
 import threading
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -15,7 +16,7 @@ _loading = threading.Lock()
 
 
 def text_logprobs(words: Sequence[Word], among: Collection[str]) -> dict[str, float]:
-    """For each language `among` these, how many nats less likely than the best it makes the text."""
+    """The text's log-likelihood in each language `among` these, less that in the likeliest."""
     import py3langid
 
     with _loading:  # It reads its model at the first call.
@@ -25,9 +26,10 @@ def text_logprobs(words: Sequence[Word], among: Collection[str]) -> dict[str, fl
 
 
 def contradicts(words: Sequence[Word], language: str, among: Collection[str]) -> bool:
-    """Whether the words are mostly in another script than the language's, or clearly in another language."""
+    """Whether the words are mostly in another script, or clearly in another language."""
     letters = [letter for word in words for letter in word.word if letter.isalpha()]
     own = sum(unicodedata.name(letter, "").startswith(script_of(language)) for letter in letters)
     if not letters:
         return False
-    return 2 * own < len(letters) or text_logprobs(words, among)[language] < -_CLEAR_LEAD
+    lead = -text_logprobs(words, among).get(language, -math.inf)
+    return 2 * own < len(letters) or lead > _CLEAR_LEAD

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from auricle.asr.choice import LazyRecogniser, Recognisers
 from auricle.asr.decoder import GuardedDecoder
-from auricle.asr.language import CODES, Evidence, mean_logprob, vote, words_in
+from auricle.asr.language import CODES, Evidence, mean_logprob, related_language, vote, words_in
 from auricle.asr.language_warnings import language_warnings
 from auricle.asr.protocol import Encoded
 from auricle.asr.text_language import contradicts
@@ -108,7 +108,10 @@ class Transcriber:
         if not (found.code == "en" and all(x.is_sure(_SURELY_ENGLISH) for x in voters)):
             voters = [self._with_sound(x) for x in voters[:: -(-len(voters) // _VOTERS)]]
             found = vote(voters, self._allowed)
-        if (model := self._model_for(found.code)) is not sample[0].model:
+        model = self._model_for(found.code)
+        if model is self._models.main and found.code != "en":
+            model = self._model_for(related_language(voters, self._allowed))
+        if model is not sample[0].model:
             # It is the better detector, and only its word takes a recording from the main model.
             voters = [x.with_sound(model.open(), self._job) for x in voters]
             found = vote(voters, self._allowed)
@@ -207,15 +210,22 @@ class Transcriber:
         evidence, words = draft.evidence, draft.words or []
         assert evidence is not None
         window, known = evidence.window, self.recogniser.capabilities.languages
-        labels = self._labels(evidence)
-        verdicts = [
-            (
-                language,
-                language in known
-                and not contradicts(words_in(window, frames, words), language, known),
-            )
-            for frames, language in zip(evidence.stretches, labels, strict=True)
-        ]
+        if self._chooses and any(
+            contradicts(words_in(window, x, words), self.language or "", known)
+            for x in evidence.stretches
+        ):
+            evidence = self._with_sound(evidence)
+        labels, verdicts = self._labels(evidence), []
+        for number, (frames, language) in enumerate(zip(evidence.stretches, labels, strict=True)):
+            if language in known and not contradicts(
+                words_in(window, frames, words), language, known
+            ):
+                verdicts.append((language, True))
+            else:  # A few words in another language are no drift, if they sound like it too.
+                quoted = evidence.sound is not None and evidence.agreed(number)
+                verdicts.append(
+                    (quoted, True) if quoted and quoted in self._allowed else (language, False)
+                )
         for frames, (language, is_right) in _joined(evidence.stretches, verdicts):
             passage = Passage(words_in(window, frames, words), language, draft.model.name)
             # Beside another language, even a text that is in the right one has more errors.
@@ -253,7 +263,7 @@ class Transcriber:
 
     def _left_out(self, language: str | None) -> Passage:
         name = language_name(language or "en")
-        reason = f"speech that sounds like {name} is left out, as this model lacks that language; --model auto has it"
+        reason = f"speech that sounds like {name} is left out: this model lacks it, and auto has it"
         return Passage([], language, self._models.main.name, reason)
 
 

@@ -107,8 +107,8 @@ def _forms(term: str) -> Iterator[str]:
 
 
 def terms_in(prompt: str) -> list[str]:
-    """The names and terms of a prompt: its short phrases, and the capitalised words of long ones."""
-    terms = []
+    """The terms of a prompt: its short phrases, and the capitalised words of long ones."""
+    terms: list[str] = []
     for phrase in re.split(r"[,;:!?\n]|\.(?!\w)", prompt):
         words = [word.strip('"“”()') for word in phrase.split()]
         names = [word for word in words[1:] if word != word.lower() and len(word) > 1]

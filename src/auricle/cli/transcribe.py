@@ -91,6 +91,8 @@ def download(
 
     for model in models or [AUTO]:
         Pipeline(model, **runtime).prepare()
+        if model == AUTO:  # Translating needs the model that other languages need.
+            Pipeline(model, **runtime).prepare(task="translate")
         print_message(f"{model} is ready for offline use")
 
 

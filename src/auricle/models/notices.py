@@ -1,6 +1,7 @@
 """Before much is written to disk: checking for room, and showing the size and the progress."""
 
 import logging
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ _NOTABLE_BYTES = 200 * 10**6
 
 
 def check_room(folder: Path, size: int, work: str, variable: str) -> None:
-    """Raise `ModelError` unless the disk of `folder`, which `variable` chooses, has `size` bytes."""
+    """Raise `ModelError` unless `size` bytes fit into `folder`, which `variable` chooses."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if (free := shutil.disk_usage(existing).free) < size:
         raise ModelError(
@@ -31,10 +32,11 @@ def announce(work: str, size: int) -> None:
 @contextmanager
 def announcing(work: str, size: int) -> Iterator[Callable[[int], object]]:
     """`announce` it, and draw a bar like the hub's. Yields the function that counts bytes."""
-    from huggingface_hub.utils.tqdm import tqdm
+    from tqdm import tqdm
 
     announce(work, size)
-    with tqdm(total=size, unit="B", unit_scale=True, disable=size < _NOTABLE_BYTES) as bar:
+    hidden = size < _NOTABLE_BYTES or bool(os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS"))
+    with tqdm(total=size, unit="B", unit_scale=True, mininterval=1, disable=hidden) as bar:
         yield bar.update
         bar.total = bar.n  # The size was an estimate.
 

@@ -28,7 +28,7 @@ from auricle.transcript import Word
 _PIECE_SECONDS = 20.0
 # In nats. The model would rather say nothing than a word that it is unsure of, and once it has
 # begun to skip, it goes on to the end of the sentence.
-_BLANK_PENALTY = 1.25
+_BLANK_PENALTY, _INSISTING_PENALTY = 1.25, 4.0
 # In nats: what each letter of a vocabulary's term gains, and the most for one term.
 _TERM_BONUS = 0.7, 7.0
 _NO_TOKENS = np.zeros(0, int)
@@ -67,7 +67,7 @@ class ParakeetRecogniser(Recogniser):
             self._tokenizer.outside(script) if script else _NO_TOKENS,
             options.beam_size,
             self._bias(options.vocabulary) if options.vocabulary else None,
-            _BLANK_PENALTY,
+            _INSISTING_PENALTY if options.insist else _BLANK_PENALTY,
         )
         pieces = [_pieces(encoded.window) for encoded in batch]
         inputs = [x for own in zip(batch, pieces, strict=True) for x in self._states_of(*own)]

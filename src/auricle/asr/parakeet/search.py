@@ -122,7 +122,7 @@ class _Beam:
         )
 
     def _add(self, found: _Hypothesis) -> None:
-        """Paths with the same text on the same frame are one, with the sum of their probabilities."""
+        """Paths with the same text on the same frame are one, and their probabilities add up."""
         if found.frame > len(self.frames):
             found = replace(found, frame=len(self.frames))
         if other := self._waiting.get(key := (found.frame, found.text_hash)):
