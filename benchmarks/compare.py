@@ -49,7 +49,7 @@ def own_commands(model: str) -> Commands:
 
 
 def peer_commands(model: str, scratch: Path) -> Commands:
-    """The peers' commands, with the same weights converted for each of them into `scratch`."""
+    """The peers' commands, with a Whisper's weights converted for each of them into `scratch`."""
     checkpoint = find_model(model).folder
     weights = peer_faster_whisper.convert(checkpoint, scratch / "ctranslate2")
     faster_whisper = [sys.executable, peer_faster_whisper.__file__, "--model", weights]
@@ -99,6 +99,8 @@ def main() -> None:
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
     parser.add_argument("--model", default="base")
+    parser.add_argument("--peer-model", help="a Whisper; default: the same")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the systems' names")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="interleaved; medians are reported")
     parser.add_argument("--no-peer", action="store_true")
@@ -108,8 +110,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         commands = own_commands(args.model)
         if not args.no_peer:
-            commands |= peer_commands(args.model, Path(scratch))
+            commands |= peer_commands(args.peer_model or args.model, Path(scratch))
             packages += ["faster-whisper", "ctranslate2"]
+        commands = {name: x for name, x in commands.items() if any(y in name for y in args.only)}
         costs: dict[str, list[Cost]] = {name: [] for name in commands}
         for run in range(args.runs):
             for name, command in commands.items():

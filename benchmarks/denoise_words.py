@@ -103,7 +103,7 @@ def main() -> None:
         cases, groups = list(test_cases(args.source)), [[snr] for snr in args.snrs or TEST_SNRS]
         columns = {"Without": False, "With `--denoise`": True}
 
-    pipeline, rows = Pipeline(threads=args.threads), []
+    pipeline, rows = Pipeline("base", threads=args.threads), []
     for snrs in groups:
         rates = [error_rate(pipeline, cases, snrs, denoise) for denoise in columns.values()]
         rows.append([", ".join(f"{snr:g}" for snr in snrs), *rates])

@@ -59,7 +59,7 @@ def score_joined(items: list[Item], threads: int | None) -> None:
     gap = np.zeros(int(GAP_SECONDS * SAMPLE_RATE), np.float32)
     sounds = [np.concatenate([read_audio(item.path), gap]) for item in items]
     edges = np.cumsum([0, *map(len, sounds)]) / SAMPLE_RATE
-    pipeline = Pipeline(threads=threads)
+    pipeline = Pipeline("base", threads=threads)
     segments = pipeline.transcribe(np.concatenate(sounds), language="en", emotion=True).segments
     starts, ends = np.array([(segment.start, segment.end) for segment in segments]).T
     overlaps = np.minimum(edges[1:, None], ends) - np.maximum(edges[:-1, None], starts)
@@ -72,7 +72,7 @@ def measure_talk(paths: list[Path], threads: int | None) -> None:
 
     The difference is less than a shared machine's drift, so the added steps are also timed alone.
     """
-    pipeline, tiny = Pipeline(threads=threads), Classifier("tiny-emotion")
+    pipeline, tiny = Pipeline("base", threads=threads), Classifier("tiny-emotion")
     pipeline.transcribe(paths[0], emotion=True)  # So that no timed run opens a model.
     seconds, labels = {False: 0.0, True: 0.0}, {model: Counter[str]() for model in MODELS}
     with profiled(EMOTION_STEPS) as steps:

@@ -60,11 +60,15 @@ def main() -> None:
     """Transcribe each recording as a stream, and then as a file."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
+    parser.add_argument("--model", default="base")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--every", type=int, default=1, help="take every nth file")
     parser.add_argument("--cpu-clock", action="store_true", help="for one thread on a busy machine")
     args = parser.parse_args()
-    files, pipeline = recordings(args.folder)[:: args.every], Pipeline(threads=args.threads)
+    files, pipeline = (
+        recordings(args.folder)[:: args.every],
+        Pipeline(args.model, threads=args.threads),
+    )
     clock = time.process_time if args.cpu_clock else time.perf_counter
     pipeline.transcribe(ROOT / "examples" / "interview.flac")  # So that no stream opens a model.
 

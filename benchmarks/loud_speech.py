@@ -74,6 +74,7 @@ def main() -> None:
     parser.add_argument("--part", choices=["train", "valid", "test"], default="test")
     parser.add_argument("--model", type=Path, help="a denoiser, instead of the two shipped ones")
     parser.add_argument("--only", choices=["denoise", "words"])
+    parser.add_argument("--recogniser", default="base")
     parser.add_argument("--threads", type=int)
     args = parser.parse_args()
     groups: Groups = {"raised": [], "sad or disgusted": []}
@@ -86,7 +87,7 @@ def main() -> None:
         denoisers = {"own": Denoiser(args.model)} if args.model else shipped
         print(loss_table(denoisers, groups), flush=True)
     if args.only != "denoise":
-        print(word_table(Pipeline(threads=args.threads), groups))
+        print(word_table(Pipeline(args.recogniser, threads=args.threads), groups))
 
 
 if __name__ == "__main__":

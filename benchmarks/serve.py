@@ -51,7 +51,7 @@ def write_clips(paths: list[Path], pieces: list[np.ndarray], bad_every: int) -> 
 @contextmanager
 def serving(threads: int) -> Iterator[tuple[openai.OpenAI, int]]:
     """Run `auricle serve` on a free port, and give a client for it and its process id."""
-    command = [*AURICLE, "serve", "--port", "0", "--threads", str(threads)]
+    command = [*AURICLE, "serve", "--port", "0", "--model", "base", "--threads", str(threads)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = server.stderr.readline().split()[-1]
@@ -82,7 +82,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         clips = [Path(scratch, f"{number}.wav") for number in range(args.requests)]
         good = write_clips(clips, cut(args.folder, args.seconds), args.bad_every)
-        options = ["-f", "json", "--speakers", "off", "--language", "en", "--threads", args.threads]
+        options = ["-f", "json", "--speakers", "off", "--language", "en", "--model", "base"]
+        options += ["--threads", args.threads]
         alone = process_cost(*AURICLE, "transcribe", *good, "-o", scratch, *options).wall_seconds
         expected = {clip: Transcript.load(clip.with_suffix(".json")).text for clip in good}
 

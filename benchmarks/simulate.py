@@ -76,7 +76,7 @@ def interview_voices(
 
     Each of them is two voices: one for long turns, and one for replies.
     """
-    room, pipeline = augment.draw_room(rng, material.rooms), Pipeline()
+    room, pipeline = augment.draw_room(rng, material.rooms), Pipeline("base")
     near = augment.Channel.draw(rng, room, 0.0, direct=(12, 12)), augment.gain(0)
     far = augment.Channel.draw(rng, room, 2.0, direct=(-3, -3)), augment.gain(-12)
     guest, host = replace(pair[0], seat=near), replace(pair[1], seat=far)

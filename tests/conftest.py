@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from auricle import Pipeline
+from auricle.errors import ModelError
 from tests.helpers import speech
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -14,8 +15,26 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def pipeline():
-    """The default pipeline, on the real whisper-base."""
-    return Pipeline()
+    """A pipeline on the real whisper-base."""
+    return Pipeline("base")
+
+
+@pytest.fixture(scope="session")
+def auto():
+    """The default pipeline, on the real Parakeet. Tests that take it are slow."""
+    try:
+        (default := Pipeline()).prepare()
+    except ModelError as error:
+        if "HTTP 403" in str(error) or "not found on the hub" in str(error):
+            pytest.skip(f"the hub refuses Parakeet: {error}")
+        raise
+    return default
+
+
+@pytest.fixture(params=["pipeline", pytest.param("auto", marks=pytest.mark.slow)])
+def either(request):
+    """A pipeline of each family in turn."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from auricle.asr.choice import ModelChoice
 from auricle.nn import positions
 from tests.helpers import ROOT
 
@@ -32,7 +33,6 @@ def run(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "shows"),
     [
-        ("README.md", lambda names, printed: "SPEAKER_01" in printed),
         ("docs/api.md", lambda names, printed: "SPEAKER_01" in printed),
         ("docs/speakers.md", lambda names, printed: "Host" in printed),
         ("docs/denoising.md", lambda names, printed: Path("clean.flac").exists()),
@@ -42,9 +42,18 @@ def run(tmp_path, monkeypatch):
         ("docs/live.md", lambda names, printed: "SPEAKER_00 Thanks for" in printed),
     ],
 )
-def test_the_python_examples_run(page, shows, run, capsys):
+def test_the_python_examples_run(page, shows, run, capsys, monkeypatch):
+    monkeypatch.setattr(
+        "auricle.pipeline.pipeline.ModelChoice", lambda _, x: ModelChoice("base", x)
+    )
     names = run("\n".join(examples(page)))
     assert shows(names, capsys.readouterr().out)
+
+
+@pytest.mark.slow
+def test_the_readmes_example_runs_on_the_default_model(auto, run, capsys):
+    run("\n".join(examples("README.md")))
+    assert "SPEAKER_01 Of course." in capsys.readouterr().out
 
 
 def learnlin_holds_on_long_input(bert, run, **_):

@@ -4,9 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from auricle.asr.language import detect_language
-from auricle.asr.protocol import Encoded
-from auricle.asr.registry import find_model, open_recogniser
+from auricle.asr.choice import LazyRecogniser, Recognisers
+from auricle.asr.language import CODES, Evidence, vote
+from auricle.asr.language_warnings import language_warnings
+from auricle.asr.registry import find_model
 from auricle.asr.transcriber import Transcriber
 from auricle.asr.whisper.capabilities import read_capabilities
 from auricle.asr.whisper.config import WhisperConfig
@@ -44,15 +45,16 @@ def capabilities(tmp_path, tokenizer):
 def warnings_of(capabilities, language, share):
     """What detection warns of when a second of speech gives `language` that share of the vote."""
     probs = dict.fromkeys(["fi", "hu", "ja", "ko"], (1 - share) / 4) | {language: share}
-    recogniser = SimpleNamespace(capabilities=capabilities, language_probs=lambda *_: probs)
+    recogniser = SimpleNamespace(language_probs=lambda *_: [probs])
     window = Window(np.ones((32, 512)), np.arange(32), *np.ones((2, 32)))
-    return list(detect_language(recogniser, [Encoded(window, None)], Job()).warnings)
+    voters = [Evidence.none(window).with_sound(recogniser, Job())]
+    return list(language_warnings(capabilities, vote(voters, CODES), voters, asked=False))
 
 
 @pytest.mark.parametrize("generation", [{}, {"forced_decoder_ids": None}])
 def test_a_stock_model_detects_though_its_config_forces_english(capabilities, generation):
     stock, warnings = capabilities(**generation), Warnings()
-    assert stock.choose_language(None, warnings) is None
+    assert stock.choose_languages(None, warnings) == []
     assert (stock.language, warnings_of(stock, "de", 0.9)) == (None, [])
     assert "unclear, and was taken for German" in warnings_of(stock, "de", 0.4)[0]
     assert (stock.choose_task(None), stock.choose_task("translate")) == ("transcribe", "translate")
@@ -73,7 +75,7 @@ def test_a_pruned_decoder_does_not_translate(capabilities, config, repository):
 
 def test_turbo_transcribes_any_language(capabilities):
     warnings = Warnings()
-    assert capabilities(TURBO).choose_language("de", warnings) == "de"
+    assert capabilities(TURBO).choose_languages("de", warnings) == ["de"]
     assert not warnings.messages
 
 
@@ -83,8 +85,8 @@ def test_turbo_transcribes_any_language(capabilities):
 def test_a_distilled_english_model_on_german(capabilities, how):
     model, warnings = capabilities(DISTILLED, **how), Warnings()
     with pytest.raises(OptionError, match="only English"):
-        model.choose_language("de", warnings)
-    assert model.choose_language(None, warnings) is None
+        model.choose_languages("de", warnings)
+    assert model.choose_languages(None, warnings) == []
     assert (model.language, warnings_of(model, "en", 0.9), warnings_of(model, "cy", 0.3)) == (
         "en",
         [],
@@ -96,9 +98,9 @@ def test_a_distilled_english_model_on_german(capabilities, how):
 
 def test_a_distilled_model_that_names_no_language_is_doubted(capabilities):
     with pytest.warns(AuricleWarning, match="distilled.*German"):
-        assert capabilities(DISTILLED).choose_language("de", Warnings()) == "de"
+        assert capabilities(DISTILLED).choose_languages("de", Warnings()) == ["de"]
     assert "a distilled model" in warnings_of(capabilities(DISTILLED), "de", 0.9)[0]
-    assert capabilities(DISTILLED, language="german").choose_language("de", Warnings()) == "de"
+    assert capabilities(DISTILLED, language="german").choose_languages("de", Warnings()) == ["de"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,7 @@ def test_a_distilled_model_that_names_no_language_is_doubted(capabilities):
 def test_a_models_language_holds_unless_another_is_given(capabilities, settings):
     model = capabilities(**settings)
     assert (model.language, warnings_of(model, "nl", 0.4)) == ("de", [])
-    assert model.choose_language("fr", Warnings()) == "fr"
+    assert model.choose_languages("fr", Warnings()) == ["fr"]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +138,6 @@ def test_unusable_settings_are_named(capabilities, settings):
 def test_the_transcriber_keeps_its_warnings(tokenizer):
     with pytest.warns(AuricleWarning):
         transcriber = Transcriber(
-            open_recogniser("tiny"), resolve({"prompt": "word " * 1000}), Job()
+            Recognisers(LazyRecogniser("tiny", "int8")), resolve({"prompt": "word " * 1000}), Job()
         )
     assert ["prompt" in message for message in transcriber.warnings.messages] == [True]

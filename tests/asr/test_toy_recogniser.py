@@ -8,7 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
-from auricle import AuricleWarning, Pipeline, Word
+from auricle import Pipeline, Word
 from auricle.asr import registry
 from auricle.asr.capabilities import Capabilities
 from auricle.asr.protocol import DecodingResult, Encoded, Recogniser
@@ -69,8 +69,6 @@ def test_its_capabilities_hold(toy):
     for keywords in ({"language": "en"}, {"task": "translate"}):
         with pytest.raises(OptionError, match="knows only Finnish"):
             Pipeline(toy).prepare(speakers="off", **keywords)
-    with pytest.warns(AuricleWarning, match="takes no prompt"):
-        Pipeline(toy).prepare(speakers="off", prompt="Auricle")
 
 
 def test_live_audio_gives_each_word_once_though_it_takes_no_prefix(toy):

@@ -18,6 +18,7 @@ from auricle.formats import FORMATS
 from tests.helpers import EXAMPLE, lines, silence, speech, word_error, write_media
 
 COMMAND = [sys.executable, "-m", "auricle"]
+BASE = ["--model", "base"]
 pytestmark = pytest.mark.slow
 
 
@@ -26,6 +27,8 @@ def run(tmp_path, pipeline):
     pipeline.prepare()
 
     def run(*arguments, stdin=b"", env=None):
+        if arguments[0] == "transcribe":
+            arguments = ("transcribe", *BASE, *arguments[1:])
         done = subprocess.run(
             [*COMMAND, *map(str, arguments)],
             input=stdin,
@@ -200,7 +203,17 @@ def test_ctrl_c_is_clean(clip, tmp_path, pipeline, waiting):
         tmp_path / "long.wav", np.tile(lines()[1][0], 2 if waiting else 60)
     ).read_bytes()
     process = subprocess.Popen(
-        [*COMMAND, "transcribe", clip, "-" if waiting else "long.wav", "-o", "out", "-f", "txt"],
+        [
+            *COMMAND,
+            "transcribe",
+            *BASE,
+            clip,
+            "-" if waiting else "long.wav",
+            "-o",
+            "out",
+            "-f",
+            "txt",
+        ],
         cwd=tmp_path,
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -243,7 +256,7 @@ def test_the_runtime_needs_no_torch_and_a_missing_extra_is_named(clip):
             [sys.executable, "-c", code, *arguments], capture_output=True, text=True
         )
 
-    assert "same thing" in without_torch("transcribe", clip).stdout
+    assert "same thing" in without_torch("transcribe", *BASE, clip).stdout
     assert without_torch("denoise", clip, "-o", clip.parent / "out").returncode == 0
     for command in (["train", "denoiser"], ["study", "positions"]):
         (line,) = without_torch(*command, "-o", ".").stderr.splitlines()

@@ -19,7 +19,7 @@ from auricle.errors import AudioError, AuricleWarning, OptionError
 from auricle.evaluation.words import word_errors
 from tests.helpers import RATE, at_rate, lines, music, silence, similarity, speech
 
-LIVE = [sys.executable, "-m", "auricle", "live", "--threads", "1"]
+LIVE = [sys.executable, "-m", "auricle", "live", "--model", "base", "--threads", "1"]
 
 
 def pcm(samples):
@@ -168,7 +168,9 @@ def test_a_stereo_microphone_at_its_own_rate_as_text(monkeypatch):
     samples, text = lines()[4]
     plug_in(monkeypatch, [44_100], 2, samples, then=lambda: signal.raise_signal(signal.SIGTERM))
     done = CliRunner().invoke(
-        app, ["live", "--device", "3", "--language", "en"], catch_exceptions=False
+        app,
+        ["live", "--model", "base", "--device", "3", "--language", "en"],
+        catch_exceptions=False,
     )
     assert done.stdout.lower() == f"[00:00:00] SPEAKER_00: {text}\n".lower()
 

@@ -18,7 +18,7 @@ def test_a_cached_model_needs_no_connection(pipeline, a, monkeypatch):
     connections = []
     for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
         monkeypatch.setattr(owner, name, lambda *args, **_: connections.append(args))
-    assert Pipeline().transcribe(a[0][:40_000]).text
+    assert Pipeline("base").transcribe(a[0][:40_000]).text
     assert not connections
 
 
@@ -55,4 +55,4 @@ def test_a_speaker_network_that_does_not_fit_is_refused(change, message, tmp_pat
     card = shutil.copytree(SHIPPED / "speakers", tmp_path / "network") / CARD_FILE
     card.write_text(json.dumps(json.loads(card.read_bytes()) | change))
     with pytest.raises(ModelError, match=message):
-        Pipeline(speaker_network=card.parent).prepare()
+        Pipeline("base", speaker_network=card.parent).prepare()

@@ -15,6 +15,7 @@ from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
 from auricle.formats import rttm_reader
 from auricle.lab import augment
+from auricle.options import resolve
 from tests.helpers import EXAMPLE, GERMAN, RATE, lines, music, plain, silence, speech, word_error
 
 TEXT = EXAMPLE.with_suffix(".txt").read_text()
@@ -23,7 +24,7 @@ TURNS = rttm_reader.read(EXAMPLE.with_suffix(".rttm"))
 
 @pytest.fixture(scope="module")
 def interview():
-    return auricle.transcribe(EXAMPLE)
+    return auricle.transcribe(EXAMPLE, model="base")
 
 
 def seconds(samples):
@@ -57,15 +58,15 @@ def test_word_times_match_the_turns(interview):
 def test_the_result_depends_on_the_file_alone(interview, pipeline, b):
     pipeline.transcribe(b[0], language="de", prompt="Something else")
     assert pipeline.transcribe(EXAMPLE) == interview
-    assert Pipeline(threads=1).transcribe(EXAMPLE) == interview
-    assert Pipeline(batch_size=1).transcribe(EXAMPLE).text == interview.text
+    assert Pipeline("base", threads=1).transcribe(EXAMPLE) == interview
+    assert Pipeline("base", batch_size=1).transcribe(EXAMPLE).text == interview.text
 
 
 @pytest.mark.slow
 def test_segments_stream_before_the_end_is_read(pipeline):
     pipeline.prepare()
     progress = []
-    stream = Pipeline(batch_size=1).stream(
+    stream = Pipeline("base", batch_size=1).stream(
         np.tile(read_audio(EXAMPLE), 2), language="en", on_progress=lambda *p: progress.append(p)
     )
     early = [next(stream)]
@@ -187,14 +188,15 @@ def test_levels_change_neither_words_nor_speakers(pipeline, interview, spoil):
 def test_no_speech_gives_no_words(pipeline, samples):
     with pytest.warns(AuricleWarning, match="no speech found"):
         transcript = pipeline.transcribe(samples)
-    assert transcript == auricle.Transcript((), (), None, seconds(samples), ("no speech found",))
+    empty = auricle.Transcript((), (), None, seconds(samples), ("no speech found",))
+    assert transcript == replace(empty, models=transcript.models)
     assert pipeline.diarize(samples) == []
 
 
 @pytest.mark.slow
-def test_silence_after_and_music_before(pipeline, a):
+def test_silence_after_and_music_before(either, a):
     for before, after in ((silence(0), silence(40)), (music(40), silence(0))):
-        transcript = pipeline.transcribe(np.r_[before, a[0], after])
+        transcript = either.transcribe(np.r_[before, a[0], after])
         assert word_error(a[1], transcript.text) == 0
         assert transcript.words[0].start == pytest.approx(seconds(before), abs=0.3)
         assert transcript.words[-1].end == pytest.approx(seconds(before) + seconds(a[0]), abs=0.8)
@@ -202,15 +204,15 @@ def test_silence_after_and_music_before(pipeline, a):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("offset", [20, 23, 26, 29, 30])
-def test_every_word_once_whatever_the_offset(pipeline, b, offset):
-    transcript = pipeline.transcribe(np.r_[silence(offset), b[0]], language="en", speakers="off")
+def test_every_word_once_whatever_the_offset(either, b, offset):
+    transcript = either.transcribe(np.r_[silence(offset), b[0]], language="en", speakers="off")
     assert word_error(b[1], transcript.text) == 0
     assert transcript.words[0].start == pytest.approx(offset, abs=0.2)
 
 
 @pytest.mark.slow
-def test_no_word_spans_a_gap(pipeline, a, b):
-    words = pipeline.transcribe(np.r_[a[0], silence(15), b[0]]).words
+def test_no_word_spans_a_gap(either, a, b):
+    words = either.transcribe(np.r_[a[0], silence(15), b[0]]).words
     before = [word for word in words if word.end <= seconds(a[0])]
     after = [word for word in words if word.start >= seconds(a[0]) + 14.8]
     assert before + after == words
@@ -221,43 +223,43 @@ def test_no_word_spans_a_gap(pipeline, a, b):
 
 
 @pytest.mark.slow
-def test_a_repeated_phrase_leaves_what_follows_intact(pipeline, b):
+def test_a_repeated_phrase_leaves_what_follows_intact(either, b):
     phrase = np.r_[lines()[0][0][: int(1.5 * RATE)], silence(0.2)]
-    transcript = pipeline.transcribe(np.r_[np.tile(phrase, 25), b[0]], language="en")
+    transcript = either.transcribe(np.r_[np.tile(phrase, 25), b[0]], language="en")
     assert plain(transcript.text).endswith(plain(b[1]))
     assert 12 <= plain(transcript.text).count("coming in") <= 25
     assert in_order(transcript.words)
 
 
 @pytest.mark.slow
-def test_speech_without_pauses_loses_no_word_at_the_cuts(pipeline):
+def test_speech_without_pauses_loses_no_word_at_the_cuts(either):
     samples, text = speech(*np.random.default_rng(0).permutation(np.arange(24) % 6), pause=0)
     frames = samples[: len(samples) // 160 * 160].reshape(-1, 160)
     quiet = np.convolve(frames.std(axis=1) > 0.004, np.ones(7), "same") == 0
-    transcript = pipeline.transcribe(frames[~quiet].ravel(), language="en", speakers="off")
+    transcript = either.transcribe(frames[~quiet].ravel(), language="en", speakers="off")
     assert transcript.duration > 100
     assert word_error(text, transcript.text) < 0.02
 
 
 @pytest.mark.slow
 def test_words_past_the_token_limit_are_not_dropped():
-    cramped = Pipeline()
-    whisper = cramped._recogniser.encoder
+    cramped = Pipeline("base")
+    whisper = cramped._models.for_options(resolve({})).main.open().encoder
     whisper.config = replace(whisper.config, max_tokens=40)
     transcript = cramped.transcribe(EXAMPLE, language="en", speakers="off")
     assert word_error(TEXT, transcript.text) < 0.04
 
 
 @pytest.mark.slow
-def test_a_greeting_does_not_decide_the_language(pipeline, b):
+def test_a_greeting_does_not_decide_the_language(either, b):
     german = read_audio(GERMAN)
-    assert pipeline.transcribe(np.r_[lines()[0][0], german]).language == "de"
-    assert pipeline.transcribe(np.r_[german[: 3 * RATE], b[0]]).language == "en"
-    assert pipeline.transcribe(np.r_[b[0], b[0], np.tile(german, 5)]).language == "de"
+    assert either.transcribe(np.r_[lines()[0][0], german]).language == "de"
+    assert either.transcribe(np.r_[german[: 3 * RATE], b[0]]).language == "en"
+    assert either.transcribe(np.r_[b[0], b[0], np.tile(german, 5)]).language == "de"
 
 
-def test_a_stated_language_wins(pipeline, a):
-    assert pipeline.transcribe(a[0], language="German", speakers="off").language == "de"
+def test_a_stated_language_wins(either, a):
+    assert either.transcribe(a[0], language="German", speakers="off").language == "de"
 
 
 @pytest.mark.slow
@@ -282,8 +284,8 @@ def test_a_long_prompt_is_shortened_with_a_warning(pipeline, a):
 
 
 @pytest.mark.slow
-def test_beam_search(pipeline):
-    assert word_error(TEXT, pipeline.transcribe(EXAMPLE, beam_size=4).text) < 0.03
+def test_beam_search(either):
+    assert word_error(TEXT, either.transcribe(EXAMPLE, beam_size=4).text) < 0.03
 
 
 @pytest.mark.slow
@@ -302,9 +304,9 @@ def test_memory_does_not_grow_with_length(pipeline, a):
 
 
 @pytest.mark.slow
-def test_a_read_conversation(pipeline, data):
+def test_a_read_conversation(either, data):
     path = data / "conversations" / "read" / "04-3spk-dry.opus"
-    transcript = pipeline.transcribe(path)
+    transcript = either.transcribe(path)
     rows = path.with_suffix(".stm").read_text().splitlines()
     text = " ".join(row.split(maxsplit=5)[5] for row in rows)
     assert word_errors([text], [transcript.text]).rate < 0.15

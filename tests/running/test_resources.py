@@ -16,7 +16,7 @@ def test_a_cold_start_uses_one_core_and_no_network(environment, base, clip, tmp_
     (home := tmp_path / "home").mkdir()
     with Launcher([], environment | base | {"HOME": str(home)}) as cold:
         options = ["--denoise", "--emotion", "--threads", "1", "-o", "out", "-f", "txt"]
-        outcome = cold(tmp_path, "transcribe", clip, *options, offline=True)
+        outcome = cold(tmp_path, "transcribe", clip, "--model", "base", *options, offline=True)
     assert (outcome.status, outcome.messages, outcome.connections) == (0, [], [])
     assert "That sounds like" in (tmp_path / "out" / "a.txt").read_text()
     assert outcome.other_threads < 0.02

@@ -19,7 +19,7 @@ def interrupted(tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "SHORTEST_SECONDS", 0)
     monkeypatch.setattr("auricle.pipeline.resume_folders.cache_root", lambda: tmp_path)
     path = write_media(tmp_path / "a.wav", np.tile(read_audio(EXAMPLE), 3)[: 70 * 16_000])
-    model, reports = Pipeline(threads=2, batch_size=1, resume=True), []
+    model, reports = Pipeline("base", threads=2, batch_size=1, resume=True), []
 
     def interrupt(*report):
         reports.append(report)
@@ -38,6 +38,6 @@ def test_a_rerun_does_only_the_rest_and_equals_an_unbroken_run_on_one_thread(int
     resumed = model.transcribe(path, **KEYWORDS)
     assert len(encoded) == 1
     assert not list(path.parent.glob("unfinished/*"))
-    assert resumed == Pipeline(threads=1, batch_size=1).transcribe(path, **KEYWORDS)
+    assert resumed == Pipeline("base", threads=1, batch_size=1).transcribe(path, **KEYWORDS)
     assert len(encoded) == 4
     assert len(resumed.speakers) == 2

@@ -34,7 +34,8 @@ pytestmark = pytest.mark.slow
 
 @contextmanager
 def serving(scratch, *options):
-    command = [sys.executable, "-m", "auricle", "serve", "--port", "0", "--threads", "1", *options]
+    command = [sys.executable, "-m", "auricle", "serve", "--port", "0", "--threads", "1"]
+    command += ["--model", "base", *options]
     environment = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:

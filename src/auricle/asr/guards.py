@@ -24,8 +24,11 @@ _LOGPROB_WEIGHT, _NO_SPEECH_WEIGHT = 0.15, -0.4
 # Seconds of speech, and the score that so much needs. Losing a long stretch is the worse error.
 _SCORE_THRESHOLDS = ((2.0, 8.0), (0.45, 0.25))
 # Without a no-speech probability: seconds of clear speech, and the mean log-probability that words
-# need with so much.
-_CLEAR_SPEECH, _LOGPROB_BY_SECONDS = 0.8, ((0.0, 0.5, 2.0), (-0.3, -1.0, -3.0))
+# need with so much. Barks and sneezes get words, but seldom both. Beside `_TALK_SECONDS` of sure
+# speech a short sound is far more often a reply, and needs less.
+_CLEAR_SECONDS = (0.0, 0.25, 0.5, 1.0, 2.0)
+_NEEDED_ALONE, _NEEDED_IN_TALK = (-0.16, -0.35, -0.5, -0.8, -3.0), (-0.3, -1.0, -1.5, -2.0, -3.0)
+_TALK_SECONDS = 2.0
 
 
 class Fault(Enum):
@@ -75,30 +78,39 @@ def _gaps(result: DecodingResult) -> list[tuple[float, float]]:
 
 def _spoken_words(result: DecodingResult) -> list[Word]:
     """The words in the recording's time, without those of a stretch that is probably not speech."""
-    words, kept = list[Word](), list[Word]()
+    words = list[Word]()
     for word in result.words:
         start, end = result.window.to_recording_time(word.start, word.end)
         words.append(replace(word, start=start, end=end))
     stretches = result.window.stretches()
     starts = [stretch.start for stretch in stretches[1:]]
-    for index, group in groupby(words, key=lambda word: bisect_right(starts, word.start)):
-        inside = list(group)
-        if _is_speech(stretches[index], inside, result.no_speech_prob):
-            kept += inside
-    return kept
+    groups = groupby(words, key=lambda word: bisect_right(starts, word.start))
+    said = [(stretches[index], list(group)) for index, group in groups]
+    if (no_speech_prob := result.no_speech_prob) is not None:
+        return [word for pair in said if _is_speech(*pair, no_speech_prob) for word in pair[1]]
+    sure = (pair[0] for pair in said if _is_sure(*pair, _NEEDED_ALONE))
+    in_talk = any(stretch.clear_seconds() >= _TALK_SECONDS for stretch in sure)
+    needed = _NEEDED_IN_TALK if in_talk else _NEEDED_ALONE
+    return [word for pair in said if _is_sure(*pair, needed) for word in pair[1]]
 
 
-def _is_speech(stretch: Window, words: list[Word], no_speech_prob: float | None) -> bool:
+def _logprob(words: list[Word]) -> float:
+    return float(np.log([word.probability + 1e-3 for word in words]).mean())
+
+
+def _is_sure(stretch: Window, words: list[Word], needed: tuple[float, ...]) -> bool:
+    """Whether the decoder is as sure of the words as is `needed` for so much clear speech."""
+    least = np.interp(stretch.clear_seconds(), _CLEAR_SECONDS, needed)
+    return bool(stretch.speech.any() and _logprob(words) > least)
+
+
+def _is_speech(stretch: Window, words: list[Word], no_speech_prob: float) -> bool:
     """Whether the decoder is sure of the words, or else it and the detector believe them enough.
 
     Barks, coughs and music get past the detector, and get words from the decoder. The detector's
     second look does not count here, as that lets still more of them through.
     """
-    logprob = np.log([word.probability + 1e-3 for word in words]).mean()
-    if no_speech_prob is None:
-        detected = stretch.raw_speech_probs > _CLEAR_SPEECH
-        needed = np.interp(detected.sum() * FRAME_SECONDS, *_LOGPROB_BY_SECONDS)
-        return bool(stretch.speech.any() and logprob > needed)
+    logprob = _logprob(words)
     if no_speech_prob < np.interp(logprob, *_SURELY_SPEECH) and logprob > LOGPROB_THRESHOLD:
         return bool(stretch.speech.any())
     if not (speech := speech_frames(stretch.raw_speech_probs)).any():

@@ -29,9 +29,11 @@ _ENGLISH = CODES.index("en")
 _PAUSE_FRAMES, _LONGEST_SECONDS = 6, 8.0
 _SHORTEST_SECONDS = 1.5
 # A stretch's evidence counts once for so much clear speech, and at most twice.
-_UNIT_SECONDS, _MOST_WEIGHT, _CLEAR_SPEECH = 3.0, 2.0, 0.5
+_UNIT_SECONDS, _MOST_WEIGHT = 2.7, 2.0
 # The detector is wrong more often than its smallest probabilities say.
 _LEAST_PROBABILITY = 1e-3
+# The probability from which the detector can dispute a text.
+_CLEAR_SOUND = 0.3
 # In nats: what a change of language costs, and what a window pays at each end unless it is then in
 # the recording's main language.
 _CHANGE_COST, _EDGE_COST = 4.0, 2.0
@@ -50,7 +52,7 @@ _TEXT_SCALE = 0.5
 _ENGLISH_PRIOR = (0.3, 1.0), (1.5, 0.0)
 # Text with at least this confidence needs no second witness. Speech without words has the other.
 _SURE, _WORDLESS = -0.2, -0.25
-_WORDLESS_SECONDS = 1.5
+_WORDLESS_SECONDS = 1.2
 # The weight of sound above which the detector alone is seldom wrong: 12 s of speech.
 _ENOUGH_SOUND = 4.0
 
@@ -77,6 +79,8 @@ class Evidence:
     """(stretches,): the mean log-probability of the words. 0 where there is nothing to doubt."""
     known: Collection[str] = ()
     """The languages of the recogniser that wrote them."""
+    pools: bool = True
+    """Whether all other languages count as one, which suits a weak detector."""
 
     @classmethod
     def none(cls, window: Window) -> Self:
@@ -94,7 +98,7 @@ class Evidence:
         """With the words of a recogniser that chose among the `known` languages by itself."""
         text, confidences = np.zeros((len(self.stretches), len(CODES))), []
         inside = np.isin(CODES, list(known))
-        for row, stretch, weight in zip(text, self.stretches, self._weights(), strict=True):
+        for row, stretch in zip(text, self.stretches, strict=True):
             if own := words_in(self.window, stretch, words):
                 confidence = mean_logprob(own)
                 logprobs = text_logprobs(own, known)
@@ -102,14 +106,40 @@ class Evidence:
                 most = min(most, _MOST_FROM_ENGLISH) if logprobs["en"] == 0 else most
                 row[inside] = [max(_TEXT_SCALE * logprobs[x], -most) for x in CODES if x in known]
             else:
-                confidence = _WORDLESS if weight * _UNIT_SECONDS > _WORDLESS_SECONDS else 0.0
+                spoken = self.window[stretch].clear_seconds() > _WORDLESS_SECONDS
+                confidence = _WORDLESS if spoken else 0.0
             row[~inside] = np.interp(confidence, _CONFIDENCES, _FOR_OTHER_LANGUAGES)
             confidences.append(confidence)
         return replace(self, text=text, confidences=np.array(confidences), known=known)
 
+    def reconsidered(self, detector: Recogniser, job: Job, encoded: Encoded | None = None) -> Self:
+        """With the view of a better detector, in which an unsure text counts for nothing.
+
+        A strong accent makes a text as unsure as another language does.
+        """
+        text = None if self.text is None else np.minimum(self.text, 0)
+        return replace(self.with_sound(detector, job, encoded), text=text, pools=False)
+
     def is_sure(self, least: float = _SURE) -> bool:
         """Whether the words of every stretch have at least this mean log-probability."""
         return self.confidences is not None and bool(self.confidences.min() >= least)
+
+    def is_english(self) -> bool:
+        """Whether no stretch's text speaks clearly against English."""
+        return self.text is not None and bool(self.text[:, _ENGLISH].min() > -_MOST_FROM_ENGLISH)
+
+    def disputed(self) -> list[int]:
+        """The stretches whose text is in a neighbour's language, while they sound like another.
+
+        Beside Russian, a recogniser writes Polish in Cyrillic, and is fairly sure of it.
+        """
+        assert self.sound is not None
+        assert self.text is not None
+        inside = np.isin(CODES, list(self.known))
+        written = np.where(inside, self.text, -np.inf).argmax(axis=1)
+        sounds, is_clear = self.sound.argmax(axis=1), self.sound.max(axis=1) > np.log(_CLEAR_SOUND)
+        found = is_clear & inside[sounds] & (sounds != written) & np.isin(written, sounds)
+        return list(map(int, np.flatnonzero(found)))
 
     def agreed(self, stretch: int) -> str | None:
         """The language that the sound and a sure text both speak for most, if they agree."""
@@ -132,6 +162,8 @@ class Evidence:
             scores = self.text if self.sound is None else self.sound
             assert scores is not None
             return scores.copy()
+        if not self.pools:
+            return self.sound + self.text
         # That the recogniser lacks the language counts for more than which one it is. So the
         # likeliest of those gets the probability of them all.
         sound, others = self.sound.copy(), np.flatnonzero(~np.isin(CODES, list(self.known)))
@@ -141,8 +173,7 @@ class Evidence:
         return sound + self.text
 
     def _weights(self) -> Floats:
-        clear = self.window.raw_speech_probs > _CLEAR_SPEECH
-        seconds = np.array([clear[stretch].sum() * FRAME_SECONDS for stretch in self.stretches])
+        seconds = np.array([self.window[stretch].clear_seconds() for stretch in self.stretches])
         return np.asarray(np.clip(seconds / _UNIT_SECONDS, 0.1, _MOST_WEIGHT))
 
 

@@ -30,6 +30,8 @@ _VOTERS = 3
 _SURELY_ENGLISH = -0.08
 # Under this mean log-probability, text that was kept to a script is only its sounds.
 _READABLE = -0.5
+# Without any context, a transducer is unsure of one word in five. Whisper knows those better.
+_LONE_WORD_SECONDS = 2.5
 
 
 class Passage(NamedTuple):
@@ -97,8 +99,11 @@ class Transcriber:
             return Draft(encoded, model, evidence.with_sound(recogniser, self._job, encoded))
         words = self._decoder(model).transcribe_after(encoded, None, [], final=final)
         evidence = evidence.with_text(words, recogniser.capabilities.languages)
-        if self._chooses and not evidence.is_sure():
+        if self._chooses and not (evidence.is_sure() and evidence.is_english()):
             evidence = self._with_sound(evidence)
+            if final and (disputed := evidence.disputed()):
+                words = self._with_stretches_alone(evidence, words, disputed)
+                evidence = evidence.with_text(words, evidence.known)
         return Draft(encoded, model, evidence, words)
 
     def detect_language(self, sample: Sequence[Draft]) -> tuple[str, ...]:
@@ -113,7 +118,7 @@ class Transcriber:
             model = self._model_for(related_language(voters, self._allowed))
         if model is not sample[0].model:
             # It is the better detector, and only its word takes a recording from the main model.
-            voters = [x.with_sound(model.open(), self._job) for x in voters]
+            voters = [x.reconsidered(model.open(), self._job) for x in voters]
             found = vote(voters, self._allowed)
         own = self.recogniser.capabilities
         self.language = found.code if self._asked else own.language or found.code
@@ -205,36 +210,53 @@ class Transcriber:
         encoded = draft.encoded if draft and whole else decoder.encode(part)
         return Passage(decoder.transcribe([encoded], language)[0], language, model.name)
 
+    def _with_stretches_alone(
+        self, evidence: Evidence, words: list[Word], chosen: list[int]
+    ) -> list[Word]:
+        """The words, with the `chosen` stretches decoded again without their neighbours."""
+        window, found = evidence.window, list[Word]()
+        for number, frames in enumerate(evidence.stretches):
+            alone = self._alone(window[frames], None).words if number in chosen else []
+            found += alone or words_in(window, frames, words)
+        return found
+
     def _revised(self, draft: Draft) -> Iterator[Passage]:
         """The draft, with what is not in the language of its stretch decoded again."""
-        evidence, words = draft.evidence, draft.words or []
-        assert evidence is not None
-        window, known = evidence.window, self.recogniser.capabilities.languages
-        if self._chooses and any(
-            contradicts(words_in(window, x, words), self.language or "", known)
-            for x in evidence.stretches
-        ):
-            evidence = self._with_sound(evidence)
-        labels, verdicts = self._labels(evidence), []
-        for number, (frames, language) in enumerate(zip(evidence.stretches, labels, strict=True)):
-            if language in known and not contradicts(
-                words_in(window, frames, words), language, known
-            ):
-                verdicts.append((language, True))
-            else:  # A few words in another language are no drift, if they sound like it too.
-                quoted = evidence.sound is not None and evidence.agreed(number)
-                verdicts.append(
-                    (quoted, True) if quoted and quoted in self._allowed else (language, False)
-                )
-        for frames, (language, is_right) in _joined(evidence.stretches, verdicts):
+        assert draft.evidence is not None
+        window, words = draft.evidence.window, draft.words or []
+        known = self.recogniser.capabilities.languages
+        if not words and self.language == "en" and _is_lone_word(window):
+            yield self._by_whisper(window, Passage([], "en", draft.model.name))
+            return
+        verdicts, is_mixed = self._verdicts(draft.evidence, words)
+        for frames, (language, is_right) in _joined(draft.evidence.stretches, verdicts):
             passage = Passage(words_in(window, frames, words), language, draft.model.name)
             # Beside another language, even a text that is in the right one has more errors.
-            if language in known and (not is_right or len(set(labels)) > 1):
+            if language in known and (is_mixed or not is_right):
                 again = self._alone(window[frames], language, draft)
                 readable = bool(again.words) and mean_logprob(again.words) > _READABLE
                 if readable and not contradicts(again.words, language, known):
                     passage, is_right = again, True
             yield passage if is_right else self._by_whisper(window[frames], passage)
+
+    def _verdicts(
+        self, evidence: Evidence, words: list[Word]
+    ) -> tuple[list[tuple[str, bool]], bool]:
+        """Each stretch's language and whether its words are in it; and whether the language changes."""
+        assert self.language is not None
+        known = self.recogniser.capabilities.languages
+        texts = [words_in(evidence.window, frames, words) for frames in evidence.stretches]
+        if self._chooses and any(contradicts(text, self.language, known) for text in texts):
+            evidence = self._with_sound(evidence)
+        labels, verdicts = self._labels(evidence), []
+        for number, (text, language) in enumerate(zip(texts, labels, strict=True)):
+            is_right = language in known and not contradicts(text, language, known)
+            # A few words in another language are no drift, if they sound like it too.
+            quoted = None if is_right or evidence.sound is None else evidence.agreed(number)
+            verdicts.append(
+                (quoted, True) if quoted and quoted in self._allowed else (language, is_right)
+            )
+        return verdicts, len(set(labels)) > 1
 
     def _by_whisper(self, part: Window, drafted: Passage) -> Passage:
         """Transcribe a part that the main model did not write in its language."""
@@ -251,7 +273,7 @@ class Transcriber:
         if self._chooses and model is self._models.fallback:  # It is the better detector.
             evidence = Evidence.none(part).with_text(drafted.words, known)
             language = vote(
-                [evidence.with_sound(decoder.recogniser, self._job, encoded)], self._allowed
+                [evidence.reconsidered(decoder.recogniser, self._job, encoded)], self._allowed
             ).code
             if (
                 language in known
@@ -265,6 +287,10 @@ class Transcriber:
         name = language_name(language or "en")
         reason = f"speech that sounds like {name} is left out: this model lacks it, and auto has it"
         return Passage([], language, self._models.main.name, reason)
+
+
+def _is_lone_word(window: Window) -> bool:
+    return window.seconds < _LONE_WORD_SECONDS and window.clear_seconds() > 0
 
 
 def _joined(stretches: Sequence[slice], labels: Sequence[T]) -> list[tuple[slice, T]]:

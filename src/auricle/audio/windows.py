@@ -16,6 +16,8 @@ _MARGIN_FRAMES = 12
 _UNDECIDED_FRAMES = 64
 # What each second away from the wanted place costs a cut, where a clear pause is worth about 2.
 _DISTANCE_COST = 0.06
+# Under this probability it may be a noise.
+_CLEAR_SPEECH = 0.8
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,10 @@ class Window:
         last = None if end is None else round(end / FRAME_SECONDS)
         inside = self.speech[round(start / FRAME_SECONDS) : last]
         return float(inside.sum()) * FRAME_SECONDS
+
+    def clear_seconds(self) -> float:
+        """The seconds that Silero is sure are speech, without the second look."""
+        return float((self.raw_speech_probs > _CLEAR_SPEECH).sum()) * FRAME_SECONDS
 
     def stretches(self) -> list["Window"]:
         """The window split wherever a pause was cut out of it."""

@@ -107,8 +107,9 @@ def _check_settings(config: BatchConfig) -> int:
         if not changed:
             return version
         if not unused:
+            same = f"give --model {stored['model']}, or " if changed[0] == "model" else ""
             raise OptionError(
-                f"{config.output}: made with another {changed[0]}; choose another folder"
+                f"{config.output}: made with another {changed[0]}; {same}choose another folder"
             )
     with ownership.publishing(config.output) as stage:
         content = {"format_version": FORMAT_VERSION, "settings": settings}

@@ -25,7 +25,7 @@ function breakCost(text, following) {
 function cueWords({ segments, language }, named) {
   const found = [], voices = [];
   [...segments].sort((a, b) => a.start - b.start).forEach((segment, number) => {
-    const { speaker } = segment, rightToLeft = isRightToLeft(segment.text, language), label = nameLabel(speaker);
+    const { speaker } = segment, rightToLeft = isRightToLeft(segment.text, segment.language ?? language), label = nameLabel(speaker);
     const room = LINE_WIDTH - MOST_MARKS * `${label} ${segment.text}`.split(/\s+/).some((word) => isRightToLeft(word));
     let voice = voices.find((other) => other.speaker === speaker && other.busyUntil <= segment.start);
     if (!voice) voices.push(voice = { speaker, lane: voices.length, busyUntil: 0 });

@@ -19,7 +19,7 @@ function asText({ segments, language }) {
     const { start, speaker, emotion } = paragraph[0], text = joined(paragraph.map((segment) => segment.text));
     const who = [speaker, emotion && `(${emotion.label})`].filter(Boolean).join(" ");
     const label = speaker === null ? who : `[${clock(start)}] ${who}:`;
-    return oneLine(label ? directed(text, label, isRightToLeft(text, language)) : text) + "\n";
+    return oneLine(label ? directed(text, label, isRightToLeft(text, paragraph[0].language ?? language)) : text) + "\n";
   }).join("");
 }
 

@@ -64,7 +64,7 @@ function showStatus() {
 
 function lineFor(segment) {
   if (elements.has(segment)) return elements.get(segment);
-  const dir = isRightToLeft(segment.text, transcript.language) ? "rtl" : "ltr";
+  const dir = isRightToLeft(segment.text, segment.language ?? transcript.language) ? "rtl" : "ltr";
   const words = wordsOf(segment).map((word) => make("span", {}, word.word));
   const text = make("p", {}, ...words);
   if (segment.emotion) text.append(make("small", { className: "emotion", dir: "auto", title: "How the voice sounds" }, segment.emotion.label));
