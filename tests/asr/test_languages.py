@@ -26,7 +26,7 @@ TEXTS = {
     "ru": "мы думаем что погода будет гораздо лучше этой ночью чем вчера",
     "ja": "今夜 は 天気 が 良く なる でしょう",
 }
-TURN_SECONDS = 7
+TURN_SECONDS = 8
 
 
 class World:
@@ -148,7 +148,7 @@ def test_a_language_that_parakeet_lacks_goes_to_whisper(world, spoken, models):
 def test_parakeet_alone_leaves_such_a_language_out_and_says_so(world):
     with pytest.warns(AuricleWarning) as caught:
         transcript = world("en", "ja", "en").transcribe("parakeet")
-    assert not [word for word in transcript.words if 7.5 < word.start < 13]
+    assert not [word for word in transcript.words if 8 < word.start < 15]
     assert any("sounds like Japanese is left out" in str(x.message) for x in caught)
 
 
@@ -192,7 +192,7 @@ def test_no_model_stands_in_for_one_that_cannot_be_had(world, refused, command):
 def test_live_audio_follows_the_language(world):
     made = world("en", "ja", "de")
     live = Pipeline(threads=1).live(speakers="off")
-    found = list(live.follow(np.array_split(made.samples, 21)))
+    found = list(live.follow(np.array_split(made.samples, 24)))
     assert [code for code, _ in groupby(segment.language for segment in found)][-3:] == [
         "en",
         "ja",

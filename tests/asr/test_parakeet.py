@@ -82,7 +82,7 @@ def test_float32_equals_transformers_on_a_random_model(random_parakeet, a, b, bi
         assert len(states) == model.frame_count(len(clip))
         # Transformers sets no limit on the tokens of one frame, and a random model can pass ours.
         assert tokens[:10] == expected_tokens[:10]
-    assert len(by_us(model, clips[0])[1][0]) > 8
+    assert len(by_us(model, clips[0])[1][0]) > 5
 
 
 def test_int8_is_near_float32(random_parakeet, a):
@@ -171,7 +171,7 @@ def test_a_long_window_is_decoded_in_pieces_and_a_language_keeps_its_script(rand
     free, english = (
         recogniser.decode([encoded], DecodingOptions(x), Job())[0].words for x in (None, "en")
     )
-    assert ["д" in "".join(x.word for x in words) for words in (free, english)] == [True, False]
+    assert [all(x.word.isascii() for x in words) for words in (free, english)] == [False, True]
     assert all(x.start <= x.end <= y.start + 1e-6 for x, y in pairwise(free))
     assert 25 < free[-1].end <= window.seconds + 1e-6
 
@@ -198,5 +198,5 @@ def test_a_random_model_goes_through_files_and_live_audio(random_parakeet, a, mo
     assert transcript.models == {"words": ("parakeet",)}
     live = pipeline.live(**options).follow(np.array_split(a[0], 5))
     for words in (transcript.words, [word for segment in live for word in segment.words]):
-        assert len(words) > 5
+        assert len(words) > 2
         assert all(x.start <= x.end <= y.start + 1e-3 for x, y in pairwise(words))

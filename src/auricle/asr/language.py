@@ -27,7 +27,7 @@ _ENGLISH = CODES.index("en")
 
 # A stretch ends at a pause of this many frames, and failing one, once it is longer than this.
 _PAUSE_FRAMES, _LONGEST_SECONDS = 6, 8.0
-_SHORTEST_SECONDS = 1.5
+_SHORTEST_SECONDS = 0.9
 # A stretch's evidence counts once for so much clear speech, and at most twice.
 _UNIT_SECONDS, _MOST_WEIGHT = 2.7, 2.0
 # The detector is wrong more often than its smallest probabilities say.

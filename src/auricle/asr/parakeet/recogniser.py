@@ -30,7 +30,7 @@ _PIECE_SECONDS = 20.0
 # begun to skip, it goes on to the end of the sentence.
 _BLANK_PENALTY, _INSISTING_PENALTY = 1.25, 4.0
 # In nats: what each letter of a vocabulary's term gains, and the most for one term.
-_TERM_BONUS = 0.7, 7.0
+_TERM_BONUS = 1.0, 10.0
 _NO_TOKENS = np.zeros(0, int)
 
 
