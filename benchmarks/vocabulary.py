@@ -93,9 +93,8 @@ def main() -> None:
             wer = 100 * word_errors(references, found, "english").rate
             rows.append([model, label, len(terms), recall(names, references, found), wer])
     words = " ".join(references).split()
-    print(
-        f"{len(words)} words, with {sum(x in names for x in words)} mentions of {len(names)} names\n"
-    )
+    mentions = sum(word in names for word in words)
+    print(f"{len(words)} words, with {mentions} mentions of {len(names)} names\n")
     print(table(["Model", "Vocabulary", "Terms", "Recall of names", "WER"], rows, digits=2))
 
 

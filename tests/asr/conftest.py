@@ -44,7 +44,8 @@ def random_whisper(tmp_path, own_cache):
     return make
 
 
-PIECES = ["<unk>", "<pad>", *string.ascii_lowercase, ".", *"абвгдежзиклмнопрст", *(f"\u2581{x}" for x in "abcdefд")]
+PIECES = ["<unk>", "<pad>", *string.ascii_lowercase, ".", *"абвгдежзиклмнопрст"]
+PIECES += [f"\u2581{letter}" for letter in "abcdefд"]
 
 
 @pytest.fixture

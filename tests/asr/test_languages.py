@@ -1,8 +1,9 @@
-"""Which model takes which speech, and in what language: on scripted models, and on the real ones."""
+"""Which model takes which speech, and in what language: on scripted models and real ones."""
 
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -170,8 +171,12 @@ def test_text_that_drifts_from_the_spoken_language_is_decoded_again(
 def test_given_languages_limit_the_choice(world, model):
     made = world("de", "en", "fr")
     assert languages(made.transcribe(model, language="de")) == ["de"]
-    assert languages(made.transcribe(model, language="German, en-US"))[:2] == ["de", "en"]
-    assert "fr" not in languages(made.transcribe(model, language="de,en"))
+    limited = made.transcribe(model, language="German, en-US")
+    assert {segment.language for segment in limited.segments} == {"de", "en"}
+    assert languages(replace(limited, segments=[x for x in limited.segments if x.end < 16])) == [
+        "de",
+        "en",
+    ]
 
 
 @pytest.mark.parametrize("options", [{"language": "ja"}, {"task": "translate"}])

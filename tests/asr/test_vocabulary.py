@@ -81,7 +81,7 @@ def test_the_file_is_read_as_people_save_it(tmp_path, text, encoding):
 def test_a_bad_file_names_its_cause(tmp_path):
     with pytest.raises(FormatError, match="no such file"):
         resolve({"vocabulary": str(tmp_path / "none.txt")})
-    with pytest.raises(OptionError, match="line 2 .* one name or term to a line"):
+    with pytest.raises(OptionError, match=r"line 2 .* one name or term to a line"):
         resolve({"vocabulary": ["Ann", "word " * 30]})
     with pytest.raises(OptionError, match="more than 10,000 terms"):
         resolve({"vocabulary": [f"t{n}" for n in range(10_001)]})

@@ -174,7 +174,7 @@ def test_attention_in_bytes_follows_the_formula_for_broad_and_sharp_heads(sharpn
 def test_changed_weights_are_converted_again(random_whisper):
     first = Whisper(find_model(random_whisper()[0]))
     second = Whisper(find_model(random_whisper(init_std=0.2)[0]))
-    assert first.folder != second.folder
+    assert first.graphs.folder != second.graphs.folder
     assert first.weights_hash != second.weights_hash
 
 

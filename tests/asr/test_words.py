@@ -22,7 +22,7 @@ def tokenizer():
     return WhisperTokenizer(find_model("tiny"))
 
 
-def checked(tokenizer, text, spoken=(0, 8), stop="end", score=-0.1, no_speech=0.0, voiced=1):
+def checked(tokenizer, text, *, spoken=(0, 8), stop="end", score=-0.1, no_speech=0.0, voiced=1):
     """Check a decoder that read `text` evenly over `spoken` seconds of 8 s of speech."""
     tokens = tokenizer.encode(text)
     centres = np.r_[np.linspace(*spoken, 2 * len(tokens) + 1)[1::2], 8] / 0.02

@@ -14,7 +14,7 @@ from auricle import Transcript
 from auricle.asr.registry import find_model
 from auricle.audio.recording import read_audio
 from auricle.formats import rttm_reader, stm
-from tests.helpers import RATE, lines, plain, speech, word_error, write_media
+from tests.helpers import GERMAN, RATE, lines, music, plain, speech, word_error, write_media
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("linked_cache")]
 
@@ -339,3 +339,43 @@ def test_voices_tells_a_woman_from_a_man(run, made_corpora):
     assert printed.endswith(
         "100.0% in the same chapter, 100.0% in another, and 0.00% of strangers\n"
     )
+
+
+def test_words_gives_each_set_a_rate_within_its_interval(run, made_data, tmp_path):
+    (tmp_path / "conversations").symlink_to(made_data / "conversations")
+    (fleurs := tmp_path / "fleurs").mkdir()
+    for name, (samples, text) in zip(("de-0", "es-0"), lines()[2::2], strict=True):
+        write_media(fleurs / f"{name}.ogg", samples, "libopus")
+        (fleurs / f"{name}.txt").write_text(f"{text} and more")
+    printed = run("words", tmp_path, "--models", "base", "--sets", "read", "joined")
+    read, joined = (numbers(cell) for cell in row(printed, "base")[:2])
+    assert read[1] <= read[0] <= read[2] < 20
+    assert 10 < joined[0] < 20  # Four words of thirty-one are not said.
+
+
+def test_vocabulary_finds_the_names_and_lists_others(run, made_corpora, tmp_path):
+    (prose := tmp_path / "prose.txt").write_text("A Bakery in Zanzibar, and a garage. A Garage.")
+    options = ["--models", "base", "--clips", 2]
+    printed = run("vocabulary", made_corpora / "librispeech", prose, *options)
+    assert "2 mentions of 1 names" in printed
+    assert [float(x) for x in row(printed, "base", "the names, among those")[:2]] == [2, 100]
+
+
+def test_languages_tells_english_from_german(run, tmp_path):
+    for code, samples in (("en", lines()[1][0]), ("de", read_audio(GERMAN)[: 8 * RATE])):
+        (tmp_path / code).mkdir()
+        write_media(tmp_path / code / "a.wav", samples)
+    printed = run("languages", tmp_path, "--detectors", "base", "--model", "base")
+    assert row(printed, "base")[:2] == ["100%", "0%"]
+    assert row(printed, "Joined") == ["0 of 2", "0 of 0"]
+
+
+def test_no_speech_counts_the_words_of_its_half(run, tmp_path):
+    for name, samples in (
+        ("d.wav", music(3)),
+        ("a.wav", lines()[2][0]),
+        ("cafe.wav", lines()[0][0]),
+    ):
+        write_media(tmp_path / name, samples)
+    halves = [run("no_speech", tmp_path, "--model", "base", *x) for x in ([], ["--tuning"])]
+    assert sorted(int(printed.split()[0]) for printed in halves) == [0, len(lines()[2][1].split())]

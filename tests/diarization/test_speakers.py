@@ -13,6 +13,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from auricle import Turn, Word
 from auricle.audio.windows import Window
 from auricle.base.arrays import unit
+from auricle.base.viterbi import best_path
 from auricle.diarization.attribution import SpeakerAttribution
 from auricle.diarization.calibration import Calibration, SegmentationCalibration, read_calibration
 from auricle.diarization.clustering import cluster
@@ -21,7 +22,6 @@ from auricle.diarization.resegmentation import resegment
 from auricle.diarization.slow_head import SpeakerFrames, find_segments
 from auricle.diarization.spans import Span
 from auricle.diarization.turns import provisional_turns, to_turns
-from auricle.base.viterbi import best_path
 from auricle.diarization.ward import ward
 from auricle.diarization.word_speakers import word_speakers
 from auricle.errors import Warnings

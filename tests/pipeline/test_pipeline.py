@@ -16,6 +16,7 @@ from auricle.evaluation.words import word_errors
 from auricle.formats import rttm_reader
 from auricle.lab import augment
 from auricle.options import resolve
+from auricle.runtime.converted import ConvertedModel
 from tests.helpers import EXAMPLE, GERMAN, RATE, lines, music, plain, silence, speech, word_error
 
 TEXT = EXAMPLE.with_suffix(".txt").read_text()
@@ -82,8 +83,9 @@ def test_segments_stream_before_the_end_is_read(pipeline):
 
 
 def test_diarize_runs_only_the_first_layer(interview, monkeypatch):
-    opened, session = set(), Whisper.session
-    monkeypatch.setattr(Whisper, "session", lambda *x: opened.add(x[1]) or session(*x))
+    opened, run = set(), ConvertedModel.run
+    monkeypatch.setattr(ConvertedModel, "run", lambda *x, **y: opened.add(x[1]) or run(*x, **y))
+    monkeypatch.setattr("auricle.asr.parakeet.model.Parakeet", None)
     assert auricle.diarize(EXAMPLE) == list(interview.turns)
     assert opened == {"front"}
 

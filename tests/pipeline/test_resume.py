@@ -4,9 +4,12 @@ import time
 import pytest
 
 from auricle import AuricleWarning, Word
+from auricle.asr.decoders import Passage
 from auricle.pipeline.resume import ResumeStore, WindowResult
 
-DONE = WindowResult("de", [Word(" Grüß", 0.5, 1.0, 0.9)], [], [], ("unclear",))
+DONE = WindowResult(
+    "de", [Passage([Word(" Grüß", 0.5, 1.0, 0.9)], "de", "base")], [], [], ("unclear",)
+)
 
 
 @pytest.fixture

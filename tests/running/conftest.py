@@ -5,7 +5,6 @@ import pytest
 
 from auricle.asr.registry import find_model
 from auricle.models.cache import cache_root
-
 from tests.helpers import RATE, lines, write_media
 from tests.running.forking import Launcher
 from tests.running.hub import serving, write_whisper

@@ -29,7 +29,8 @@ def test_fields_become_options_by_our_names_and_openais(server, files):
     fields = {"languages[]": "German", "prompt": "Hi.", "keywords[]": ["etcd", "Zoë"]}
     fields |= {"emotion": "1", "denoise": "false", "speakers": "2-3", "beam_size": "5"}
     assert client.post("/v1/audio/translations", data=fields, files=files).status_code == 200
-    wanted = {"language": "de", "prompt": "Hi. etcd, Zoë", "task": "translate", "speakers": "2-3"}
+    wanted = {"language": "de", "prompt": "Hi.", "task": "translate", "speakers": "2-3"}
+    wanted |= {"vocabulary": ("etcd", "Zoë")}
     wanted |= {"emotion": True, "denoise": False, "beam_size": 1}
     assert {name: calls[0][name] for name in wanted} == wanted
 

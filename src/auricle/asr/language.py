@@ -6,8 +6,8 @@ that one which tells little goes with its neighbours, or with the recording's ma
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import NamedTuple, Self
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from auricle.base.languages import LANGUAGES
 from auricle.base.viterbi import best_path
 from auricle.runtime.workers import Job
 from auricle.transcript import Word
+
+T = TypeVar("T")
 
 CODES = list(LANGUAGES)
 """The language of each column of the evidence."""
@@ -143,9 +145,8 @@ class Evidence:
 
     def agreed(self, stretch: int) -> str | None:
         """The language that the sound and a sure text both speak for most, if they agree."""
-        assert self.sound is not None
-        assert self.text is not None
-        assert self.confidences is not None
+        if self.sound is None or self.text is None or self.confidences is None:
+            return None
         best = int(self.text[stretch].argmax())
         agree = self.confidences[stretch] >= _SURE and best == self.sound[stretch].argmax()
         return CODES[best] if agree else None
@@ -198,6 +199,13 @@ def related_language(sample: Sequence[Evidence], allowed: Collection[str]) -> st
     if not enough or any(evidence.sound is None for evidence in sample):
         return None
     return vote([replace(evidence, text=None) for evidence in sample], allowed).code
+
+
+def joined(stretches: Sequence[slice], labels: Sequence[T]) -> list[tuple[slice, T]]:
+    """Neighbouring stretches with equal labels as one."""
+    groups = groupby(zip(stretches, labels, strict=True), lambda pair: pair[1])
+    merged = ((label, [frames for frames, _ in group]) for label, group in groups)
+    return [(slice(own[0].start, own[-1].stop), label) for label, own in merged]
 
 
 def words_in(window: Window, frames: slice, words: Sequence[Word]) -> list[Word]:

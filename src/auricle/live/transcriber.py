@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auricle.asr.decoders import Passage
 from auricle.asr.omissions import Omissions
-from auricle.asr.transcriber import Passage, Transcriber
+from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import FRAME, FRAME_SECONDS, Scanner
 from auricle.audio.recording import as_mono
 from auricle.audio.resampling import Resampler
@@ -69,7 +70,7 @@ class LiveTranscriber:
         self._transcriber, self._speakers, self._job = transcriber, speakers, job
         models = (transcriber.recogniser.capabilities, speakers.diarizer if speakers else None)
         self._limits = _Limits().within(min(model.window_seconds for model in models if model))
-        self._rate, self._detecting = sample_rate, transcriber.needs_language
+        self._rate, self._detecting = sample_rate, transcriber.languages.is_open
         self._unscanned: Floats = np.zeros(0, np.float32)
         self._window, self._frames, self._stepped_at = Window.empty(), 0, 0.0
         self._settled: list[Word] = []
@@ -78,7 +79,7 @@ class LiveTranscriber:
     @property
     def language(self) -> str | None:
         """The code of the main language, or None while it is unknown."""
-        return self._transcriber.language
+        return self._transcriber.languages.main
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -154,6 +155,9 @@ class LiveTranscriber:
         encoded = encoded.without_output()
         del shared
         draft = transcriber.draft(encoded, model, final=final and not self._settled)
+        is_brief = window.speech_seconds() < _SURE_LANGUAGE_SECONDS
+        if is_brief and draft.is_unsure and transcriber.languages.is_open and not final:
+            return []  # So little is no ground to take it for another language.
         warnings = transcriber.detect_language([draft]) if self._detecting else ()
         settled = Passage(self._settled, self._settled_language, model.name)
         words, language, _, warning = transcriber.transcribe_after(draft, settled, final=final)
@@ -163,7 +167,7 @@ class LiveTranscriber:
             words = [word for word in words[:-1] if word.end <= until]
         if not words:
             return []
-        self._detecting &= window.speech_seconds() < _SURE_LANGUAGE_SECONDS
+        self._detecting &= is_brief
         for message in () if self._detecting else warnings:
             self._transcriber.warnings.add(message)
         self._settled, self._settled_language = self._settled + words, language

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from auricle import __version__
-from auricle.asr.transcriber import Passage
+from auricle.asr.decoders import Passage
 from auricle.base.files import PRIVATE_FILE, PRIVATE_FOLDER, atomic_file
 from auricle.classification.network import Logits
 from auricle.diarization.spans import Span

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from auricle.asr.transcriber import Draft, Passage, Transcriber
+from auricle.asr.decoders import Passage
+from auricle.asr.transcriber import Draft, Transcriber
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
 from auricle.classification.segments import SegmentClassifier
@@ -93,12 +94,14 @@ class Stages:
             if len(kept) < len(round_):
                 windows = chain(iter(round_), windows)
                 break
-            transcriber.language, warnings = kept[0].language, kept[0].language_warnings
+            transcriber.languages.main, warnings = kept[0].language, kept[0].language_warnings
             yield from zip(round_, kept, strict=True)
 
         with pool.running(job, windows) as windows:
             waiting = pool.map(job, lambda item: (item, self.encode(item.window)), windows)
-            if transcriber.needs_language and (first := list(islice(waiting, _LANGUAGE_WINDOWS))):
+            if not transcriber.languages.main and (
+                first := list(islice(waiting, _LANGUAGE_WINDOWS))
+            ):
                 sample = [item.draft for _, item in first]
                 (warnings,) = pool.map(job, transcriber.detect_language, [sample])
                 waiting = chain(iter(first), waiting)  # The iterator lets go of them at its end.
@@ -115,7 +118,9 @@ class Stages:
             if self.emotion and layers is not None:
                 provisional = self.provisional_segments(passages, spans)
                 logits = self.emotion.logits(provisional, item.window, layers)
-            result = WindowResult(self.transcriber.language, passages, spans, logits, warnings)
+            result = WindowResult(
+                self.transcriber.languages.main, passages, spans, logits, warnings
+            )
             done.append((item, result))
         return done
 

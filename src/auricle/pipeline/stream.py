@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Self
 
+from auricle.asr.decoders import Passage
 from auricle.asr.omissions import Omissions
-from auricle.asr.transcriber import Passage
 from auricle.audio.recording import Recording
 from auricle.classification.segments import SegmentEmotions
 from auricle.diarization.attribution import SpeakerAttribution
