@@ -65,7 +65,8 @@ def music(seconds, seed=0):
 
 
 def plain(text):
-    return " ".join(re.findall(r"[a-z0-9']+", text.lower().replace("40", "forty")))
+    spelled = text.lower().replace("40", "forty").replace("neighbour", "neighbor")
+    return " ".join(re.findall(r"[a-z0-9']+", spelled))
 
 
 def word_error(expected, found):

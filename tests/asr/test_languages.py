@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -173,10 +172,9 @@ def test_given_languages_limit_the_choice(world, model):
     assert languages(made.transcribe(model, language="de")) == ["de"]
     limited = made.transcribe(model, language="German, en-US")
     assert {segment.language for segment in limited.segments} == {"de", "en"}
-    assert languages(replace(limited, segments=[x for x in limited.segments if x.end < 16])) == [
-        "de",
-        "en",
-    ]
+    for language, start in (("de", 0), ("en", TURN_SECONDS)):
+        said = {x.word.strip() for x in limited.words if start < x.start < start + 7}
+        assert said == set(TEXTS[language].split())
 
 
 @pytest.mark.parametrize("options", [{"language": "ja"}, {"task": "translate"}])

@@ -99,7 +99,8 @@ def test_the_real_model_equals_transformers(auto, own_cache):
     np.testing.assert_allclose(exact, states, atol=2e-3 * np.abs(states).max())
     assert exact_tokens == tokens
     (rough,), _ = by_us(Parakeet(checkpoint, "int8"), samples)
-    assert np.linalg.norm(rough - states) < 0.12 * np.linalg.norm(states)
+    # A token may move to the next frame, which changes both frames entirely.
+    assert np.median(np.linalg.norm(rough - states, axis=1) / np.linalg.norm(states, axis=1)) < 0.2
 
 
 TINY = ParakeetConfig(
@@ -192,7 +193,7 @@ def test_what_it_cannot_do_is_refused(random_parakeet):
 @pytest.mark.filterwarnings("ignore::auricle.AuricleWarning")
 def test_a_random_model_goes_through_files_and_live_audio(random_parakeet, a, monkeypatch):
     monkeypatch.setattr("auricle.asr.guards._is_sure", lambda *_: True)
-    monkeypatch.setattr("auricle.asr.transcriber.contradicts", lambda *_: False)
+    monkeypatch.setattr("auricle.asr.revision.contradicts", lambda *_: False)
     pipeline, options = Pipeline(random_parakeet()[0]), {"language": "en", "speakers": "off"}
     transcript = pipeline.transcribe(a[0], beam_size=2, **options)
     assert transcript.models == {"words": ("parakeet",)}

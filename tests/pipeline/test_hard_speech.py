@@ -1,5 +1,7 @@
 """Speech that the voice detector alone misses, and what the user is told of speech that is lost."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import butter, sosfilt
@@ -13,6 +15,7 @@ from auricle.audio.recording import read_audio
 from auricle.audio.second_look import second_look
 from auricle.audio.windows import Window
 from auricle.lab.vocal_effort import raised, whispered, without_background
+from auricle.options import resolve
 from tests.helpers import GERMAN, RATE, lines, music, plain, silence, word_error
 
 
@@ -121,11 +124,12 @@ def test_speech_without_words_is_named_by_its_time():
 
 
 @pytest.mark.slow
-def test_a_second_language_is_named_in_the_transcript(pipeline, a):
-    with pytest.warns(AuricleWarning, match="but all is taken for English") as caught:
-        transcript = pipeline.transcribe(
-            np.r_[a[0], a[0], a[0], np.tile(read_audio(GERMAN), 3)], speakers="off"
-        )
+def test_a_model_for_one_language_names_a_second_in_the_transcript(a):
+    (german := auricle.Pipeline("base")).prepare()
+    recogniser = german._models.for_options(resolve({})).main.open()
+    recogniser.capabilities = replace(recogniser.capabilities, language="de")
+    with pytest.warns(AuricleWarning, match="English, but all is taken for German") as caught:
+        transcript = german.transcribe(np.r_[read_audio(GERMAN), a[0][: 5 * RATE]], speakers="off")
     assert [f"array: {x}" for x in transcript.warnings] == [str(x.message) for x in caught]
     assert auricle.Transcript.from_json(transcript.to_json()).warnings == transcript.warnings
 

@@ -291,7 +291,9 @@ def test_beam_search(either):
 
 
 @pytest.mark.slow
-def test_memory_does_not_grow_with_length(pipeline, a):
+def test_memory_does_not_grow_with_length(a):
+    pipeline = Pipeline("base", threads=1)  # The peak of two depends on how their work coincides.
+
     def peak(minutes):
         spaced = np.r_[a[0], silence(60 - seconds(a[0]))]
         samples = np.tile((spaced * 32767).astype(np.int16), minutes)

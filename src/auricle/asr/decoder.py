@@ -28,6 +28,8 @@ _GAP_MARGIN_FRAMES = 4
 _GAP_PROBABILITY = 0.7
 # The next word may start a little before the last one seemed to end.
 _OVERLAP_SECONDS = 0.15
+# How far the start of a word may move from one try to the next.
+_SAME_WORD_SECONDS = 0.4
 _LONGEST_TOKEN_CHARACTERS = 100
 
 
@@ -103,7 +105,7 @@ class GuardedDecoder:
             prefix = Prefix(text, encoded.window.frames_before(end - _OVERLAP_SECONDS))
             return self._decode([encoded], language, prefix=prefix)[0]
         (result,) = self._decode([encoded], language)
-        return replace(result, words=[x for x in result.words if (x.start + x.end) / 2 > end])
+        return replace(result, words=_following(result.words, settled[-1]))
 
     def _filled(
         self, window: Window, result: CheckedResult, language: str | None, depth: int
@@ -149,6 +151,21 @@ class GuardedDecoder:
         if len(tokens := self.recogniser.tokenize(" " + text)) > most:
             warnings.add(f"the prompt is too long; only its first {most} tokens are used")
         return tuple(tokens[:most])
+
+
+def _following(words: list[Word], last: Word) -> list[Word]:
+    """The words after `last`, which an earlier try gave. Its time may have moved a little since."""
+
+    def letters(word: Word) -> str:
+        return "".join(filter(str.isalnum, word.word.lower()))
+
+    same = [
+        (abs(x.start - last.start), n) for n, x in enumerate(words) if letters(x) == letters(last)
+    ]
+    distance, index = min(same, default=(_SAME_WORD_SECONDS, 0))
+    if distance < _SAME_WORD_SECONDS:
+        return words[index + 1 :]
+    return [word for word in words if (word.start + word.end) / 2 > last.end]
 
 
 def _gaps(window: Window, words: Sequence[Word]) -> list[Window]:

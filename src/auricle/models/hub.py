@@ -45,12 +45,12 @@ def download(repository: str, revision: str, settings: list[str], weights: list[
     The weights come last, so that a download that was cut off is never taken for whole.
     """
     # Asked first, as `snapshot_download` falls back on the cache and hides why.
-    siblings = hub.HfApi().model_info(repository, revision=revision).siblings
-    names = [file.rfilename for file in siblings or ()]
+    about = hub.HfApi().model_info(repository, revision=revision)
+    names = [file.rfilename for file in about.siblings or ()]
     folder = hub.snapshot_download(repository, revision=revision, allow_patterns=settings)
     large = [name for name in names if any(fnmatch(name, pattern) for pattern in weights)]
     missing = [name for name in large if not Path(folder, name).exists()]
-    urls = (hub.hf_hub_url(repository, name, revision=revision) for name in missing)
+    urls = (hub.hf_hub_url(repository, name, revision=about.sha) for name in missing)
     size = sum(hub.get_hf_file_metadata(url).size or 0 for url in urls)
     _remove_abandoned_parts(repository)
     check_room(Path(folder), size, f"downloading {repository}", "HF_HOME")
