@@ -337,7 +337,10 @@ class TranscribeOptions(_WordOptions, DiarizeOptions, total=False):
         Option(None, "translate writes English.", "transcribe|translate", choices=get_args(Task)),
     ]
     """None leaves it to the model, most of which transcribe."""
-    beam_size: Annotated[int, Option(1, "1 is greedy search.", "N", most=16)]
+    beam_size: Annotated[
+        int | None,
+        Option(None, "1 is greedy search.  [default: 4 for Parakeet, 1 for Whisper]", "N", most=16),
+    ]
 
 
 @cache

@@ -13,6 +13,7 @@ from auricle.cli import app
 from auricle.errors import OptionError
 from tests.helpers import silence, write_media
 
+UNSET = {"vocabulary": None, "beam_size": None}
 FLAGS = "--model tiny --language German --speakers 2 --voice-store ./team/ --threads 1"
 
 
@@ -49,7 +50,7 @@ def test_the_settings_and_an_outputs_record_hold_these_values(batch, chosen, tmp
     settings = json.loads((tmp_path / "out/.batch-settings").read_text())
     assert settings == {
         "format_version": 2,
-        "settings": stored(chosen, task=None) | {"vocabulary": None},
+        "settings": stored(chosen, task=None) | UNSET,
     }
     digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:32]
     assert ownership.status(tmp_path / "out/a.json").origin.options == digest

@@ -31,7 +31,7 @@ def test_fields_become_options_by_our_names_and_openais(server, files):
     assert client.post("/v1/audio/translations", data=fields, files=files).status_code == 200
     wanted = {"language": "de", "prompt": "Hi.", "task": "translate", "speakers": "2-3"}
     wanted |= {"vocabulary": ("etcd", "Zoë")}
-    wanted |= {"emotion": True, "denoise": False, "beam_size": 1}
+    wanted |= {"emotion": True, "denoise": False, "beam_size": None}
     assert {name: calls[0][name] for name in wanted} == wanted
 
 

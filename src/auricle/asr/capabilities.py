@@ -25,6 +25,8 @@ class Capabilities:
     """Whether it can be told the language. If not, it writes the one that it finds."""
     exact_times: bool = False
     """Whether its words' times are so exact that a gap between them can be decoded alone."""
+    beam_size: int = 1
+    """The beams that it searches with unless told otherwise."""
     max_prompt_tokens: int = 0
     takes_prefix: bool = False
     """Whether it can go on from given words. If not, live audio decodes them again."""

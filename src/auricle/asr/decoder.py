@@ -48,10 +48,11 @@ class GuardedDecoder:
         self._spelling = Spelling(terms) if terms else None
         if not recogniser.capabilities.max_prompt_tokens:
             prompt, terms = "", (*terms, *terms_in(prompt))
+        beams = options["beam_size"] or recogniser.capabilities.beam_size
         self._options = DecodingOptions(
             task=self.task,
             prompt=self._prompt_tokens(prompt, warnings),
-            beam_size=max(options["beam_size"], LEAST_BEAMS if terms else 1),
+            beam_size=max(beams, LEAST_BEAMS if terms else 1),
             vocabulary=terms,
         )
 

@@ -5,6 +5,8 @@ It makes up text for a language that it lacks, and now and then writes one that 
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from auricle.asr.decoders import Decoders, Passage
 from auricle.asr.language import Evidence, joined, mean_logprob, vote, words_in
 from auricle.asr.language_choice import LanguageChoice
@@ -15,6 +17,10 @@ from auricle.transcript import Word
 
 # Under this mean log-probability, text that was kept to a script is only its sounds.
 _READABLE = -0.5
+# Over this one, decoding it again gains nothing.
+_CERTAIN = -0.03
+# On so little speech Whisper small does no better, and is not worth its download.
+_BRIEF_SECONDS = 2.0
 # Without any context, a transducer is unsure of one word in five. Whisper knows those better.
 _LONE_WORD_SECONDS = 2.5
 
@@ -56,9 +62,11 @@ class Reviser:
         for frames, (language, is_right) in joined(evidence.stretches, verdicts):
             passage = Passage(words_in(window, frames, words), language, name)
             # Beside another language, even a text that is in the right one has more errors.
-            if language in self._known and (is_mixed or not is_right):
+            sureness = mean_logprob(passage.words) if is_right and passage.words else -np.inf
+            if language in self._known and (not is_right or (is_mixed and sureness < _CERTAIN)):
                 again = self._decoders.passage(window[frames], language)
-                if self._is_in(again.words, language) and mean_logprob(again.words) > _READABLE:
+                fits = self._is_in(again.words, language) and _is_readable(again, window[frames])
+                if fits and mean_logprob(again.words) > sureness:
                     passage, is_right = again, True
             yield passage if is_right else self._by_whisper(window[frames], passage)
 
@@ -106,3 +114,8 @@ class Reviser:
             if self._is_in(drafted.words, language):
                 return drafted._replace(language=language)
         return decoders.passage(part, language, model, encoded)
+
+
+def _is_readable(passage: Passage, part: Window) -> bool:
+    is_brief = passage.language != "en" and part.clear_seconds() < _BRIEF_SECONDS
+    return is_brief or mean_logprob(passage.words) > _READABLE

@@ -128,6 +128,6 @@ def _read_settings(path: Path) -> tuple[int, dict[str, Any]]:
 
 
 def _differ(name: str, stored: object, asked: object) -> bool:
-    """Whether a setting changed. A task of None is the model's own, nearly always to transcribe."""
-    unset = "transcribe" if name == "task" else None
+    """Whether a setting changed. None is the model's own, which for most is what is given here."""
+    unset = {"task": "transcribe", "beam_size": 1}.get(name)
     return (unset if stored is None else stored) != (unset if asked is None else asked)

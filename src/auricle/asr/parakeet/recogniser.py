@@ -31,13 +31,17 @@ _PIECE_SECONDS = 20.0
 _BLANK_PENALTY, _INSISTING_PENALTY = 1.25, 4.0
 # In nats: what each letter of a vocabulary's term gains, and the most for one term.
 _TERM_BONUS = 1.0, 10.0
+# Greedy search makes half as many errors again on hard speech, and a step costs little.
+_BEAMS = 4
 _NO_TOKENS = np.zeros(0, int)
 
 
 class ParakeetRecogniser(Recogniser):
     """A Parakeet TDT checkpoint. It writes whichever of its languages it finds in the speech."""
 
-    capabilities = Capabilities(30.0, LANGUAGES, takes_language=False, exact_times=True)
+    capabilities = Capabilities(
+        30.0, LANGUAGES, takes_language=False, exact_times=True, beam_size=_BEAMS
+    )
 
     def __init__(self, model: Parakeet) -> None:
         self._model = model
