@@ -59,17 +59,17 @@ def test_a_whisper_after_a_loud_voice_is_found(a, b):
 
 
 @pytest.mark.slow
-def test_a_faint_telephone_voice_keeps_its_first_words(pipeline, a, b):
+def test_a_faint_telephone_voice_keeps_its_first_words(either, a, b):
     samples = np.r_[a[0], telephone(b[0]) * 10 ** (-27 / 20), a[0]]
     samples += np.random.default_rng(0).normal(0, 5e-4, len(samples))
-    text = plain(pipeline.transcribe(samples, language="en", speakers="off").text)
+    text = plain(either.transcribe(samples, language="en", speakers="off").text)
     assert "honestly it was getting up" in text
     assert word_error(f"{a[1]} {b[1]} {a[1]}", text) < 0.05
 
 
-def test_a_shout_is_written_and_gets_a_turn(pipeline):
+def test_a_shout_is_written_and_gets_a_turn(either):
     samples, text = lines()[0]
-    transcript = pipeline.transcribe(shouted(samples), language="en")
+    transcript = either.transcribe(shouted(samples), language="en")
     assert word_error(text, transcript.text) < 0.4
     assert len(transcript.speakers) == 1
 
@@ -83,11 +83,11 @@ def test_the_denoisers_keep_shouts_and_whispers(b, voice, causal):
     assert 20 * np.log10(samples.std() / cleaned.std()) < 1
 
 
-def test_a_word_with_no_pause_before_it_is_written_as_if_it_had_one(pipeline):
+def test_a_word_with_no_pause_before_it_is_written_as_if_it_had_one(either):
     samples = lines()[1][0]
     word = samples[np.argmax(np.abs(samples) > 0.05) :][: int(0.6 * RATE)]
     for clip in (word, np.r_[silence(1), word, silence(1)]):
-        assert plain(pipeline.transcribe(clip, speakers="off").text) == "of course"
+        assert plain(either.transcribe(clip, speakers="off").text) == "of course"
 
 
 def test_what_only_the_second_look_found_needs_the_decoder_to_be_sure():

@@ -187,12 +187,12 @@ def test_levels_change_neither_words_nor_speakers(pipeline, interview, spoil):
     ],
     ids=["no samples", "10 ms", "silence", "noise", "music"],
 )
-def test_no_speech_gives_no_words(pipeline, samples):
+def test_no_speech_gives_no_words(either, samples):
     with pytest.warns(AuricleWarning, match="no speech found"):
-        transcript = pipeline.transcribe(samples)
+        transcript = either.transcribe(samples)
     empty = auricle.Transcript((), (), None, seconds(samples), ("no speech found",))
     assert transcript == replace(empty, models=transcript.models)
-    assert pipeline.diarize(samples) == []
+    assert either.diarize(samples) == []
 
 
 @pytest.mark.slow
@@ -279,9 +279,9 @@ def test_a_prompt_guides_spelling(pipeline, b):
 
 
 @pytest.mark.slow
-def test_a_long_prompt_is_shortened_with_a_warning(pipeline, a):
-    with pytest.warns(AuricleWarning, match="only its first 223 tokens"):
-        transcript = pipeline.transcribe(a[0], prompt=" ".join(f"term{i}" for i in range(1000)))
+def test_a_long_prompt_is_shortened_with_a_warning(either, a):
+    with pytest.warns(AuricleWarning, match="only its first (223 tokens|200 words)"):
+        transcript = either.transcribe(a[0], prompt=" ".join(f"term{i}" for i in range(1000)))
     assert word_error(a[1], transcript.text) < 0.06
 
 

@@ -31,6 +31,8 @@ _OVERLAP_SECONDS = 0.15
 # How far the start of a word may move from one try to the next.
 _SAME_WORD_SECONDS = 0.4
 _LONGEST_TOKEN_CHARACTERS = 100
+# For a model that only favours the names in a prompt. Whisper takes about as much.
+_MOST_PROMPT_WORDS = 200
 
 
 class GuardedDecoder:
@@ -47,7 +49,7 @@ class GuardedDecoder:
         prompt, terms = options["prompt"] or "", cast(tuple[str, ...], options["vocabulary"] or ())
         self._spelling = Spelling(terms) if terms else None
         if not recogniser.capabilities.max_prompt_tokens:
-            prompt, terms = "", (*terms, *terms_in(prompt))
+            prompt, terms = "", (*terms, *terms_in(_shortened(prompt, warnings)))
         beams = options["beam_size"] or recogniser.capabilities.beam_size
         self._options = DecodingOptions(
             task=self.task,
@@ -152,6 +154,12 @@ class GuardedDecoder:
         if len(tokens := self.recogniser.tokenize(" " + text)) > most:
             warnings.add(f"the prompt is too long; only its first {most} tokens are used")
         return tuple(tokens[:most])
+
+
+def _shortened(prompt: str, warnings: Warnings) -> str:
+    if len(words := re.findall(r"\S+\s*", prompt)) > _MOST_PROMPT_WORDS:
+        warnings.add(f"the prompt is too long; only its first {_MOST_PROMPT_WORDS} words are used")
+    return "".join(words[:_MOST_PROMPT_WORDS])
 
 
 def _following(words: list[Word], last: Word) -> list[Word]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from auricle.base.arrays import Floats
 from auricle.base.text import has_letters, is_unspaced, split_words
+from auricle.options import MAX_NAME
 from auricle.transcript import Word
 
 LEAST_BEAMS = 4
@@ -55,6 +56,7 @@ class Bias:
         for term in self._terms:
             for length in range(len(term) + 1):
                 self._rests.setdefault(term[:length], []).append(term[length:])
+        self._continuations: dict[bytes, set[int]] = {}
         self._ends_word = np.array([not _continues_word(x) for x in spellings])
         self._starts = np.zeros(len(spellings), np.float32)
         for token in self._continuing(b""):
@@ -86,8 +88,11 @@ class Bias:
         return min(self._bonus * len(spelled.lstrip().decode(errors="ignore")), self._most)
 
     def _continuing(self, spelled: bytes) -> set[int]:
-        pieces = (rest[:n] for rest in self._rests[spelled] for n in range(1, len(rest) + 1))
-        return {self._tokens[piece] for piece in pieces if piece in self._tokens}
+        """The tokens that go on with a term after its start `spelled`."""
+        if spelled not in self._continuations:
+            pieces = (rest[:n] for rest in self._rests[spelled] for n in range(1, len(rest) + 1))
+            self._continuations[spelled] = {self._tokens[x] for x in pieces if x in self._tokens}
+        return self._continuations[spelled]
 
 
 def _continues_word(spelling: bytes) -> bool:
@@ -113,7 +118,7 @@ def terms_in(prompt: str) -> list[str]:
         words = [word.strip('"“”()') for word in phrase.split()]
         names = [word for word in words[1:] if word != word.lower() and len(word) > 1]
         terms += [" ".join(words)] if len(words) <= _LONGEST_PHRASE else names
-    return [term for term in terms if has_letters(term)]
+    return [term for term in terms if has_letters(term) and len(term) <= MAX_NAME]
 
 
 class Spelling:

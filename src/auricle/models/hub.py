@@ -52,23 +52,20 @@ def download(repository: str, revision: str, settings: list[str], weights: list[
     missing = [name for name in large if not Path(folder, name).exists()]
     urls = (hub.hf_hub_url(repository, name, revision=about.sha) for name in missing)
     size = sum(hub.get_hf_file_metadata(url).size or 0 for url in urls)
-    _remove_abandoned_parts(repository)
+    started = time.time()
+    _remove_parts(Path(folder), started - _ABANDONED_SECONDS)
     check_room(Path(folder), size, f"downloading {repository}", "HF_HOME")
     announce(f"downloading {repository}", size)
     hub.snapshot_download(repository, revision=revision, allow_patterns=settings + weights)
-    _remove_abandoned_parts(repository)
+    _remove_parts(Path(folder), started)
     return names
 
 
-def _remove_abandoned_parts(repository: str) -> None:
-    """Delete what a killed download left, which the library neither resumes nor deletes."""
-    folder = Path(
-        hub.constants.HF_HUB_CACHE,
-        hub.file_download.repo_folder_name(repo_id=repository, repo_type="model"),
-    )
-    for part in folder.rglob("*.*.incomplete"):
+def _remove_parts(snapshot: Path, untouched_since: float) -> None:
+    """Delete what killed downloads left, which the library neither resumes nor deletes."""
+    for part in snapshot.parent.parent.rglob("*.*.incomplete"):
         with suppress(OSError):
-            if time.time() - part.stat().st_mtime > _ABANDONED_SECONDS:
+            if part.stat().st_mtime < untouched_since:
                 part.unlink()
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, closing
 from functools import cached_property
 from pathlib import Path
@@ -115,6 +115,7 @@ class Pipeline:
         if count := SpeakerCount.parse(options["speakers"]):
             speakers = OnlineDiarizer(self._diarizer, count, self._known_voices(options, job))
         rate = options["sample_rate"] or SAMPLE_RATE
+        self._announce([stages.transcriber.lead.name])
         return LiveTranscriber(rate, self._activity.scanner(), stages.transcriber, speakers, job)
 
     def diarize(
@@ -163,9 +164,7 @@ class Pipeline:
                     yield from builder.add(item, result)
         transcript = builder.finish(options["language"], self._model_names(options))
         store.clear()
-        if self._models.is_auto:
-            for name in transcript.models["words"]:
-                logging.getLogger("auricle").info("model: %s", name)
+        self._announce(transcript.models["words"])
         return transcript
 
     def _spans(
@@ -179,6 +178,11 @@ class Pipeline:
         windows = self._reader(options, diarizer.window_seconds).read(recording, job, on_progress)
         with self._pool.running(job, windows) as windows:
             yield from self._pool.map(job, lambda x: (x, diarizer.spans(x.window, job)), windows)
+
+    def _announce(self, recognisers: Iterable[str]) -> None:
+        """Log which recognisers `auto` has taken."""
+        for name in recognisers if self._models.is_auto else ():
+            logging.getLogger("auricle").info("model: %s", name)
 
     def _job(self) -> Job:
         return Job(self._pool.size)
