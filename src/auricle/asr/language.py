@@ -6,7 +6,7 @@ that one which tells little goes with its neighbours, or with the recording's ma
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -55,6 +55,8 @@ _ENGLISH_PRIOR = (0.3, 1.0), (1.5, 0.0)
 # Text with at least this confidence needs no second witness. Speech without words has the other.
 _SURE, _WORDLESS = -0.2, -0.25
 _WORDLESS_SECONDS = 1.2
+# A weight of evidence that cannot pay for a change of language.
+_MOMENT = 0.55
 # The weight of sound above which the detector alone is seldom wrong: 12 s of speech.
 _ENOUGH_SOUND = 4.0
 
@@ -83,6 +85,8 @@ class Evidence:
     """The languages of the recogniser that wrote them."""
     pools: bool = True
     """Whether all other languages count as one, which suits a weak detector."""
+    is_partial: bool = False
+    """Whether the detector was asked about only some of the stretches."""
 
     @classmethod
     def none(cls, window: Window) -> Self:
@@ -94,7 +98,9 @@ class Evidence:
         """With the view of a recogniser that detects languages, and its own pass if any."""
         found = detector.language_probs(self.window, self.stretches, job, encoded)
         probs = np.array([[own.get(code, 0.0) for code in CODES] for own in found])
-        return replace(self, sound=np.log(np.nan_to_num(probs) + _LEAST_PROBABILITY))
+        return replace(
+            self, sound=np.log(np.nan_to_num(probs) + _LEAST_PROBABILITY), is_partial=False
+        )
 
     def with_text(self, words: Sequence[Word], known: Collection[str]) -> Self:
         """With the words of a recogniser that chose among the `known` languages by itself."""
@@ -114,6 +120,16 @@ class Evidence:
             confidences.append(confidence)
         return replace(self, text=text, confidences=np.array(confidences), known=known)
 
+    def with_sound_where_unsure(self, detector: Recogniser, job: Job) -> Self:
+        """Like `with_sound`, for English text. Where that is sure, it is taken to sound so too."""
+        assert self.confidences is not None
+        unsure = self.confidences < _SURE
+        asked = replace(self, stretches=list(compress(self.stretches, unsure)))
+        sound = np.full((len(self.stretches), len(CODES)), np.log(_LEAST_PROBABILITY))
+        sound[:, _ENGLISH] = 0
+        sound[unsure] = asked.with_sound(detector, job).sound
+        return replace(self, sound=sound, is_partial=True)
+
     def reconsidered(self, detector: Recogniser, job: Job, encoded: Encoded | None = None) -> Self:
         """With the view of a better detector, in which an unsure text counts for nothing.
 
@@ -123,8 +139,14 @@ class Evidence:
         return replace(self.with_sound(detector, job, encoded), text=text, pools=False)
 
     def is_sure(self, least: float = _SURE) -> bool:
-        """Whether the words of every stretch have at least this mean log-probability."""
-        return self.confidences is not None and bool(self.confidences.min() >= least)
+        """Whether the words have at least this mean log-probability in all but a moment.
+
+        That moment is too short to be given another language than the rest.
+        """
+        if self.confidences is None:
+            return False
+        weights = self._weights()
+        return bool(weights[self.confidences < least].sum() < min(_MOMENT, weights.sum() / 4))
 
     def is_english(self) -> bool:
         """Whether no stretch's text speaks clearly against English."""

@@ -9,7 +9,8 @@ from auricle.asr.language_warnings import language_warnings
 
 # The windows whose sound is asked about the main language.
 _VOTERS = 3
-# English with this mean log-probability is English. Any other text may be of a related language.
+# English that mostly has this mean log-probability is English.
+# Any other text may be of a related language.
 _SURELY_ENGLISH = -0.08
 
 
@@ -36,7 +37,7 @@ class LanguageChoice:
         `by_fallback` says that the evidence is already that of the model for other languages.
         """
         decoders, voters, found = self._decoders, sample, vote(sample, self.allowed)
-        if not (found.code == "en" and all(x.is_sure(_SURELY_ENGLISH) for x in voters)):
+        if found.code != "en" or not self._is_english(sample):
             voters = [self.with_sound(x) for x in voters[:: -(-len(voters) // _VOTERS)]]
             found = vote(voters, self.allowed)
         related = None if found.code == "en" else related_language(voters, self.allowed)
@@ -50,8 +51,9 @@ class LanguageChoice:
         return language_warnings(own, found, voters, asked=bool(self._asked))
 
     def with_sound(self, evidence: Evidence) -> Evidence:
-        """The evidence with the detector's view, unless it has a view of the sound already."""
-        if evidence.sound is not None or (detector := self._decoders.models.detector) is None:
+        """The evidence with the detector's view, unless it has a view of all its sound already."""
+        detector = self._decoders.models.detector
+        if detector is None or (evidence.sound is not None and not evidence.is_partial):
             return evidence
         return evidence.with_sound(detector.open(), self._decoders.job)
 
@@ -63,3 +65,11 @@ class LanguageChoice:
         if set(labels := evidence.labels(self.main, self.allowed)) == {self.main}:
             return labels
         return self.with_sound(evidence).labels(self.main, self.allowed)
+
+    def _is_english(self, sample: Sequence[Evidence]) -> bool:
+        """Whether windows whose text is English sound so too, or need not be asked."""
+        unsure = [evidence for evidence in sample if not evidence.is_sure(_SURELY_ENGLISH)]
+        return (
+            2 * len(unsure) < len(sample)
+            or vote([self.with_sound(unsure[0])], self.allowed).code == "en"
+        )

@@ -42,6 +42,9 @@ class Reviser:
         evidence = Evidence.none(window).with_text(words, self._known)
         if not self._languages.is_open or (evidence.is_sure() and evidence.is_english()):
             return evidence, words
+        if evidence.is_english() and self._models.detector:
+            detector, job = self._models.detector.open(), self._decoders.job
+            return evidence.with_sound_where_unsure(detector, job), words
         evidence = self._languages.with_sound(evidence)
         if not (final and (disputed := evidence.disputed())):
             return evidence, words

@@ -20,7 +20,7 @@ Step = Callable[[Ints, Floats, Floats], Sequence[Floats]]
 durations, and the state after that last token."""
 
 # A hypothesis that is this many nats behind one that has come as far is dropped.
-_BEAM_WIDTH = 8.0
+_BEAM_WIDTH = 6.0
 
 
 class Token(NamedTuple):
