@@ -70,7 +70,7 @@ def print_efficiency(model: str, seconds: float, runs: int) -> None:
 
 
 def main() -> None:
-    """Transcribe a folder while timing each run of a graph, and print each stage's share."""
+    """Transcribe English while timing each run of a graph, and print each stage's share."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
     parser.add_argument("--model", default="base")
@@ -81,7 +81,7 @@ def main() -> None:
 
     with profiled([Session.run], stage_of) as calls:
         start = time.thread_time()
-        duration = sum(pipeline.transcribe(file).duration for file in files)
+        duration = sum(pipeline.transcribe(file, language="en").duration for file in files)
         total = time.thread_time() - start
     spent = {stage: sum(seconds) for stage, seconds in calls.items()}
     spent[REST] = total - sum(spent.values())

@@ -66,6 +66,7 @@ def music(seconds, seed=0):
 
 def plain(text):
     spelled = text.lower().replace("40", "forty").replace("neighbour", "neighbor")
+    spelled = re.sub(r"\bto day\b", "today", spelled)
     return " ".join(re.findall(r"[a-z0-9']+", spelled))
 
 

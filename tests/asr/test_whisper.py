@@ -11,13 +11,12 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 from auricle import Pipeline
 from auricle.asr.registry import find_model
 from auricle.asr.whisper import cross_attention
-from auricle.asr.whisper import model as whisper_module
 from auricle.asr.whisper import states as states_module
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.asr.whisper.search import SearchRules, search
 from auricle.audio.spectra import log_mel
 from auricle.errors import ModelError, OptionError
-from auricle.runtime import linear
+from auricle.runtime import converted, linear
 from auricle.runtime.graph import Graph
 from auricle.runtime.sessions import Session
 from auricle.runtime.workers import Job
@@ -149,7 +148,7 @@ def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
     folder, _ = random_whisper()
     found = []
     for saturates in (linear.signed_products_saturate(), True):
-        for module in (linear, whisper_module, cross_attention, states_module):
+        for module in (linear, converted, cross_attention, states_module):
             monkeypatch.setattr(module, "signed_products_saturate", lambda s=saturates: s)
         found.append(stepwise(Whisper(find_model(folder)), a[0], [*OPENING, 11, 222])[1])
     np.testing.assert_allclose(*found, atol=1e-4)

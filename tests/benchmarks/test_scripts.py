@@ -324,7 +324,7 @@ def test_simulate_gives_an_interview_short_replies(run, made_corpora, tmp_path):
 
 def test_stages_sees_every_graph_and_counts_the_encoders_work(run, conversations):
     printed = run("stages", conversations, "--runs", 1)
-    assert re.match(r"12 s of audio in [\d.]+ CPU seconds, [1-3] encoder passes", printed)
+    assert re.match(r"12 s of audio in [\d.]+ CPU seconds, 1 encoder passes", printed)
     shares = {stage: int(share) for stage, share in re.findall(r"\| (.+) \| (\d+)% \|", printed)}
     assert (len(shares), sum(shares.values())) == (6, pytest.approx(100, abs=3))
     # 6 layers of 3.15 M weights at 1,500 frames; attention is 27.6 G and the convolutions 3.1 G.
@@ -372,7 +372,7 @@ def test_languages_tells_english_from_german(run, tmp_path):
 
 def test_no_speech_counts_the_words_of_its_half(run, tmp_path):
     for name, samples in (
-        ("d.wav", music(3)),
+        ("song.wav", music(3)),
         ("a.wav", lines()[2][0]),
         ("cafe.wav", lines()[0][0]),
     ):

@@ -84,8 +84,9 @@ def test_every_format_is_written_and_convert_gives_the_same(run, tmp_path):
         "segments",
         "turns",
         "warnings",
+        "models",
     ]
-    assert list(segment) == ["id", "start", "end", "text", "speaker", "words"]
+    assert list(segment) == ["id", "start", "end", "text", "speaker", "words", "language"]
     assert list(segment["words"][0]) == ["word", "start", "end", "probability", "speaker"]
 
     formats = ["-f", "txt,srt,vtt,tsv", "-f", "json,html", "--audio", EXAMPLE]
@@ -123,7 +124,8 @@ def test_a_file_without_samples_gives_valid_empty_outputs(run, tmp_path):
         "",
         ["warning: none.wav: no speech found"],
     )
-    assert Transcript.load(tmp_path / "out/none.json") == Transcript(warnings=("no speech found",))
+    saved = Transcript.load(tmp_path / "out/none.json")
+    assert saved == Transcript(warnings=("no speech found",), models=saved.models)
 
 
 def test_awkward_names_in_the_c_locale(run, clip, tmp_path):

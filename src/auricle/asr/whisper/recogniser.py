@@ -27,8 +27,8 @@ _MOST_TOKENS_PER_SECOND = 50
 _TAIL_SECONDS = 0.15
 # The shortest time that is whole in a window's frames and in the encoder's: 160 ms.
 _WINDOW_FRAMES, _ENCODER_FRAMES = 5, 8
-# The probability above which a stretch's language is clear.
-_CLEAR_LANGUAGE = 0.8
+# The probability above which a stretch's language is clear, and the length from which it can be.
+_CLEAR_LANGUAGE, _TELLING_SECONDS = 0.8, 2.5
 # The model has never met speech that ends with its input.
 _SILENCE_SAMPLES = 8000
 # In nats: what each letter of a vocabulary's term gains, and the most for one term.
@@ -85,7 +85,14 @@ class WhisperRecogniser(Recogniser):
             borders = [x.start * _ENCODER_FRAMES // _WINDOW_FRAMES for x in stretches[1:]]
             spoken = encoded.states[:, : len(window) * _ENCODER_FRAMES // _WINDOW_FRAMES]
             found = [self._language_probs(x, job) for x in np.split(spoken, borders, axis=1)]
-            if any(all(own[code] > _CLEAR_LANGUAGE for own in found) for code in found[0]):
+            telling = [
+                x
+                for x, frames in zip(found, stretches, strict=True)
+                if window[frames].seconds > _TELLING_SECONDS
+            ]
+            if any(
+                all(own[code] > _CLEAR_LANGUAGE for own in telling or found) for code in found[0]
+            ):
                 return found
         alone = (
             np.pad(window[x].samples(), (0, _SILENCE_SAMPLES))[:WINDOW_SAMPLES] for x in stretches
