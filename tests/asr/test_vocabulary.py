@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auricle import Word
-from auricle.asr.vocabulary import NO_MATCH, Bias, Spelling, terms_in
+from auricle.asr.vocabulary import NO_MATCH, Bias, Spelling, Strength, terms_in
 from auricle.errors import FormatError, OptionError
 from auricle.options import resolve
 from tests.helpers import lines, word_error
@@ -16,20 +16,29 @@ SPELLINGS = [b" A", b" An", b"n", b"na", b"a", b"nna", b" B", b"o", b",", b" the
 
 @given(st.lists(st.integers(0, len(SPELLINGS) - 1), max_size=12))
 def test_a_text_gains_the_letters_of_its_whole_terms_however_it_is_cut(tokens):
-    bias, match, total = Bias(["Anna", "Bo"], SPELLINGS, 1.0, 9.0), NO_MATCH, 0.0
+    bias, match, total = Bias(["Anna", "Bo"], SPELLINGS, Strength(1, 9)), NO_MATCH, 0.0
     for token in tokens:
-        total += bias.bonuses(match, len(SPELLINGS))[token]
-        match = bias.after(match, token)
+        total += bias.bonuses(match, np.zeros(len(SPELLINGS)))[token]
+        match = bias.after(match, token, 0)
     text = b"".join(SPELLINGS[token] for token in tokens).decode()
     assert total + bias.at_end(match) == len("".join(re.findall(r" (Anna|Bo)\b", text)))
 
 
+@given(st.lists(st.tuples(st.integers(0, len(SPELLINGS) - 1), st.floats(-9, 0)), max_size=12))
+def test_with_a_share_no_text_gains_by_reciting_terms(steps):
+    bias, match, total = Bias(["Anna", "Bo"], SPELLINGS, Strength(1, 9, 0.8)), NO_MATCH, 0.0
+    for token, logprob in steps:
+        total += bias.bonuses(match, np.full(len(SPELLINGS), logprob))[token]
+        match = bias.after(match, token, logprob)
+    assert -1e-4 <= total + bias.at_end(match) <= -0.8 * sum(x for _, x in steps) + 1e-4
+
+
 def test_a_term_is_favoured_through_the_bytes_of_its_characters():
     spellings = [bytes([byte]) for byte in range(256)]
-    bias, match, total = Bias(["鬱蒼"], spellings, 1.0, 9.0), NO_MATCH, 0.0
+    bias, match, total = Bias(["鬱蒼"], spellings, Strength(1, 9)), NO_MATCH, 0.0
     for token in "の鬱蒼と".encode():
-        total += bias.bonuses(match, 256)[token]
-        match = bias.after(match, token)
+        total += bias.bonuses(match, np.zeros(256))[token]
+        match = bias.after(match, token, 0)
     assert total == 2
 
 

@@ -34,22 +34,36 @@ class Match(NamedTuple):
     """The start of a term that the text ends in, as UTF-8."""
     lent: float = 0.0
     """The bonus that it got for that start, and loses again unless it finishes the term."""
+    cost: float = 0.0
+    """The nats that the tokens of that start cost."""
 
 
 NO_MATCH = Match()
 
 
+class Strength(NamedTuple):
+    """How much a term is favoured."""
+
+    letter: float
+    """The nats that each of its letters gains."""
+    most: float
+    """The most nats for one term."""
+    share: float | None = None
+    """The most as a share of what its tokens cost. A decoder that is not bound to the frames needs
+    this limit under 1, or it gains by reciting the list."""
+
+
 class Bias:
-    """Shallow fusion: a text gets `bonus` nats for each byte of a term that it holds.
+    """Shallow fusion: a text gets a bonus for each letter of a term that it holds.
 
     Terms are matched by their bytes, so it does not matter how the model cuts them into tokens.
     `spellings` has the UTF-8 bytes of each token.
     """
 
     def __init__(
-        self, terms: Sequence[str], spellings: Sequence[bytes], bonus: float, most: float
+        self, terms: Sequence[str], spellings: Sequence[bytes], strength: Strength
     ) -> None:
-        self._spellings, self._bonus, self._most = spellings, bonus, most
+        self._spellings, self._strength = spellings, strength
         self._tokens = {spelling: token for token, spelling in enumerate(spellings) if spelling}
         self._terms = {form.encode() for term in terms for form in _forms(term)}
         self._rests: dict[bytes, list[bytes]] = {}
@@ -62,22 +76,31 @@ class Bias:
         for token in self._continuing(b""):
             self._starts[token] = self._worth(spellings[token])
 
-    def bonuses(self, match: Match, count: int) -> Floats:
-        """(count,): what each token would add to the score. Those past the spellings end a text."""
-        bonuses = np.full(count, self.at_end(match), np.float32)
+    def bonuses(self, match: Match, logprobs: Floats) -> Floats:
+        """What each token would add to its log-probability. Those past the spellings end a text."""
+        bonuses, share = (
+            np.full(len(logprobs), self.at_end(match), np.float32),
+            self._strength.share,
+        )
         own = bonuses[: len(self._starts)]
-        own[:] = self._starts - match.lent
+        own[:] = np.minimum(self._starts, -share * logprobs[: len(own)]) if share else self._starts
+        own -= match.lent
         if match.spelled in self._terms:
             own += match.lent * self._ends_word
         for token in self._continuing(match.spelled) if match.spelled else ():
-            own[token] = self.after(match, token).lent - match.lent
+            own[token] = self.after(match, token, float(logprobs[token])).lent - match.lent
         return bonuses
 
-    def after(self, match: Match, token: int) -> Match:
-        """The match once `token` has followed."""
-        for spelled in (match.spelled + self._spellings[token], self._spellings[token]):
-            if spelled in self._rests:
-                return Match(spelled, self._worth(spelled))
+    def after(self, match: Match, token: int, logprob: float) -> Match:
+        """The match once `token` has followed, with this log-probability."""
+        for before in (match, NO_MATCH):
+            if (spelled := before.spelled + self._spellings[token]) in self._rests:
+                worth, cost, share = (
+                    self._worth(spelled),
+                    before.cost - logprob,
+                    self._strength.share,
+                )
+                return Match(spelled, min(worth, share * cost) if share else worth, cost)
         return NO_MATCH
 
     def at_end(self, match: Match) -> float:
@@ -85,7 +108,8 @@ class Bias:
         return 0.0 if match.spelled in self._terms else -match.lent
 
     def _worth(self, spelled: bytes) -> float:
-        return min(self._bonus * len(spelled.lstrip().decode(errors="ignore")), self._most)
+        letters = len(spelled.lstrip().decode(errors="ignore"))
+        return min(self._strength.letter * letters, self._strength.most)
 
     def _continuing(self, spelled: bytes) -> set[int]:
         """The tokens that go on with a term after its start `spelled`."""

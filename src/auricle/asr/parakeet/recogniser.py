@@ -16,7 +16,7 @@ from auricle.asr.parakeet.search import SearchRules, Token, search
 from auricle.asr.parakeet.tokenizer import ParakeetTokenizer
 from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Recogniser
 from auricle.asr.tokens import spelled_words
-from auricle.asr.vocabulary import Bias
+from auricle.asr.vocabulary import Bias, Strength
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
 from auricle.base.languages import script_of
@@ -29,8 +29,7 @@ _PIECE_SECONDS = 20.0
 # In nats. The model would rather say nothing than a word that it is unsure of, and once it has
 # begun to skip, it goes on to the end of the sentence.
 _BLANK_PENALTY, _INSISTING_PENALTY = 1.25, 4.0
-# In nats: what each letter of a vocabulary's term gains, and the most for one term.
-_TERM_BONUS = 1.0, 10.0
+_TERM_STRENGTH = Strength(letter=1.0, most=10.0)
 # Greedy search makes half as many errors again on hard speech, and a step costs little.
 _BEAMS = 4
 _NO_TOKENS = np.zeros(0, int)
@@ -86,7 +85,7 @@ class ParakeetRecogniser(Recogniser):
         return np.split(encoded.states, np.cumsum(counts[:-1]))
 
     def _new_bias(self, terms: tuple[str, ...]) -> Bias:
-        return Bias(terms, [piece.encode() for piece in self._tokenizer.pieces], *_TERM_BONUS)
+        return Bias(terms, [piece.encode() for piece in self._tokenizer.pieces], _TERM_STRENGTH)
 
     def _result(
         self, window: Window, pieces: list[Window], texts: list[tuple[Token, ...]]

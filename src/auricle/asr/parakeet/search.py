@@ -83,9 +83,7 @@ class _Beam:
     def extend(self, parent: _Hypothesis, tokens: Floats, durations: Floats, state: Floats) -> None:
         """Add the likeliest ways on from `parent`, given the outputs of its step."""
         rules, blank = self._rules, self._rules.config.blank
-        scores = (
-            tokens + rules.bias.bonuses(parent.match, len(tokens)) if rules.bias else tokens.copy()
-        )
+        scores = tokens + rules.bias.bonuses(parent.match, tokens) if rules.bias else tokens.copy()
         scores[blank], scores[rules.suppressed] = tokens[blank] - rules.blank_penalty, -np.inf
         steps = _best(durations, min(rules.beams, 2))
         for token in _best(scores, rules.beams):
@@ -118,7 +116,7 @@ class _Beam:
             (*parent.tokens, token),
             hash((parent.text_hash, token.id)),
             score,
-            bias.after(parent.match, token.id) if bias else NO_MATCH,
+            bias.after(parent.match, token.id, token.logprob) if bias else NO_MATCH,
         )
 
     def _add(self, found: _Hypothesis) -> None:

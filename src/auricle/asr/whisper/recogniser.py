@@ -9,7 +9,7 @@ import numpy as np
 
 from auricle.asr.capabilities import Capabilities
 from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Prefix, Recogniser
-from auricle.asr.vocabulary import Bias
+from auricle.asr.vocabulary import Bias, Strength
 from auricle.asr.whisper.alignment import align
 from auricle.asr.whisper.capabilities import read_capabilities
 from auricle.asr.whisper.config import ENCODER_FRAMES, WINDOW_SAMPLES
@@ -31,8 +31,7 @@ _WINDOW_FRAMES, _ENCODER_FRAMES = 5, 8
 _CLEAR_LANGUAGE, _TELLING_SECONDS = 0.8, 2.5
 # The model has never met speech that ends with its input.
 _SILENCE_SAMPLES = 8000
-# In nats: what each letter of a vocabulary's term gains, and the most for one term.
-_TERM_BONUS = 0.7, 7.0
+_TERM_STRENGTH = Strength(letter=0.7, most=7.0, share=0.85)
 
 
 class WhisperRecogniser(Recogniser):
@@ -121,7 +120,7 @@ class WhisperRecogniser(Recogniser):
         return [timed_result(self._tokenizer, encoded.window, *pair) for encoded, pair in found]
 
     def _new_bias(self, terms: tuple[str, ...]) -> Bias:
-        return Bias(terms, self._tokenizer.spellings(), *_TERM_BONUS)
+        return Bias(terms, self._tokenizer.spellings(), _TERM_STRENGTH)
 
     def _decode_after(
         self, encoded: Encoded, prefix: Prefix, options: DecodingOptions, job: Job

@@ -79,7 +79,9 @@ class _Beam:
         parents, self.live, rows = self.live, [], []
         before = np.array([sum(parent.logprobs) + parent.bonus for parent in parents], "f4")
         totals = logprobs[: len(parents)] + before[:, None]
-        bonuses = [rules.bias.bonuses(x.match, totals.shape[1]) for x in parents if rules.bias]
+        bonuses = [
+            rules.bias.bonuses(x.match, logprobs[n]) for n, x in enumerate(parents) if rules.bias
+        ]
         if bonuses:
             totals += bonuses
         for row, parent in enumerate(parents):
@@ -92,7 +94,11 @@ class _Beam:
             if bonuses:
                 child = replace(child, bonus=child.bonus + float(bonuses[row][token]))
             if token != rules.end:
-                match = rules.bias.after(child.match, token) if rules.bias else NO_MATCH
+                match = (
+                    rules.bias.after(child.match, token, child.logprobs[-1])
+                    if rules.bias
+                    else NO_MATCH
+                )
                 self.live.append(replace(child, tokens=(*child.tokens, token), match=match))
                 rows.append(row)
             elif rank < rules.beams:
