@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from auricle.audio.activity import FRAME_SECONDS
-from auricle.audio.windows import Window
+from auricle.audio.windows import CLEAR_SPEECH, Window
 from auricle.base.arrays import runs
 from auricle.base.clock import clock
 from auricle.transcript import Word
 
 # Word times are a little off, and fillers are not written. Neither leaves a gap this long.
 _SHORTEST_SECONDS = 2.0
-# Under this probability it may be a noise.
-_CLEAR_SPEECH = 0.8
 _MOST_NAMED = 10
 
 
@@ -37,7 +35,7 @@ class Omissions:
         if words and not verbatim:
             return
         for start, end in wordless_runs(window, words):
-            clear = start + np.flatnonzero(window.speech_probs[start:end] > _CLEAR_SPEECH)
+            clear = start + np.flatnonzero(window.speech_probs[start:end] > CLEAR_SPEECH)
             if (seconds := len(clear) * FRAME_SECONDS) >= _SHORTEST_SECONDS:
                 self._seconds += seconds
                 self._starts.append(window[clear].start)

@@ -16,8 +16,8 @@ _MARGIN_FRAMES = 12
 _UNDECIDED_FRAMES = 64
 # What each second away from the wanted place costs a cut, where a clear pause is worth about 2.
 _DISTANCE_COST = 0.06
-# Under this probability it may be a noise.
-_CLEAR_SPEECH = 0.8
+CLEAR_SPEECH = 0.8
+"""Under this probability of speech, a frame may be a noise."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Window:
 
     def clear_seconds(self) -> float:
         """The seconds that Silero is sure are speech, without the second look."""
-        return float((self.raw_speech_probs > _CLEAR_SPEECH).sum()) * FRAME_SECONDS
+        return float((self.raw_speech_probs > CLEAR_SPEECH).sum()) * FRAME_SECONDS
 
     def stretches(self) -> list["Window"]:
         """The window split wherever a pause was cut out of it."""
