@@ -7,7 +7,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 .PHONY: demo test test-all lint wheel-check
 
 demo: $(VENV)/.runtime
-	$(BIN)/auricle transcribe examples/interview.flac --model base
+	$(BIN)/auricle transcribe examples/interview.flac --model base --diarizer slow-head
 
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow"

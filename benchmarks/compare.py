@@ -17,6 +17,7 @@ import peer_faster_whisper
 import peer_whisper_cpp
 from harness import (
     AURICLE,
+    SPEAKER_COLUMNS,
     Cost,
     add_folder_argument,
     argument_parser,
@@ -24,27 +25,35 @@ from harness import (
     read_turns,
     recordings,
     reference_text,
+    speaker_cells,
     table,
 )
 
 from auricle import Pipeline, Transcript
 from auricle.asr.registry import find_model
-from auricle.evaluation.speakers import speaker_errors
 from auricle.evaluation.words import word_errors
 
 Commands = dict[str, list[object]]
 """By the name of each system, its command without the files and the output folder."""
 
-ERROR_COLUMNS = ("WER", "DER (missed + false + confused)", "Count right")
+ERROR_COLUMNS = ("WER", *SPEAKER_COLUMNS)
 COST_COLUMNS = ("Wall time", "CPU time", "Peak memory")
 
 
-def own_commands(model: str) -> Commands:
+def own_commands(model: str, diarizer: str) -> Commands:
     """Auricle's two commands. The model is converted now, so that no run pays for it."""
-    Pipeline(model).prepare()
+    Pipeline(model, diarizer=diarizer).prepare()
     return {
-        "auricle transcribe": [*AURICLE, "transcribe", "-q", "--model", model],
-        "auricle diarize": [*AURICLE, "diarize", "-q"],
+        "auricle transcribe": [
+            *AURICLE,
+            "transcribe",
+            "-q",
+            "--diarizer",
+            diarizer,
+            "--model",
+            model,
+        ],
+        "auricle diarize": [*AURICLE, "diarize", "-q", "--diarizer", diarizer],
     }
 
 
@@ -73,19 +82,11 @@ def word_cell(files: list[Path], output: Path) -> str:
     return f"{100 * word_errors(references, hypotheses, 'english').rate:.1f}"
 
 
-def speaker_cells(files: list[Path], output: Path) -> list[str]:
-    """The DER and its parts in percent, and how many files have the right number of speakers."""
+def turn_cells(files: list[Path], output: Path) -> list[str]:
+    """The `speaker_cells`, or nothing if a system wrote no turns."""
     if not any(output.glob("*.rttm")):
         return ["", ""]
-    true = [read_turns(file) for file in files]
-    found = [read_turns(output / file.name) for file in files]
-    errors = speaker_errors(true, found)
-    parts = (errors.rate, errors.missed, errors.false_alarm, errors.confused)
-    counts = ([len({turn.speaker for turn in turns}) for turns in side] for side in (true, found))
-    return [
-        "{:.1f} ({:.1f} + {:.1f} + {:.1f})".format(*(100 * part for part in parts)),
-        f"{sum(a == b for a, b in zip(*counts, strict=True))} of {len(files)}",
-    ]
+    return speaker_cells(list(map(read_turns, files)), [read_turns(output / x.name) for x in files])
 
 
 def cost_cells(runs: list[Cost]) -> list[str]:
@@ -99,6 +100,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
     parser.add_argument("--model", default="base")
+    parser.add_argument("--diarizer", default="segmentation")
     parser.add_argument("--peer-model", help="a Whisper; default: the same")
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the systems' names")
     parser.add_argument("--threads", type=int, default=2)
@@ -108,7 +110,7 @@ def main() -> None:
     files, packages = recordings(args.folder), ["auricle", "onnxruntime"]
 
     with tempfile.TemporaryDirectory() as scratch:
-        commands = own_commands(args.model)
+        commands = own_commands(args.model, args.diarizer)
         if not args.no_peer:
             commands |= peer_commands(args.peer_model or args.model, Path(scratch))
             packages += ["faster-whisper", "ctranslate2"]
@@ -122,7 +124,7 @@ def main() -> None:
         rows = []
         for name, runs in costs.items():
             output = Path(scratch, name, "0")
-            errors = [word_cell(files, output), *speaker_cells(files, output)]
+            errors = [word_cell(files, output), *turn_cells(files, output)]
             rows.append([name, *errors, *cost_cells(runs)])
     print(f"{len(files)} files, {args.model}, {args.threads} threads, {platform.machine()}")
     print(", ".join(f"{package} {version(package)}" for package in packages), end="\n\n")

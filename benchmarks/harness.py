@@ -28,6 +28,7 @@ ROOT = Path(__file__).parent.parent
 AURICLE = (sys.executable, "-m", "auricle")
 SAMPLE_RATE = 16_000
 """The rate in Hz of what `read_audio` returns."""
+SPEAKER_COLUMNS = ("DER (missed + false + confused)", "Count right")
 
 _AUDIO_SUFFIXES = (".wav", ".flac", ".opus", ".mp3")
 # A child's peak memory starts at its parent's size, so a bare interpreter stands in between.
@@ -160,6 +161,23 @@ def profiled(
     finally:
         sys.setprofile(None)
         threading.setprofile(None)
+
+
+def speaker_cells(true: Sequence[list[Turn]], found: Sequence[list[Turn]]) -> list[str]:
+    """The DER and its parts in percent, and how many recordings have the right count.
+
+    For a single recording, the second cell holds the two counts.
+    """
+    from auricle.evaluation.speakers import speaker_errors
+
+    errors = speaker_errors(true, found)
+    parts = (errors.rate, errors.missed, errors.false_alarm, errors.confused)
+    counts = np.array([[len({x.speaker for x in y}) for y in side] for side in (found, true)])
+    right = f"{(counts[0] == counts[1]).sum()} of {len(true)}"
+    return [
+        "{:.1f} ({:.1f} + {:.1f} + {:.1f})".format(*(100 * part for part in parts)),
+        right if len(true) > 1 else "{} for {}".format(*counts[:, 0]),
+    ]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 3) -> str:

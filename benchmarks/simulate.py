@@ -3,6 +3,7 @@
     read        whole sentences, with their text
     talk        short turns, no text
     meeting     talk with much overlap and unequal shares
+    call        two people, each on a telephone line of their own, mixed to one channel at 8 kHz
     interview   two readers: one has 85% of the time, the other is far away; many short replies
 
 The source is the folder that `auricle train --data` takes, for the tuning speakers; or with --test,
@@ -13,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import SAMPLE_RATE, add_lists_argument, argument_parser, write_wav
+from harness import SAMPLE_RATE, add_lists_argument, argument_parser, resampled, write_wav
 
 from auricle import Pipeline, Transcript, Turn, formats
 from auricle.audio.activity import FRAME_SECONDS
@@ -36,6 +37,9 @@ STYLES = {
     "read": READ,
     "talk": TALK,
     "meeting": replace(TALK, overlap=0.35, longest_overlap=1.5, interjection=0.08, snr=(15, 30)),
+    "call": replace(
+        TALK, interjection=0.05, room=0.25, snr=(18, 35), telephone=1.0, colour=3.0, apart=True
+    ),
     "interview": Style(noise=1.0, snr=(28, 28), pause_seconds=(0.1, 0.8)),
 }
 
@@ -118,10 +122,10 @@ def joined(scenes: list[Conversation]) -> Conversation:
     )
 
 
-def save(conversation: Conversation, stem: Path) -> None:
+def save(conversation: Conversation, stem: Path, rate: int) -> None:
     """Write STEM.wav and STEM.rttm, and STEM.stm if every turn has a text."""
-    samples = conversation.samples * (0.9 * 32767 / np.abs(conversation.samples).max())
-    write_wav(stem.with_suffix(".wav"), samples.astype(np.int16))
+    samples = resampled(conversation.samples, SAMPLE_RATE, rate)
+    write_wav(stem.with_suffix(".wav"), samples * (0.9 / np.abs(samples).max()), rate)
     formats.write(Transcript(turns=tuple(conversation.turns)), f"{stem}.rttm")
     if all(text for _, text in conversation.utterances):
         lines = (
@@ -142,6 +146,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, nargs="+", default=[150], help="taken in turn")
     parser.add_argument("--voices", type=int, nargs="+", default=VOICE_COUNTS, help="taken in turn")
     parser.add_argument("--scenes", type=int, default=1, help="each with new levels and a new room")
+    parser.add_argument("--recast", action="store_true", help="draw the voices anew for each scene")
     parser.add_argument("--seed", type=int, default=0)
     add_lists_argument(parser)
     args = parser.parse_args()
@@ -154,15 +159,14 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
     for index in range(args.files):
         rng = np.random.default_rng([args.seed, index])
-        count = 2 if kind == "interview" else args.voices[index % len(args.voices)]
-        voices = draw_voices(rng, material, count, kind)
-        if kind == "interview":
-            voices = interview_voices(rng, material, voices)
-        seconds = args.seconds[index % len(args.seconds)] / args.scenes
-        scenes = [
-            simulate(rng, voices, seconds, STYLES[kind], material) for _ in range(args.scenes)
-        ]
-        save(joined(scenes), args.output / f"{index:03d}")
+        count = 2 if kind in ("call", "interview") else args.voices[index % len(args.voices)]
+        seconds, scenes = args.seconds[index % len(args.seconds)] / args.scenes, []
+        for _ in range(args.scenes):
+            if args.recast or not scenes:
+                voices = draw_voices(rng, material, count, kind)
+                voices = interview_voices(rng, material, voices) if kind == "interview" else voices
+            scenes.append(simulate(rng, voices, seconds, STYLES[kind], material))
+        save(joined(scenes), args.output / f"{index:03d}", 8000 if kind == "call" else SAMPLE_RATE)
 
 
 if __name__ == "__main__":

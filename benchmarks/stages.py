@@ -16,7 +16,13 @@ from auricle.runtime.sessions import Session
 
 FRONT, BACK = "Encoder: convolutions and first layer", "Encoder: other layers"
 REST = "The rest: audio, spectra, search, word times, clustering"
-STAGES = {"mel": FRONT, "cell": "Voice activity", "positions": "Decoder", "hidden": BACK}
+STAGES = {
+    "mel": FRONT,
+    "cell": "Voice activity",
+    "positions": "Decoder",
+    "hidden": BACK,
+    "input_values": "Segmentation",
+}
 """The stage of a graph, by the first of these names that is among its inputs."""
 PRODUCTS = ((1536, 512, 2048), (1536, 1024, 1024), (1536, 2048, 2048))
 """The (rows, inputs, outputs) of the matrix products on which the peak is sought."""
@@ -25,7 +31,7 @@ PRODUCTS = ((1536, 512, 2048), (1536, 1024, 1024), (1536, 2048, 2048))
 def stage_of(arguments: Mapping[str, Any]) -> str:
     """The stage that a call of `Session.run` belongs to, from the call's arguments."""
     known = (stage for name, stage in STAGES.items() if name in arguments["inputs"])
-    return next(known, "Speaker and timbre networks")
+    return next(known, "Timbre network")
 
 
 def peak(kernel: Kernel, runs: int) -> float:

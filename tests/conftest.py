@@ -1,11 +1,13 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from auricle import Pipeline
+from auricle.diarization import segmentation
 from auricle.errors import ModelError
 from tests.helpers import speech
 
@@ -13,9 +15,37 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+def is_refusal(error):
+    return "HTTP 403" in str(error) or "not found on the hub" in str(error)
+
+
+@cache
+def segmentation_refusal():
+    """What the hub said, if it refuses the segmentation model."""
+    try:
+        segmentation.segmentation_graph()
+    except ModelError as error:
+        return str(error) if is_refusal(error) else None
+
+
+def pytest_sessionstart():
+    segmentation_refusal()  # Before any test has pointed the library elsewhere.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Skip a test that failed for want of the real segmentation model, if the hub refuses it."""
+    report = yield
+    if report.failed and (refusal := segmentation_refusal()):
+        said = report.longreprtext + report.capstdout + report.capstderr
+        if segmentation.REPOSITORY in said:
+            report.outcome, report.longrepr = "skipped", (str(item.path), 0, refusal)
+    return report
+
+
 @pytest.fixture(scope="session")
 def pipeline():
-    """A pipeline on the real whisper-base."""
+    """A pipeline on the real whisper-base and the real segmentation model."""
     return Pipeline("base")
 
 
@@ -25,7 +55,7 @@ def auto():
     try:
         (default := Pipeline()).prepare()
     except ModelError as error:
-        if "HTTP 403" in str(error) or "not found on the hub" in str(error):
+        if is_refusal(error):
             pytest.skip(f"the hub refuses Parakeet: {error}")
         raise
     return default

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, cast, get_args, get_type_hints
 
 from auricle.base.languages import language_code
-from auricle.base.text import has_letters, one_line
+from auricle.base.text import has_letters, is_numbered, one_line
 from auricle.base.text_files import read_text
 from auricle.errors import OptionError
 
@@ -31,6 +31,7 @@ RECOGNITION_STRENGTH = 0.85
 
 Task = Literal["transcribe", "translate"]
 Precision = Literal["int8", "float32"]
+DiarizerName = Literal["segmentation", "slow-head"]
 Speakers = str | int | tuple[int, int]
 """The word "auto" or "off", a count, or a range as "2-4" or (2, 4)."""
 PathLike = str | os.PathLike[str]
@@ -124,7 +125,7 @@ def checked_name(name: str) -> str:
     """A person's name without the space around it. Raises `OptionError` if it cannot be one."""
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME or not name.isprintable():
         raise OptionError(f"a name must be 1 to {MAX_NAME} printable characters, not {name!r:.120}")
-    if re.fullmatch(r"SPEAKER[_ ][0-9]+", name.strip()):
+    if is_numbered(name.strip()):
         raise OptionError(f"{name} is how strangers are numbered; choose another name")
     return name.strip()
 
@@ -196,6 +197,17 @@ class RuntimeOptions(TypedDict, total=False):
     batch_size: Annotated[
         int | None, Option(None, "Windows that a core decodes together.", "N", most=64)
     ]
+    diarizer: Annotated[
+        DiarizerName | None,
+        Option(
+            None,
+            "What finds the turns. The slow head misses more overlap and short turns, and needs "
+            "no model but Whisper base.  [default: segmentation]",
+            "segmentation|slow-head",
+            choices=get_args(DiarizerName),
+        ),
+    ]
+    """None leaves it to `speaker_network`. Live audio always takes the slow head."""
     speaker_model: Annotated[
         PathLike | None,
         Option(
@@ -207,7 +219,7 @@ class RuntimeOptions(TypedDict, total=False):
     ]
     speaker_network: Annotated[
         PathLike | None,
-        Option(None, "A speaker network that `auricle train` made.", "DIR", path=True),
+        Option(None, "A slow head that `auricle train` made, as the diarizer.", "DIR", path=True),
     ]
     threads: Annotated[
         int | None, Option(None, "CPU threads.  [default: all, up to 8]", "N", most=MAX_THREADS)
@@ -363,7 +375,12 @@ def resolve(given: Mapping[str, Any]) -> TranscribeOptions:
 
 def resolve_model(given: Mapping[str, Any]) -> ModelOptions:
     """All options of a pipeline: those `given`, checked, and the defaults of the others."""
-    return cast(ModelOptions, _resolved(ModelOptions, given))
+    options = cast(ModelOptions, _resolved(ModelOptions, given))
+    if options["speaker_network"] and options["diarizer"] == "segmentation":
+        raise OptionError(
+            "a speaker network is a slow head, so the diarizer cannot be segmentation"
+        )
+    return options
 
 
 def _resolved(group: type, given: Mapping[str, Any]) -> dict[str, Any]:

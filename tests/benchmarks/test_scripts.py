@@ -10,9 +10,10 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from auricle import Transcript
+from auricle import Transcript, Word
 from auricle.asr.registry import find_model
 from auricle.audio.recording import read_audio
+from auricle.base.arrays import unit
 from auricle.formats import rttm_reader, stm
 from tests.helpers import GERMAN, RATE, lines, music, plain, speech, word_error, write_media
 
@@ -84,7 +85,7 @@ def test_compare_scores_both_commands(run, conversations):
     wer, der, count, _, _, memory = row(printed, "auricle transcribe")
     assert float(wer) < 10
     assert numbers(der)[0] < 10
-    assert count == "1 of 1"
+    assert count == "2 for 2"
     assert 100 < numbers(memory)[0] < 1500
     assert row(printed, "auricle diarize")[:3] == ["", der, count]
 
@@ -97,7 +98,7 @@ def test_compare_counts_stated_errors(script, conversations, tmp_path):
     (tmp_path / "talk-dry.rttm").write_text("SPEAKER talk-dry 1 0 11.9 <NA> <NA> A <NA> <NA>\n")
     assert compare.word_cell(files, tmp_path) == "60.0"
     # Without the collars, the first voice has 3.65 s and the second 6.84 s.
-    assert compare.speaker_cells(files, tmp_path) == ["34.8 (0.0 + 0.0 + 34.8)", "0 of 1"]
+    assert compare.turn_cells(files, tmp_path) == ["34.8 (0.0 + 0.0 + 34.8)", "1 for 2"]
 
 
 @needs_faster_whisper
@@ -297,7 +298,7 @@ def test_simulate_writes_the_same_sentences_for_the_same_seed(run, made_corpora,
     assert {x.speaker for x in said} == {"1", "2"}
 
 
-@pytest.mark.parametrize("kind", ["talk", "meeting"])
+@pytest.mark.parametrize("kind", ["talk", "meeting", "call"])
 def test_simulate_joins_scenes_of_the_tuning_speakers(kind, run, made_corpora, tmp_path):
     sizes = ["--files", 1, "--voices", 2, "--seconds", 40, "--scenes", 2]
     run("simulate", kind, made_corpora, "--lists", made_corpora / "lists", "-o", tmp_path, *sizes)
@@ -326,7 +327,7 @@ def test_stages_sees_every_graph_and_counts_the_encoders_work(run, conversations
     printed = run("stages", conversations, "--runs", 1)
     assert re.match(r"12 s of audio in [\d.]+ CPU seconds, 1 encoder passes", printed)
     shares = {stage: int(share) for stage, share in re.findall(r"\| (.+) \| (\d+)% \|", printed)}
-    assert (len(shares), sum(shares.values())) == (6, pytest.approx(100, abs=3))
+    assert (len(shares), sum(shares.values())) == (7, pytest.approx(100, abs=3))
     # 6 layers of 3.15 M weights at 1,500 frames; attention is 27.6 G and the convolutions 3.1 G.
     assert "a window: 56.6 G in int8, 30.7 G in float32" in printed
 
@@ -334,11 +335,56 @@ def test_stages_sees_every_graph_and_counts_the_encoders_work(run, conversations
 def test_voices_tells_a_woman_from_a_man(run, made_corpora):
     printed = run("voices", "test", made_corpora / "librispeech" / "test-clean", "--crops", 2)
     assert printed.startswith("8 crops, 2 speakers, 4 chapters")
-    for part in ("as shipped", "embedder alone", "speaker network alone"):
-        assert after(f"EER, {part}: ", printed) == "0.0 across chapters, 0.0 within one"
-    assert printed.endswith(
-        "100.0% in the same chapter, 100.0% in another, and 0.00% of strangers\n"
-    )
+    assert after("EER: ", printed) == "0.0 across chapters, 0.0 within one"
+
+
+def test_names_go_to_a_woman_and_a_man_and_not_to_each_other(run, made_corpora):
+    printed = run("names", "librispeech", made_corpora / "librispeech" / "test-clean")
+    for setting in ("As recorded", "All in one noisy room", "Another chapter"):
+        assert row(printed, setting, "4 s", "1")[1:] == ["100.0%", "0.0%"]
+
+
+def test_speakers_scores_the_diarizer_and_its_oracles(run, conversations):
+    printed = run("speakers", conversations, "--model", "base", "--joined")
+    for name in ("As it is", "True count", "True segments", "True vectors", "True clusters"):
+        der, count, misplaced = row(printed, name)
+        assert (numbers(der)[0] < 5, count, misplaced) == (True, "2 for 2", "0.0%")
+    assert row(printed, "True turns")[0] == "0.0 (0.0 + 0.0 + 0.0)"
+
+
+def test_speakers_counts_only_right_words_as_misplaced(script):
+    heard = zip(["One,", "too", "three.", "Four", "five."], "aaabb", strict=True)
+    words = [Word(f" {text}", 0, 1, speaker=speaker) for text, speaker in heard]
+    said = [("ONE TWO", "ann"), ("THREE FOUR FIVE", "bo")]
+    assert script("speakers").misplaced_words(said, words) == (1, 4)
+
+
+def test_clustering_tries_every_method(run, made_corpora, conversations):
+    lists = SPEAKER_RECIPE.partition("[settings.sources]")[2]
+    schedule = "schedule = {steps = 1, batch = 1, learning_rate = 0.01}"
+    recipe = made_corpora / "lists" / "timbre.toml"
+    recipe.write_text(f'task = "timbre"\nseed = 0\n{schedule}\n[settings.sources]{lists}')
+    folders = ["--tune", conversations, "--score", conversations]
+    printed = run("clustering", made_corpora, *folders, "--recipe", recipe, "--pairs", 20)
+    for method in ("Auricle", "Average linkage", "Spectral", "VBx with PLDA"):
+        assert float(row(printed, method)[1]) < 50
+    assert row(printed, "Auricle")[2].endswith("2 for 2")
+
+
+@pytest.mark.parametrize("voices", [1, 2, 5])
+def test_vbx_and_spectral_clustering_find_made_up_voices(voices, script):
+    clustering, rng = script("clustering"), np.random.default_rng(0)
+
+    def heard(count, times):
+        return unit(rng.normal(size=(count, 1, 32)) + 0.5 * rng.normal(size=(count, times, 32)))
+
+    vectors, seconds = heard(voices, 30).reshape(-1, 32), np.ones(30 * voices)
+    for labels in (
+        clustering.vbx(vectors, seconds, clustering.Plda(heard(500, 2), 0.3), 0.3, 3),
+        clustering.spectral(vectors, seconds, 0, 25),
+    ):
+        assert len(set(labels)) == voices
+        assert all(len(set(own)) == 1 for own in labels.reshape(voices, 30))
 
 
 def test_words_gives_each_set_a_rate_within_its_interval(run, made_data, tmp_path):

@@ -49,10 +49,11 @@ def test_an_outside_model_gets_those_filterbanks(tmp_path, a, bands):
     assert embedder.embed(a[0][:100], Job()).shape == (bands,)
 
 
-def test_it_decides_the_speakers_and_embeds_stored_voices_anew(tmp_path, pipeline, a):
+def test_it_embeds_the_spans_and_stored_voices_anew(tmp_path, pipeline, a):
     VoiceStore(tmp_path).add(pipeline.enrol("Ann", a[0]))
     other = Pipeline(speaker_model=outside_model(tmp_path / "m.onnx"))
-    assert {turn.speaker for turn in other.diarize(EXAMPLE, voice_store=tmp_path)} == {"Ann"}
+    assert {span.vector.shape for span in other.voice_spans(EXAMPLE)} == {(80,)}
+    assert {turn.speaker for turn in other.diarize(a[0], voice_store=tmp_path)} == {"Ann"}
     assert other.enrol("Ann", a[0]).model.startswith("outside ")
 
 
@@ -93,7 +94,7 @@ def test_the_thresholds_come_from_the_card(recalibrated):
 
 @pytest.mark.parametrize(
     "calibration",
-    [{"name_threshold": "high"}, {"name_threshold": [1]}, {"same_speaker_weights": [1, 2]}],
+    [{"name_margin": "high"}, {"name_margin": [1]}, {"merge_weights": [1, 2]}],
 )
 def test_a_damaged_threshold_is_named(recalibrated, calibration):
     with pytest.raises(ModelError, match=f"{min(calibration)} must be"):

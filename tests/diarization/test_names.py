@@ -5,8 +5,13 @@ import pytest
 from safetensors.numpy import save_file
 
 from auricle import AuricleWarning, Voice, VoiceStore
-from auricle.diarization.attribution import speaker_names
+from auricle.base.arrays import unit
+from auricle.diarization.naming import known_names, name_scores
+from auricle.diarization.online import OnlineDiarizer
+from auricle.diarization.spans import Voiceprint
 from auricle.errors import AudioError, FormatError, OptionError
+from auricle.options import SpeakerCount
+from tests.diarization.made_up import CALIBRATION, DIARIZER, span, spoken
 from tests.helpers import RATE, silence, speech
 
 
@@ -37,15 +42,43 @@ def test_a_voice_keeps_30_s_of_all_its_recordings_and_needs_speech(pipeline, a):
         pipeline.enrol("Ann", silence(3))
 
 
+def heard(vector, seconds=30):
+    return Voiceprint(unit(np.array(vector, float)), seconds)
+
+
+def enrolled(vectors):
+    speech = np.zeros(20 * RATE, np.int16)
+    return [Voice(str(n), "some model", unit(x), speech) for n, x in enumerate(vectors)]
+
+
 def test_a_name_goes_to_one_speaker_only():
-    found = {"a": np.array([0.9, 0.44]), "b": np.array([1.0, 0]), "c": np.array([-1.0, 0])}
-    names = speaker_names(["c", "a", "b"], found, [voice("Ann"), voice("Bo", (0, -1))], 0.62)
-    assert names == {"b": "Ann", "c": "SPEAKER_00", "a": "SPEAKER_01"}
+    found = {"a": heard([0.9, 0.2]), "b": heard([1, 0]), "c": heard([-1, 0])}
+    assert known_names(found, enrolled(np.eye(2)), CALIBRATION.name_margin) == {"b": "0"}
 
 
-@pytest.mark.parametrize(("cosine", "name"), [(0.65, "Ann"), (0.6, "SPEAKER_00")])
-def test_a_name_needs_a_cosine_above_the_threshold(cosine, name):
-    assert speaker_names(["a"], {"a": np.array([cosine, 0.8])}, [voice("Ann")], 0.62) == {"a": name}
+def test_a_shared_room_names_no_stranger_and_still_its_owners():
+    """Everyone here has a cosine of 0.7 with everyone, and of 0.95 with their own voice."""
+    room, *people = np.eye(64)
+    voices = 0.7**0.5 * room + 0.3**0.5 * np.array(people[:30])
+    found = {str(n): heard(x + 0.33 * people[30 + n]) for n, x in enumerate(voices)}
+    names = known_names(found, enrolled(voices[:20]), CALIBRATION.name_margin)
+    assert names == {str(n): str(n) for n in range(20)}
+
+
+def test_a_larger_store_asks_for_more_and_less_speech_for_less_down_to_a_limit():
+    voices, speaker = enrolled(np.eye(200)), np.eye(200)[0] + 0.1
+    few, many = (name_scores([heard(speaker)], voices[:n])[0, 0] for n in (2, 200))
+    long, short, shortest = name_scores([heard(speaker, x) for x in (60, 3, 0.5)], voices)[:, 0]
+    assert many < few
+    assert long < short == shortest
+
+
+def test_live_speech_is_named_once_there_is_enough_of_it():
+    ann, bo, *noises = np.eye(16)
+    speakers = OnlineDiarizer(DIARIZER, SpeakerCount(), enrolled([ann]))
+    spans = [span(2 * n, unit(ann + 1.1 * x)) for n, x in enumerate(noises[:8])] + [span(16, bo)]
+    names = [speakers.name(spoken("so", start=x.start + 1), [x])[0] for x in spans]
+    assert (names[0], names[-2], names[-1]) == ("SPEAKER_00", "0", "SPEAKER_01")
 
 
 def test_voices_are_kept_replaced_and_deleted(tmp_path):

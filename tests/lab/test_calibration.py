@@ -28,13 +28,13 @@ TIMBRE = SHIPPED / "timbre"
 def calibrate(*arguments):
     done = CliRunner().invoke(app, ["calibrate", *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == 0, done.output
-    return json.loads(done.stdout.removeprefix("same_speaker_weights = "))
+    return json.loads(done.stdout.removeprefix("merge_weights = "))
 
 
 def span(start, vector=None):
     """Two steps of a second each."""
     times = start + np.array([[0.0, 1], [1, 2]])
-    return Span(times, np.zeros((2, 1), np.int8), np.zeros(2), 0.5, vector)
+    return Span(times, np.zeros(2, bool), vector)
 
 
 @pytest.fixture(scope="module")
@@ -75,11 +75,11 @@ def test_fitting_separates_voices_that_the_shipped_weights_merge():
         return LabelledSpans(spans, 2 * np.eye(speakers)[owners])
 
     shipped = open_embedder().calibration
-    weights = fit_weights([recording(n) for n in (1, 2, 3, 4) * 3], shipped.same_speaker_weights)
+    weights = fit_weights([recording(n) for n in (1, 2, 3, 4) * 3], shipped.merge_weights)
     unseen, anyone = [recording(n).spans for n in (1, 2, 3)], SpeakerCount.parse("auto")
     before, after = (
         [len(set(cluster(spans, anyone, calibration))) for spans in unseen]
-        for calibration in (shipped, replace(shipped, same_speaker_weights=weights))
+        for calibration in (shipped, replace(shipped, merge_weights=weights))
     )
     assert (before, after) == ([1, 1, 1], [1, 2, 3])
 
@@ -87,11 +87,11 @@ def test_fitting_separates_voices_that_the_shipped_weights_merge():
 @pytest.mark.slow
 def test_the_calibrated_folder_is_a_speaker_model(talk, tmp_path):
     weights, shipped = calibrate(talk, "-o", tmp_path), Card.load(TIMBRE, "timbre")
-    assert weights != shipped.calibration["same_speaker_weights"]
-    calibration = shipped.calibration | {"same_speaker_weights": weights}
+    assert weights != shipped.calibration["merge_weights"]
+    calibration = shipped.calibration | {"merge_weights": weights}
     assert Card.load(tmp_path, "timbre") == replace(shipped, calibration=calibration)
     assert (tmp_path / GRAPH_FILE).read_bytes() == (TIMBRE / GRAPH_FILE).read_bytes()
-    assert open_embedder(tmp_path).calibration.same_speaker_weights == tuple(weights)
+    assert open_embedder(tmp_path).calibration.merge_weights == tuple(weights)
     turns = Pipeline(speaker_model=tmp_path).diarize(speech(0, 1, 2, 3)[0])
     assert {turn.speaker for turn in turns} == {"SPEAKER_00", "SPEAKER_01"}
 
@@ -100,7 +100,7 @@ def test_the_calibrated_folder_is_a_speaker_model(talk, tmp_path):
 def test_the_weights_for_an_onnx_file_are_only_printed(talk, tmp_path):
     with pytest.warns(AuricleWarning, match="no card to hold the weights"):
         weights = calibrate(talk, "--speaker-model", TIMBRE / GRAPH_FILE, "-o", tmp_path / "out")
-    assert (len(weights), list(tmp_path.iterdir())) == (10, [])
+    assert (len(weights), list(tmp_path.iterdir())) == (9, [])
 
 
 @pytest.mark.parametrize(
@@ -125,4 +125,4 @@ def test_a_fault_is_named_before_any_work(files, arguments, message, tmp_path, m
 
 def test_recordings_without_speech_are_refused():
     with pytest.raises(OptionError, match="too little speech"):
-        fit_weights([], [0.0] * 10)
+        fit_weights([], [0.0] * 9)

@@ -1,6 +1,7 @@
 """Corpora, augmentation and the conversation simulator."""
 
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -76,6 +77,27 @@ def test_a_simulated_conversation_is_seeded_and_its_turns_are_true(corpora):
     assert first.samples[~spoken].std() < 0.1 * first.samples[spoken].std()
     for turn, text in first.utterances:
         assert text in [line for _, line in lines()[int(turn.speaker) :: 2]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nobody_talks_over_themselves(corpora, seed):
+    """One person may be two voices of one name, as for long turns and for replies."""
+    clips = load_voices(corpora / "read", ["0", "1"])
+    voices = [Voice(name, clips[name]) for name in "001"]
+    style = Style(turn_seconds=(0.5, 4), overlap=0.9, longest_overlap=2, interjection=0.5)
+    made = simulate(np.random.default_rng(seed), voices, 40, style, Material({}, [], []))
+    said = sorted((turn for turn, _ in made.utterances), key=lambda turn: turn.start)
+    overlaps = [(a, b) for a, b in combinations(said, 2) if b.start < a.end]
+    assert overlaps
+    assert all(a.speaker != b.speaker for a, b in overlaps)
+
+
+def test_a_call_holds_only_the_telephone_band(corpora):
+    voices = [Voice(*x) for x in load_voices(corpora / "read", ["0", "1"]).items()]
+    style = Style(noise=1, telephone=1, apart=True)
+    made = simulate(np.random.default_rng(0), voices, 10, style, Material({}, [], []))
+    power = np.abs(np.fft.rfft(made.samples)) ** 2
+    assert power[len(power) * 6 // 10 :].sum() < 1e-3 * power.sum()
 
 
 def tone(hertz):

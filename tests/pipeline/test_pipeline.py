@@ -82,11 +82,13 @@ def test_segments_stream_before_the_end_is_read(pipeline):
     ]
 
 
-def test_diarize_runs_only_the_first_layer(interview, monkeypatch):
+def test_diarize_needs_no_recogniser_and_the_slow_head_only_one_layer(interview, monkeypatch):
     opened, run = set(), ConvertedModel.run
     monkeypatch.setattr(ConvertedModel, "run", lambda *x, **y: opened.add(x[1]) or run(*x, **y))
     monkeypatch.setattr("auricle.asr.parakeet.model.Parakeet", None)
     assert auricle.diarize(EXAMPLE) == list(interview.turns)
+    assert not opened
+    assert auricle.diarize(EXAMPLE, diarizer="slow-head")
     assert opened == {"front"}
 
 

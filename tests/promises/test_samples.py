@@ -58,7 +58,7 @@ def test_card_1():
 def test_card_2():
     card = cards.Card.load(SAMPLES / "card-2", "timbre")
     assert (card.figures, card.calibration["name_threshold"]) == ({"error": 0.25}, 0.5)
-    assert read_calibration(Calibration, "timbre", card).same_speaker_weights == tuple(range(10))
+    assert read_calibration(Calibration, "timbre", card).new_speaker_threshold == 0.75
 
 
 def test_compressed_1():

@@ -16,6 +16,7 @@ _MARGIN_FRAMES = 12
 _UNDECIDED_FRAMES = 64
 # What each second away from the wanted place costs a cut, where a clear pause is worth about 2.
 _DISTANCE_COST = 0.06
+_SYLLABLE_FRAMES = 5
 CLEAR_SPEECH = 0.8
 """Under this probability of speech, a frame may be a noise."""
 
@@ -102,6 +103,14 @@ class Window:
     def clear_seconds(self) -> float:
         """The seconds that Silero is sure are speech, without the second look."""
         return float((self.raw_speech_probs > CLEAR_SPEECH).sum()) * FRAME_SECONDS
+
+    def near_clear_speech(self) -> Bools:
+        """(n,): which frames are in a stretch where the detector is sure of a whole syllable."""
+        clear = [
+            np.full(len(x), (x.speech_probs > CLEAR_SPEECH).sum() >= _SYLLABLE_FRAMES)
+            for x in self.stretches()
+        ]
+        return np.concatenate(clear)
 
     def stretches(self) -> list["Window"]:
         """The window split wherever a pause was cut out of it."""

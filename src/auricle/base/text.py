@@ -36,6 +36,11 @@ class Break(IntEnum):
     SENTENCE = 3
 
 
+def is_numbered(name: str) -> bool:
+    """Whether a speaker's name is only a number, as a stranger's is."""
+    return bool(re.fullmatch(r"SPEAKER[_ ][0-9]+", name))
+
+
 def is_unspaced(character: str) -> bool:
     """Whether the character belongs to a script that puts no spaces between words."""
     return bool(_UNSPACED.match(character))

@@ -144,12 +144,12 @@ def calibrate(
         ),
     ] = None,
 ) -> None:
-    """Fit the clustering of speakers to a speaker network and a speaker model."""
+    """Fit the clustering of speakers to a speaker model."""
     with needing_lab():
         from auricle.lab import calibration
 
     weights = calibration.calibrate(folders, output, **models)
-    print(f"same_speaker_weights = {weights}")
+    print(f"merge_weights = {weights}")
 
 
 @contextmanager

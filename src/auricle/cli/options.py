@@ -64,7 +64,7 @@ class Flags:
 ThreadsFlag = Annotated[options.RuntimeOptions, Flags(only=("threads",))]
 TrackFlag = Annotated[options.DiarizeOptions, Flags(only=("track",))]
 SpeakerModelFlags = Annotated[
-    options.RuntimeOptions, Flags(only=("speaker_model", "speaker_network", "threads"))
+    options.RuntimeOptions, Flags(only=("diarizer", "speaker_model", "speaker_network", "threads"))
 ]
 RecogniserFlags = Annotated[
     options.ModelOptions, Flags(without=("batch_size", "speaker_model", "speaker_network"))

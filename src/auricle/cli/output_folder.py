@@ -36,11 +36,18 @@ class OutputFolder:
     """
 
     def __init__(
-        self, folder: Path, files: Sequence[str], chosen: Sequence[str], *, converting: bool = False
+        self,
+        folder: Path,
+        files: Sequence[str],
+        chosen: Sequence[str],
+        *,
+        converting: bool = False,
+        also_read: Sequence[Path] = (),
     ) -> None:
         """Make the folder, so that one of no use fails before the work.
 
         `chosen` are the formats to write. `converting` says that the files are transcripts.
+        `also_read` are further inputs: none is replaced, and the outputs are as private as they.
         """
         if folder.exists() and not folder.is_dir():
             raise OptionError(f"{folder}: -o needs a folder, and this is a file")
@@ -48,7 +55,10 @@ class OutputFolder:
         if not os.access(folder, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
         self._folder, self._chosen, self._converting = folder, chosen, converting
-        self._inputs = {os.path.realpath(file).casefold() for file in files}
+        self._also_read = also_read
+        self._inputs = {
+            os.path.realpath(file).casefold() for file in (*files, *map(str, also_read))
+        }
         self._reserved = {stem_of(file).casefold() for file in files}
         self._taken: set[str] = set()
         self._warned: dict[str, str] = {}
@@ -70,7 +80,7 @@ class OutputFolder:
     def _write(self, file: str, writer: Callable[[Path], None], stage: Path) -> None:
         origin, obstacles, staged = self._origin(file), [], dict[str, Path]()
         relatives = [self._folder / f"{stem_of(file)}.{x}" for x in {*FORMATS, *self._chosen}]
-        relatives += [Path(file)] if self._converting else []
+        relatives += [Path(file)] if self._converting else self._also_read
         for stem in self._stems(file):
             paths = self._paths(stem)
             try:

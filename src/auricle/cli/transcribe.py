@@ -1,15 +1,16 @@
 """`auricle transcribe` and `diarize`, and `download` for their models."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from auricle.cli.console import ProgressCallback, print_message
-from auricle.cli.inputs import input_sources, source_of
+from auricle.cli.inputs import input_sources
 from auricle.cli.options import Files, Flags, Folder, Formats, Quiet, SpeakerModelFlags
 from auricle.cli.scheduling import scheduled
 from auricle.cli.transcript_output import chosen_formats, output_transcripts
-from auricle.errors import warn
+from auricle.errors import OptionError, warn
 from auricle.options import (
     AUTO,
     DiarizeOptions,
@@ -57,26 +58,58 @@ def transcribe(
 def diarize(
     files: Files,
     output: Folder = None,
+    format: Annotated[
+        list[str] | None,
+        Option(
+            "-f",
+            "--format",
+            metavar="LIST",
+            help="rttm or json; with --transcript, as for transcribe.  [default: rttm]",
+        ),
+    ] = None,
+    transcript: Annotated[
+        Path | None,
+        Option(metavar="JSON", help="Give its words new speakers. The file itself is not changed."),
+    ] = None,
     *,
     options: Annotated[DiarizeOptions, Flags(metavars={"speakers": "auto|N|MIN-MAX"})],
     models: SpeakerModelFlags,
     quiet: Quiet = False,
 ) -> None:
-    """Write who speaks when, as RTTM, without recognising the words."""
+    """Write who speaks when, without recognising the words."""
+    chosen = chosen_formats(format or (None if transcript else ["rttm"]), output)
+    if not transcript and (wordy := [name for name in chosen if name not in ("rttm", "json")]):
+        raise OptionError(f"{wordy[0]} needs words; give --transcript, or use transcribe")
+    if transcript and len(files) > 1:
+        raise OptionError(f"a transcript belongs to one recording, not to {len(files)}")
     resolve(options)
+    earlier = Transcript.load(transcript) if transcript else Transcript()
     from auricle.pipeline.pipeline import Pipeline
 
     _enrol(pipeline := Pipeline(**models), options)
     pipeline.prepare_speakers(**options)
 
     def run(file: str, on_progress: ProgressCallback, job: "Job | None") -> Transcript:
-        turns = pipeline.diarize(source_of(file), on_progress=on_progress, job=job, **options)
-        if not turns:
+        found = pipeline.assign_speakers(
+            source(file), earlier, on_progress=on_progress, job=job, **options
+        )
+        if not found.turns:
             warn(f"{file}: no speech found")
-        return Transcript(turns=tuple(turns))
+        return found
 
-    with scheduled(files, run, models["threads"], quiet) as transcript_of:
-        output_transcripts(files, output, ["rttm"], transcript_of)
+    with (
+        input_sources(read_twice="html" in chosen) as source,
+        scheduled(files, run, models["threads"], quiet) as transcript_of,
+    ):
+        output_transcripts(
+            files,
+            output,
+            chosen,
+            transcript_of,
+            audio=source,
+            track=options["track"],
+            also_read=[transcript] if transcript else [],
+        )
 
 
 def download(
@@ -84,13 +117,14 @@ def download(
         list[str] | None, Argument(metavar="MODEL", help=f"[default: {AUTO}]")
     ] = None,
     *,
-    runtime: Annotated[RuntimeOptions, Flags(only=("precision",))],
+    runtime: Annotated[RuntimeOptions, Flags(only=("precision", "diarizer"))],
 ) -> None:
     """Fetch and convert models now, so that they work without a network."""
     from auricle.pipeline.pipeline import Pipeline
 
     for model in models or [AUTO]:
         Pipeline(model, **runtime).prepare()
+        Pipeline(model, diarizer="slow-head").prepare_speakers()  # For live audio.
         if model == AUTO:  # Translating needs the model that other languages need.
             Pipeline(model, **runtime).prepare(task="translate")
         print_message(f"{model} is ready for offline use")

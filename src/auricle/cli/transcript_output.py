@@ -40,13 +40,16 @@ def output_transcripts(
     audio: Callable[[str], str | Path | IO[bytes] | None] = lambda _: None,
     track: int | None = None,
     converting: bool = False,
+    also_read: Sequence[Path] = (),
 ) -> None:
     """Write each file's transcript into `folder` in the `chosen` formats, or else print it.
 
     `audio` gives the recording that a file's HTML page embeds, of which `track` is taken.
-    `converting` says that the files are themselves transcripts.
+    `converting` says that the files are themselves transcripts. `also_read` are further inputs.
     """
-    outputs = folder and OutputFolder(folder, files, chosen, converting=converting)
+    outputs = folder and OutputFolder(
+        folder, files, chosen, converting=converting, also_read=also_read
+    )
     names = _distinct_names(files)
 
     def output_one(file: str) -> None:

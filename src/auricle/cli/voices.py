@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from auricle.cli.console import print_message
 from auricle.cli.inputs import source_of
-from auricle.cli.options import SpeakerModelFlags
-from auricle.options import checked_name
+from auricle.cli.options import Flags
+from auricle.options import RuntimeOptions, checked_name
 
 app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Keep voices, for --voice-store to name."
@@ -28,7 +28,7 @@ def add(
     ],
     replace: Annotated[bool, Option("--replace", help="Replace a voice of that name.")] = False,
     *,
-    models: SpeakerModelFlags,
+    models: Annotated[RuntimeOptions, Flags(only=("speaker_model", "threads"))],
 ) -> None:
     """Store a voice, with up to 30 s of its speech. Ask its owner first."""
     from auricle.diarization.voices import VoiceStore

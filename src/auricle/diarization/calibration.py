@@ -13,16 +13,12 @@ from auricle.models.cards import SHIPPED, Card
 class Calibration:
     """For the embeddings of a speaker embedder. Thresholds are cosines, unless they say not."""
 
-    embedder_share: float
-    """The embedder's share of the cosine between two spans. The rest is the segmenter's."""
-    same_speaker_weights: tuple[float, ...]
+    merge_weights: tuple[float, ...]
     """The weights of `pair_features` in the log-odds that two clusters are one person."""
     merge_threshold: float
-    """Clusters are merged above these log-odds. Splitting a person is the worse error."""
-    change_threshold: float
-    """Neighbouring spans under this are taken for two voices, until clustering knows better."""
-    name_threshold: float
-    """A speaker gets the name of a known voice above this."""
+    """Clusters are merged above these log-odds."""
+    name_margin: float
+    """A speaker gets the name of a known voice if their normalised score is above this."""
     new_speaker_threshold: float
     """In live audio, a span that is under this for every speaker starts a new one."""
 
@@ -44,7 +40,7 @@ def read_calibration(kind: type[T], shipped: str, card: Card | None) -> T:
     """The values in `card`. Those that it lacks are taken from the `shipped` model of its kind."""
     values = Card.load(SHIPPED / shipped, shipped).calibration | (card.calibration if card else {})
     for name in (field.name for field in fields(kind)):
-        many = name == "same_speaker_weights"
+        many = name == "merge_weights"
         numbers = values[name] if many and isinstance(values[name], list) else [values[name]]
         valid = all(isinstance(x, int | float) and isfinite(x) for x in numbers)
         if not valid or len(numbers) != (PAIR_FEATURES if many else 1):

@@ -1,7 +1,6 @@
 """Speaker embedders: our timbre network, or any ONNX model in WeSpeaker's convention."""
 
 from concurrent.futures import CancelledError
-from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -28,14 +27,12 @@ class OnnxEmbedder:
     """A `SpeakerEmbedder` whose graph takes (1, frames, bands) and gives the embedding last.
 
     With a `card` it is a timbre network. Without, it gets Kaldi's filter banks and the shipped
-    model's thresholds, and describes a voice alone.
+    model's thresholds.
     """
 
     def __init__(self, graph: Path, card: Card | None, threads: int = 1) -> None:
         self._path, self._is_timbre = graph, card is not None
         self.calibration = read_calibration(Calibration, TIMBRE, card)
-        if card is None:
-            self.calibration = replace(self.calibration, embedder_share=1.0)
         self._session = Session(graph, threads)
         (self._input, shape), *others = self._session.input_shapes.items()
         if others or len(shape) != 3 or isinstance(shape[1], int):

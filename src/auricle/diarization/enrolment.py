@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from auricle.audio.activity import FRAME, FRAME_SECONDS, VoiceActivity
 from auricle.audio.recording import Source, open_recording
 from auricle.audio.windows import Window, pack
-from auricle.base.arrays import Floats
-from auricle.diarization.protocols import Diarizer
-from auricle.diarization.spans import mean_embedding
+from auricle.base.arrays import Floats, unit
+from auricle.diarization.protocols import SpeakerEmbedder
 from auricle.diarization.voices import Voice, VoiceStore
 from auricle.errors import AudioError, warn
 from auricle.options import DiarizeOptions, checked_name
@@ -21,14 +20,16 @@ from auricle.runtime.workers import Job
 _MOST_SECONDS = 30.0
 _MOST_FRAMES = int(_MOST_SECONDS / FRAME_SECONDS)
 _FEWEST_SECONDS, _ADVISED_SECONDS = 1.0, 4.0
+# A voice is embedded in parts of up to 4 s, as a speaker is.
+_PART_FRAMES = 125
 
 
 @dataclass(frozen=True)
 class Enroller:
-    """Makes voices with the embeddings of one diarizer."""
+    """Makes voices with one embedder."""
 
     activity: VoiceActivity
-    diarizer: Diarizer
+    embedder: SpeakerEmbedder
     job: Job
 
     def enrol(self, name: str, sources: Iterable[Source], sample_rate: int | None) -> Voice:
@@ -50,16 +51,19 @@ class Enroller:
             known[checked_name(name)] = given
         return [
             replace(voice, name=name)
-            if voice.model == self.diarizer.fingerprint
+            if voice.model == self.embedder.fingerprint
             else self._voice(name, voice.speech)
             for name, voice in known.items()
         ]
 
     def _voice(self, name: str, speech: NDArray[np.int16]) -> Voice:
-        window, most = _as_window(name, speech), int(self.diarizer.window_seconds / FRAME_SECONDS)
-        parts = (window[start : start + most] for start in range(0, len(window), most))
-        vector = mean_embedding([x for part in parts for x in self.diarizer.spans(part, self.job)])
-        return Voice(name, self.diarizer.fingerprint, vector.astype(np.float32), speech)
+        count = min(len(speech) // FRAME, _MOST_FRAMES)
+        if count * FRAME_SECONDS < _FEWEST_SECONDS:
+            raise AudioError(f"the voice of {name}: holds less than a second of speech")
+        samples = speech[: count * FRAME].astype(np.float32) / 32768
+        parts = np.array_split(samples, -(-count // _PART_FRAMES))
+        vector = unit(np.sum([self.embedder.embed(part, self.job) for part in parts], axis=0))
+        return Voice(name, self.embedder.fingerprint, vector.astype(np.float32), speech)
 
 
 def _first_speech(windows: Iterable[Window]) -> Floats:
@@ -81,11 +85,3 @@ def _kept_speech(name: str, parts: Sequence[Floats]) -> NDArray[np.int16]:
         warn(f"the voice of {name}: only {seconds:.1f} s of speech, so it may go unrecognised")
     samples = np.concatenate(parts)[np.sort(np.argsort(ranks, kind="stable")[:_MOST_FRAMES])]
     return np.asarray(samples.reshape(-1) * (32767 / np.abs(samples).max()), np.int16)
-
-
-def _as_window(name: str, speech: NDArray[np.int16]) -> Window:
-    count = min(len(speech) // FRAME, _MOST_FRAMES)
-    if count * FRAME_SECONDS < _FEWEST_SECONDS:
-        raise AudioError(f"the voice of {name}: holds less than a second of speech")
-    frames = speech[: count * FRAME].reshape(count, FRAME).astype(np.float32) / 32768
-    return Window(frames, np.arange(count), np.ones(count), np.ones(count))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from auricle.base.arrays import Floats, unit
-from auricle.diarization.attribution import numbered_name
+from auricle.diarization.naming import known_names, numbered_name
 from auricle.diarization.protocols import Diarizer
-from auricle.diarization.spans import Span
-from auricle.diarization.turns import to_turns
+from auricle.diarization.spans import Span, Voiceprint
+from auricle.diarization.turns import span_turns
 from auricle.diarization.voices import Voice
 from auricle.diarization.word_speakers import word_speakers
 from auricle.options import SpeakerCount
@@ -25,14 +25,15 @@ _FIRST_SECONDS = 0.3
 class OnlineDiarizer:
     """Gives the spans of a live stream their speakers, one by one and for good.
 
-    Each speaker is the mean of the spans that went to them and were like them.
+    Each speaker is the mean of the spans that went to them and were like them. A known voice has
+    a number until there is enough speech to be sure of it.
     """
 
     def __init__(
         self, diarizer: Diarizer, count: SpeakerCount, known: Sequence[Voice] = ()
     ) -> None:
         self.diarizer = diarizer
-        self._most, self._absent = count.most, list(known)
+        self._most, self._known = count.most, known
         self._sums: list[Floats] = []
         self._seconds: list[float] = []
         self._names: list[str] = []
@@ -47,17 +48,15 @@ class OnlineDiarizer:
         start, end = words[0].start, words[-1].end
         if not (spans := [span for span in spans if span.overlaps(start, end)]):
             return [self._names[self._latest] if self._names else None] * len(words)
-        labels = np.repeat([self.assign(span) for span in spans], [len(x.times) for x in spans])
-        return [self._names[int(label)] for label in word_speakers(words, to_turns(spans, labels))]
+        turns = span_turns(spans, [self.assign(span) for span in spans])
+        return [self._names[int(label)] for label in word_speakers(words, turns)]
 
     def assign(self, span: Span) -> int:
         """The number of the span's speaker, who may be new."""
         calibration = self.diarizer.calibration
         cosines = unit(np.array(self._sums)) @ span.vector if self._sums else np.zeros(0)
-        voice = max(self._absent, key=lambda x: float(x.vector @ span.vector), default=None)
-        if voice is not None and voice.vector @ span.vector <= cosines.max(
-            initial=calibration.name_threshold
-        ):
+        voice = self._absent_voice(Voiceprint.of([span]))
+        if voice is not None and voice.vector @ span.vector <= cosines.max(initial=-1):
             voice = None
         likeness = cosines / _sureness(np.array(self._seconds))
         alike = likeness.max(initial=-1) >= calibration.new_speaker_threshold * _sureness(
@@ -72,15 +71,28 @@ class OnlineDiarizer:
             unseen = span.seconds * float((span.times[:, 0] >= self._learned_until).mean())
             self._sums[self._latest] += unseen * span.vector
             self._seconds[self._latest] += unseen
-        self._learned_until = max(self._learned_until, float(span.times[-1, 1]))
+            self._recognise(self._latest)
+        self._learned_until = max(self._learned_until, span.end)
         return self._latest
+
+    def _absent_voice(self, speech: Voiceprint) -> Voice | None:
+        """The known voice that this surely is, unless a speaker already has its name."""
+        names = known_names({"": speech}, self._known, self.diarizer.calibration.name_margin)
+        found = (x for x in self._known if x.name in names.values() and x.name not in self._names)
+        return next(found, None)
+
+    def _recognise(self, speaker: int) -> None:
+        """Give a numbered speaker a name from now on, if all their speech so far earns one."""
+        if all(voice.name != self._names[speaker] for voice in self._known):
+            speech = Voiceprint(unit(self._sums[speaker]), self._seconds[speaker])
+            if voice := self._absent_voice(speech):
+                self._names[speaker] = voice.name
 
     def _add(self, span: Span, voice: Voice | None) -> int:
         self._names.append(numbered_name(self._strangers) if voice is None else voice.name)
         self._sums.append(0.1 * span.vector if voice is None else voice.seconds * voice.vector)
         self._seconds.append(_FIRST_SECONDS if voice is None else voice.seconds)
         self._strangers += voice is None
-        self._absent = [other for other in self._absent if other is not voice]
         return len(self._sums) - 1
 
 

@@ -2,77 +2,62 @@
 
 import numpy as np
 
-from auricle.base.arrays import Floats, Ints, unit
+from auricle.base.arrays import Bools, Floats, Ints, unit
+from auricle.diarization.span_table import SpanTable
 from auricle.diarization.ward import sums
 
-PAIR_FEATURES = 10
-# A cluster with little speech borrows this many seconds of the usual spread.
-_BORROWED, _USUAL_SPREAD = 3.0, 0.35
-# More speech counts as this much, the most that the model was fitted on. Otherwise the evidence
-# would go on growing, and an hour would split a voice that minutes keep whole.
-_MOST_SECONDS = 450.0
+PAIR_FEATURES = 9
+# A span without others in its cluster is taken to be this like them.
+_USUAL_COSINE = 0.65
 # The lead in cosine over which a span goes from either cluster's to clearly its own.
 _AMBIGUITY_WIDTH = 0.07
-# About half a minute on each side.
-_NEARBY_SPANS = 10
+# The segmenter's opinion of two spans counts in full once both are this long.
+_FULL_SECONDS = 2.0
+# So many full opinions, and so many times those against, say that two clusters are two people.
+_CLEAR_OPINIONS, _CLEAR_MAJORITY = 4.0, 5.0
 
 
-def pair_features(vectors: Floats, seconds: Floats, labels: Ints) -> Floats:
-    """(clusters, clusters, `PAIR_FEATURES`), from the embeddings of spans in the order of time."""
-    seconds = seconds * min(_MOST_SECONDS / float(seconds.sum()), 1.0)
-    totals = np.bincount(labels, seconds)
-    means = sums(vectors, seconds, labels) / totals[:, None]
-    smaller, larger, whole = (
-        np.minimum.outer(totals, totals),
-        np.maximum.outer(totals, totals),
-        totals.sum(),
+def pair_features(table: SpanTable, labels: Ints) -> tuple[Floats, Bools]:
+    """The features, (clusters, clusters, `PAIR_FEATURES`), and which pairs are surely two people.
+
+    Each feature levels off with more speech. Otherwise an hour would split a voice that minutes
+    keep whole.
+    """
+    totals, centres = np.bincount(labels, table.seconds), sums(table.vectors, table.seconds, labels)
+    smaller, larger = np.minimum.outer(totals, totals), np.maximum.outer(totals, totals)
+    weights = np.minimum(table.seconds / _FULL_SECONDS, 1)
+    weights = weights[table.first] * weights[table.second]
+    same, different = (
+        table.summed(weights * opinions, labels, labels)
+        for opinions in (table.same, table.different)
     )
+    means = centres / np.bincount(labels, table.seconds * sureness(table.seconds))[:, None]
     features = (
-        np.log(1.02 - means @ means.T),  # The mean distance between their spans.
-        np.log(1.02 - unit(means) @ unit(means).T),  # The distance between their centres.
-        np.log(_spread(means, seconds, labels) + 0.02),
-        np.log((_ambiguous(vectors, seconds, labels) + 0.05) / (smaller + 1)),
-        _apart_in_time(seconds, labels) * smaller / (smaller + 10),
+        means @ means.T,  # Average linkage.
+        np.log(1.02 - unit(centres) @ unit(centres).T),  # The distance between their centres.
+        np.log((_ambiguous(table, labels, centres) + 0.05) / (smaller + 1) + 0.01),
+        np.log((same + 0.4) / (different + 0.4)).clip(-3, 3),
         np.log(smaller / larger + 0.02),
-        np.log(smaller * whole / (totals @ totals) + 0.02),  # Against a usual cluster's speech.
+        np.log(smaller * totals.sum() / (totals @ totals) + 0.02),  # Against a usual cluster.
         np.exp(-smaller / 2),
-        1 / np.sqrt(whole + 0.5),
+        1 / np.sqrt(totals.sum() + 0.5),
         1.0,
     )
-    return np.stack(np.broadcast_arrays(*features), axis=-1)
+    apart = different > np.maximum(_CLEAR_OPINIONS, _CLEAR_MAJORITY * same)
+    return np.stack(np.broadcast_arrays(*features), axis=-1), apart
 
 
-def _spread(means: Floats, seconds: Floats, labels: Ints) -> Floats:
-    """The mean cosine distance between two spans of one cluster, over both clusters of a pair."""
-    totals = np.bincount(labels, seconds)
-    scatter = totals * (1 - (means**2).sum(axis=1))
-    free = totals - np.bincount(labels, seconds**2) / totals
-    overall = (scatter.sum() + _BORROWED * _USUAL_SPREAD) / (free.sum() + _BORROWED)
-    pooled = np.add.outer(scatter, scatter) + _BORROWED * overall
-    return np.asarray(pooled / (np.add.outer(free, free) + _BORROWED))
+def sureness(seconds: Floats) -> Floats:
+    """About the cosine between the embedding of so much speech and that of far more."""
+    return np.sqrt(seconds / (seconds + 1.5))
 
 
-def _ambiguous(vectors: Floats, seconds: Floats, labels: Ints) -> Floats:
+def _ambiguous(table: SpanTable, labels: Ints, centres: Floats) -> Floats:
     """The seconds of a pair that fit the other cluster as well as the rest of their own."""
-    centres = sums(vectors, seconds, labels)
-    products, lengths = vectors @ centres.T, np.linalg.norm(centres, axis=1)
-    own = products[np.arange(len(labels)), labels]
+    products, lengths = table.vectors @ centres.T, np.linalg.norm(centres, axis=1)
+    own, seconds = products[np.arange(len(labels)), labels], table.seconds
     rest = np.sqrt(np.maximum(lengths[labels] ** 2 - 2 * seconds * own + seconds**2, 1e-9))
-    own = np.where(np.bincount(labels)[labels] > 1, (own - seconds) / rest, 1 - _USUAL_SPREAD)
+    own = np.where(np.bincount(labels)[labels] > 1, (own - seconds) / rest, _USUAL_COSINE)
     leads = (own[:, None] - products / (lengths + 1e-9)) / _AMBIGUITY_WIDTH
     ambiguous = sums(0.5 - 0.5 * np.tanh(leads / 2), seconds, labels)
     return np.asarray(ambiguous + ambiguous.T)
-
-
-def _apart_in_time(seconds: Floats, labels: Ints) -> Floats:
-    """How much less often than by chance the smaller cluster speaks near the larger.
-
-    Two people in a talk take turns. One person before and after a change of room does not.
-    """
-    totals, indices = np.bincount(labels, seconds), np.arange(len(labels))
-    counts = np.pad(np.eye(len(totals), dtype=np.int32)[labels].cumsum(axis=0), ((1, 0), (0, 0)))
-    ends = np.minimum(indices + _NEARBY_SPANS + 1, len(labels))
-    near = counts[ends] > counts[np.maximum(indices - _NEARBY_SPANS, 0)]
-    by_chance = 1 - (1 - counts[-1] / len(labels)) ** (2 * _NEARBY_SPANS)
-    lacking = np.maximum(by_chance - sums(near * 1.0, seconds, labels) / totals[:, None], 0)
-    return np.asarray(np.where(totals[:, None] <= totals, lacking, lacking.T))

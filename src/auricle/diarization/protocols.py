@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
 from auricle.diarization.calibration import Calibration
-from auricle.diarization.spans import Span
+from auricle.diarization.spans import Span, Voiceprint
 from auricle.options import SpeakerCount
 from auricle.runtime.encoders import EncoderOutput
 from auricle.runtime.workers import Job
@@ -21,9 +21,9 @@ class SpeakerSegment(NamedTuple):
     """Speech of one local speaker, as a segmenter finds it."""
 
     span: Span
-    """Its `vector` is the segmenter's own embedding, which may be empty."""
+    """It has no `vector` yet."""
     samples: Floats
-    """What to embed, at 16 kHz: the part without overlap, unless that is the lesser part."""
+    """What to embed, at 16 kHz: the part without overlap, unless there is next to none."""
 
 
 class Segmenter(Protocol):
@@ -40,7 +40,10 @@ class Segmenter(Protocol):
     def segment(
         self, window: Window, job: Job, shared: Sequence[EncoderOutput] = ()
     ) -> list[SpeakerSegment]:
-        """The segments in order. `shared` has the encoder passes that other stages have begun."""
+        """The segments by start. `shared` has the encoder passes that other stages have begun."""
+
+    def turns(self, spans: Sequence[Span], labels: Sequence[int]) -> list[Turn]:
+        """The turns by their start, once each of its spans has a speaker."""
 
 
 class SpeakerEmbedder(Protocol):
@@ -48,7 +51,7 @@ class SpeakerEmbedder(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """A name that changes with the weights."""
+        """A name that changes with the weights. Embeddings can be compared only if it is equal."""
 
     @property
     def calibration(self) -> Calibration:
@@ -62,11 +65,8 @@ class Diarization(NamedTuple):
     """Who speaks when in one recording. The speakers have labels, and no names yet."""
 
     turns: list[Turn]
-    """They overlap where two speak at once."""
-    exclusive_turns: list[Turn]
-    """In order, with the main speaker alone. Words get their speakers from these."""
-    embeddings: Mapping[str, Floats]
-    """Each speaker's voice, of length one."""
+    """By their start. They overlap where two speak at once."""
+    voiceprints: Mapping[str, Voiceprint]
 
 
 class Diarizer(Protocol):
@@ -74,7 +74,7 @@ class Diarizer(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """Embeddings can be compared only if this is the same."""
+        """A name that changes with the weights of any of its models."""
 
     @property
     def window_seconds(self) -> float:
@@ -88,4 +88,4 @@ class Diarizer(Protocol):
         """Phase one: the stretches of a window that are in one voice, each with its embedding."""
 
     def diarize(self, spans: Sequence[Span], count: SpeakerCount) -> Diarization:
-        """Phase two, for all spans of a recording in order. There is at least one."""
+        """Phase two, for the spans of a recording or a window in order. There is at least one."""

@@ -11,22 +11,26 @@ import numpy as np
 
 from auricle.audio.activity import FRAME_SECONDS
 from auricle.audio.windows import Window
-from auricle.base.arrays import Floats, serial_blas, unit
+from auricle.base.arrays import Floats, serial_blas, smooth, unit
 from auricle.diarization.calibration import SegmentationCalibration, read_calibration
 from auricle.diarization.protocols import SpeakerSegment
-from auricle.diarization.spans import STEP_SECONDS, Span
+from auricle.diarization.resegmentation import resegmented_turns
+from auricle.diarization.spans import Span
 from auricle.errors import ModelError
 from auricle.models.cards import GRAPH_FILE, SHIPPED, Card, graph_fingerprint
 from auricle.options import PathLike
 from auricle.runtime.encoders import Encoder, EncoderOutput, output_of
 from auricle.runtime.sessions import Session
 from auricle.runtime.workers import Job
+from auricle.transcript import Turn
 
 SPEAKERS = "speakers"
+STEP_SECONDS = 0.08
 # A longer span would more often hide a change of voice. This is 4 s.
 _LONGEST_SPAN_STEPS = 50
-# Noises seldom get the detector this high for a whole syllable.
-_CLEAR_PROBABILITY, _FEWEST_CLEAR_FRAMES = 0.8, 5
+_OUTPUTS = 3  # The slow vector, the full one that training scores, and the activity.
+# The overlap probability is averaged over about half a second.
+_OVERLAP_STEPS = 7
 
 
 class SpeakerFrames(NamedTuple):
@@ -34,8 +38,6 @@ class SpeakerFrames(NamedTuple):
 
     slow: Floats
     """(steps, size): vectors that stand still while one person speaks."""
-    full: Floats
-    """(steps, size): vectors whose mean over a stretch in one voice is its embedding."""
     overlap: Floats
     """(steps,): the probability that two people speak."""
 
@@ -48,13 +50,13 @@ class SpeakerNetwork:
         self.card = Card.load(self.folder, SPEAKERS)
         self.calibration = read_calibration(SegmentationCalibration, SPEAKERS, self.card)
         self._session = Session(self.folder / GRAPH_FILE, threads)
-        if len(self._session.output_shapes) != len(SpeakerFrames._fields):
+        if len(self._session.output_shapes) != _OUTPUTS:
             raise ModelError(f"{self.folder}: has no activity head; train on with --start-from")
 
     def __call__(self, early: Floats, job: Job) -> SpeakerFrames:
         """Read the `EncoderOutput.early` of one window."""
-        slow, full, activity = (output[0] for output in self._session.run(job, input=early[None]))
-        return SpeakerFrames(slow, full, 0.5 + 0.5 * np.tanh(activity.min(axis=1) / 2))
+        slow, _, activity = (output[0] for output in self._session.run(job, input=early[None]))
+        return SpeakerFrames(slow, 0.5 + 0.5 * np.tanh(activity.min(axis=1) / 2))
 
 
 @dataclass(frozen=True)
@@ -83,30 +85,35 @@ class SlowHeadSegmenter:
         output = output_of(self.encoder, shared) or self.encoder.run(window.samples(), job)
         return find_segments(window, self.network(output.early, job), self.network.calibration)
 
+    def turns(self, spans: Sequence[Span], labels: Sequence[int]) -> list[Turn]:
+        """Decides each step again, now that the speakers are known."""
+        return resegmented_turns(spans, labels)
+
 
 def find_segments(
     window: Window, frames: SpeakerFrames, calibration: SegmentationCalibration
 ) -> list[SpeakerSegment]:
     """Cut the speech of a window at the change points of the network's `frames` for it."""
-    spoken, threshold = np.flatnonzero(window.speech), calibration.overlap_threshold
+    spoken, clear = np.flatnonzero(window.speech), window.near_clear_speech()
     rows = ((spoken + 0.5) * FRAME_SECONDS / STEP_SECONDS).astype(int)
     indices = window.indices[spoken]
     starts = np.diff(rows, prepend=-1).astype(bool) | (np.diff(indices, prepend=0) > 1)
     step_of, used = starts.cumsum() - 1, rows[starts]
     times = (indices[starts, None] + np.bincount(step_of)[:, None] * [0, 1]) * FRAME_SECONDS
-    slow, full, overlap = unit(frames.slow[used]), frames.full[used], frames.overlap[used]
-    steps = np.rint(slow / np.abs(slow).max(initial=1e-9) * 127).astype(np.int8)
-    clear_frames = np.concatenate(
-        [[(x.speech_probs > _CLEAR_PROBABILITY).sum()] * len(x) for x in window.stretches()]
-    )
-    segments = []
+    slow = unit(frames.slow[used])
+    overlapped = smooth(frames.overlap[used], _OVERLAP_STEPS) > calibration.overlap_threshold
+    steps, segments = np.rint(slow / np.abs(slow).max(initial=1e-9) * 127).astype(np.int8), []
     for first, last in pairwise(change_points(slow, calibration.change_penalty)):
         inside = (first <= np.arange(len(used))) & (np.arange(len(used)) < last)
-        alone = inside & (overlap < threshold)
+        alone = inside & ~overlapped
         embedded = alone if 2 * alone.sum() >= inside.sum() else inside
-        clear = bool(clear_frames[spoken[inside[step_of]]].max() >= _FEWEST_CLEAR_FRAMES)
-        vector = unit(full[embedded].mean(axis=0))
-        span = Span(times[inside], steps[inside], overlap[inside], threshold, vector, clear)
+        span = Span(
+            times[inside],
+            overlapped[inside],
+            clear=bool(clear[spoken[inside[step_of]]].any()),
+            window_start=window.start,
+            slow_vectors=steps[inside],
+        )
         segments.append(SpeakerSegment(span, window.frames[spoken[embedded[step_of]]].reshape(-1)))
     return segments
 

@@ -1,49 +1,56 @@
-"""From labelled steps of 80 ms to turns."""
+"""From labelled stretches of speech to turns."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
-import numpy as np
-
-from auricle.base.arrays import Ints
 from auricle.diarization.spans import Span
-from auricle.transcript import Turn
+from auricle.transcript import Segment, Turn
 
-NOBODY = -1
-# A breath or a hesitation does not end a turn.
-_LONGEST_PAUSE_IN_TURN, _TOUCHING_SECONDS = 0.75, 0.2
-
-
-def to_turns(
-    spans: Sequence[Span], labels: Ints, pause: float = _LONGEST_PAUSE_IN_TURN
-) -> list[Turn]:
-    """Turns from a label for each step, joined across short pauses."""
-    times = np.concatenate([span.times for span in spans]).round(3)
-    breaks = (np.diff(labels) != 0) | (times[1:, 0] - times[:-1, 1] > pause)
-    firsts = np.flatnonzero(np.r_[True, breaks])
-    return [
-        Turn(float(times[first, 0]), float(times[end - 1, 1]), str(labels[first]))
-        for first, end in zip(firsts, [*firsts[1:], len(times)], strict=True)
-        if labels[first] != NOBODY
-    ]
+# A breath or a hesitation does not end a turn, unless someone else speaks in it.
+_LONGEST_PAUSE_IN_TURN, _TOUCHING_SECONDS = 0.7, 0.2
 
 
-def with_overlap(spans: Sequence[Span], turns: Iterable[Turn], second: Ints) -> list[Turn]:
-    """`turns` with those of the second speakers. One person's turns never overlap or touch."""
-    joined: list[Turn] = []
-    for turn in sorted([*turns, *to_turns(spans, second)], key=lambda x: (x.speaker, x.start)):
-        if (
-            joined
-            and joined[-1].speaker == turn.speaker
-            and turn.start <= joined[-1].end + _TOUCHING_SECONDS
-        ):
-            last = joined.pop()
-            turn = Turn(last.start, max(last.end, turn.end), turn.speaker)
-        joined.append(turn)
-    return sorted(joined, key=lambda turn: turn.start)
+def span_turns(spans: Sequence[Span], labels: Iterable[int]) -> list[Turn]:
+    """The turns by their start, given a label for each span."""
+    return joined_turns(
+        Turn(span.start, span.end, str(label)) for span, label in zip(spans, labels, strict=True)
+    )
 
 
-def provisional_turns(spans: Sequence[Span], threshold: float) -> list[Turn]:
-    """Turns before clustering: a new speaker wherever neighbours' cosine is under `threshold`."""
-    vectors = np.array([span.vector for span in spans])
-    changes = (vectors[1:] * vectors[:-1]).sum(axis=1) < threshold
-    return to_turns(spans, np.r_[0, changes.cumsum()].repeat([len(span.times) for span in spans]))
+def joined_turns(stretches: Iterable[Turn]) -> list[Turn]:
+    """Join each speaker's stretches across short pauses. The turns come by their start."""
+    ordered = sorted(stretches, key=lambda stretch: stretch.start)
+    starts, reach = [x.start for x in ordered], list(accumulate((x.end for x in ordered), max))
+    turns, latest = list[Turn](), dict[str, int]()
+    for stretch in ordered:
+        if (index := latest.get(stretch.speaker)) is not None:
+            last = turns[index]
+            pause = stretch.start - last.end
+            if pause <= _TOUCHING_SECONDS or (
+                pause <= _LONGEST_PAUSE_IN_TURN
+                and reach[bisect_left(starts, stretch.start) - 1] <= last.end
+            ):
+                turns[index] = Turn(last.start, max(last.end, stretch.end), last.speaker)
+                continue
+        latest[stretch.speaker] = len(turns)
+        turns.append(stretch)
+    return [Turn(round(x.start, 3), round(x.end, 3), x.speaker) for x in turns]
+
+
+def covering(turns: Sequence[Turn], segments: Iterable[Segment]) -> tuple[Turn, ...]:
+    """The turns, and one more for each segment that lies outside all of its speaker's.
+
+    The end of a sentence may stay with its speaker, though the voice there seemed another's.
+    """
+    own, added = defaultdict[str, list[Turn]](list), list[Turn]()
+    for turn in turns:
+        own[turn.speaker].append(turn)
+    for segment in segments:
+        if segment.speaker is not None and segment.start < segment.end:
+            near = own[segment.speaker]
+            index = bisect_right(near, segment.start, key=lambda turn: turn.end)
+            if index == len(near) or near[index].start >= segment.end:
+                added.append(Turn(segment.start, segment.end, segment.speaker))
+    return tuple(sorted([*turns, *added], key=lambda turn: turn.start))

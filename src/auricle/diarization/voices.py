@@ -29,7 +29,7 @@ class Voice:
 
     name: str
     model: str
-    """Which networks made `vector`."""
+    """Which network made `vector`."""
     vector: Floats
     speech: np.typing.NDArray[np.int16]
     """What it was made from, at 16 kHz, so that any other model can make its own vector."""

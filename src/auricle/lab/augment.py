@@ -1,5 +1,6 @@
 """What lies between a voice and a file: a room, a microphone, noise, a line and a codec."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -18,6 +19,7 @@ _ROOM_SAMPLES = int(0.6 * SAMPLE_RATE)
 _DIRECT_SAMPLES = 40  # The first 2.5 ms of a response count as the direct sound.
 KNOTS = np.array([0, 150, 400, 800, 1400, 2200, 3400, 5200, 8000])
 """The frequencies in Hz between which an equaliser is interpolated."""
+BIT_RATES = (16_000, 24_000, 32_000)
 
 
 def gain(decibels: float) -> np.float32:
@@ -116,8 +118,8 @@ def telephone(samples: Floats) -> Floats:
     return np.asarray(fft.irfft(fft.rfft(narrow), size)[: len(samples)], np.float32)
 
 
-def through_codec(rng: Generator, samples: Floats) -> Floats:
-    """Encode 16 kHz samples as Opus or MP3 at 16 to 32 kbit/s, and decode them without delay."""
+def through_codec(rng: Generator, samples: Floats, bit_rates: Sequence[int] = BIT_RATES) -> Floats:
+    """Encode 16 kHz samples as Opus or MP3 at one of `bit_rates`, and decode them without delay."""
     codec, decoder_name, form, delay, options = (
         ("libopus", "libopus", "flt", 104, {"compression_level": "0"}),
         ("libmp3lame", "mp3float", "fltp", 1105, {"compression_level": "9"}),
@@ -127,7 +129,7 @@ def through_codec(rng: Generator, samples: Floats) -> Floats:
     assert isinstance(encoder, av.AudioCodecContext)
     assert isinstance(decoder, av.AudioCodecContext)
     encoder.sample_rate, encoder.layout, encoder.format = SAMPLE_RATE, "mono", form
-    encoder.bit_rate, encoder.options = int(rng.choice([16_000, 24_000, 32_000])), options
+    encoder.bit_rate, encoder.options = int(rng.choice(bit_rates)), options
     decoder.layout = "mono"
     scale = np.float32(0.9 / max(np.abs(samples).max(), 1e-9))
     frame = av.AudioFrame.from_ndarray(np.asarray(samples * scale, np.float32)[None], form, "mono")

@@ -1,4 +1,4 @@
-"""Fitting the clustering's `same_speaker_weights` to a speaker network and a speaker embedder.
+"""Fitting the clustering's `merge_weights` to a speaker embedder.
 
 Each labelled recording is clustered, and the pairs of clusters that come up for merging near the
 true number of speakers are noted. A logistic regression is fitted to whether they were one person.
@@ -17,8 +17,9 @@ from scipy.optimize import minimize
 from auricle.base import ownership
 from auricle.base.arrays import Floats
 from auricle.diarization.calibration import Calibration, read_calibration
-from auricle.diarization.clustering import clusterings
+from auricle.diarization.clustering import clusterings, reliable
 from auricle.diarization.embedders import TIMBRE
+from auricle.diarization.span_table import SpanTable
 from auricle.diarization.spans import Span
 from auricle.errors import OptionError, warn
 from auricle.formats import rttm_reader
@@ -32,7 +33,9 @@ _RANK_WEIGHTS = (1.0, 0.3, 0.2, 0.2)
 # Pairs count from this many clusters above the true number down, where merging may stop.
 _MOST_SURPLUS_CLUSTERS = 5
 _ROUNDS, _RIDGE = 3, 0.03
-_SUBSETS, _SEQUENTIAL_SHARE = 2, 0.3
+_SUBSETS = 2
+# A wrong step costs more where both clusters hold much speech, up to this.
+_FULL_SECONDS = 20.0
 
 
 class LabelledSpans(NamedTuple):
@@ -63,10 +66,10 @@ def calibrate(
     for path, turns in references.items():
         if spans := pipeline.voice_spans(path):
             recordings += _with_subsets(rng, LabelledSpans(spans, seconds_by_speaker(spans, turns)))
-    first = read_calibration(Calibration, TIMBRE, card).same_speaker_weights
+    first = read_calibration(Calibration, TIMBRE, card).merge_weights
     weights = fit_weights(recordings, first)
     if card and output:
-        calibration = card.calibration | {"same_speaker_weights": weights}
+        calibration = card.calibration | {"merge_weights": weights}
         with ownership.publishing(output, last=CARD_FILE) as stage:
             shutil.copyfile(embedder / GRAPH_FILE, stage / GRAPH_FILE)
             replace(card, calibration=calibration).save(stage)
@@ -87,9 +90,10 @@ def seconds_by_speaker(spans: Sequence[Span], turns: Sequence[Turn]) -> Floats:
     """(spans, speakers): how long each speaker of `turns`, by name, talks in each span."""
     names = sorted({turn.speaker for turn in turns})
     times = np.concatenate([span.times for span in spans])
-    table = np.zeros((len(times), len(names)))
+    table, middles = np.zeros((len(times), len(names))), times.mean(axis=1)
+    order = middles.argsort()
     for turn in turns:
-        inside = slice(*times.mean(axis=1).searchsorted([turn.start, turn.end]))
+        inside = order[slice(*middles.searchsorted([turn.start, turn.end], sorter=order))]
         table[inside, names.index(turn.speaker)] = times[inside, 1] - times[inside, 0]
     return np.add.reduceat(table, np.cumsum([0, *(len(span.times) for span in spans[:-1])]))
 
@@ -111,7 +115,7 @@ def _references(folders: Sequence[Path]) -> dict[Path, list[Turn]]:
 
 
 def _with_subsets(rng: np.random.Generator, recording: LabelledSpans) -> Iterator[LabelledSpans]:
-    """The recording, and then random subsets of its speakers, at times one after the other."""
+    """The recording, and then random subsets of its speakers."""
     yield recording
     spans, seconds = recording
     owners = seconds.argmax(axis=1)
@@ -119,8 +123,6 @@ def _with_subsets(rng: np.random.Generator, recording: LabelledSpans) -> Iterato
         speakers = rng.permutation(np.unique(owners))
         speakers = speakers[: rng.integers(len(speakers)) + 1]
         kept = np.flatnonzero(np.isin(owners, speakers))
-        if rng.random() < _SEQUENTIAL_SHARE:
-            kept = kept[np.argsort(owners[kept], kind="stable")]
         yield LabelledSpans([spans[index] for index in kept], seconds[kept][:, speakers])
 
 
@@ -128,14 +130,17 @@ def _likeliest_pairs(
     recording: LabelledSpans, weights: Floats
 ) -> Iterator[tuple[Floats, bool, float]]:
     """For each pair that is up for merging: its features, if it is one person, and its weight."""
-    spans, seconds = recording
-    for step in clusterings(spans, weights.tolist()):
+    chosen = reliable(recording.spans)
+    table, seconds = SpanTable.of([recording.spans[x] for x in chosen]), recording.seconds[chosen]
+    for step in clusterings(table, weights.tolist()):
         if (count := len(step.log_odds)) <= seconds.shape[1] + _MOST_SURPLUS_CLUSTERS:
             owners = [seconds[step.labels == label].sum(axis=0).argmax() for label in range(count)]
             pairs = np.transpose(np.triu_indices(count, 1))
             ranked = pairs[np.argsort(-step.log_odds[*pairs.T], kind="stable")]
+            sizes = np.sqrt(np.bincount(step.labels, table.seconds).clip(max=_FULL_SECONDS))
             for (first, second), weight in zip(ranked, _RANK_WEIGHTS, strict=False):
-                yield step.features[first, second], owners[first] == owners[second], weight
+                same = owners[first] == owners[second]
+                yield step.features[first, second], same, weight * min(sizes[[first, second]])
 
 
 def _refit(recordings: Sequence[LabelledSpans], weights: Floats) -> Floats:

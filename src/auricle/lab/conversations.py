@@ -1,5 +1,6 @@
 """The seeded simulator that splices single voices into conversations."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -55,12 +56,15 @@ class Style:
     snr: tuple[float, float] = (8.0, 25.0)
     telephone: float = 0.0
     codec: float = 0.0
+    bit_rates: tuple[int, ...] = augment.BIT_RATES
     colour: float = 0.0
     """The spread of each voice's equaliser, in dB."""
     level: float = 3.0
     """The spread of the voices' levels, in dB."""
     scattered: bool = False
     """Each turn gets a room, microphone and noise of its own, so that these reveal no speaker."""
+    apart: bool = False
+    """Each person has a room, a noise and a line of their own, as on a call."""
 
 
 @dataclass(frozen=True)
@@ -79,36 +83,39 @@ def simulate(
 ) -> Conversation:
     """Let the voices take turns until `seconds` have passed, or without it, until all have spoken.
 
-    Everyone speaks before anyone speaks twice.
+    Everyone speaks before anyone speaks twice. Voices of one name are one person, who never talks
+    over themselves.
     """
     room = _room(rng, style, material)
     seats = [
-        voice.seat
-        or (augment.Channel.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level)))
+        voice.seat or _seat(rng, _room(rng, style, material) if style.apart else room, style)
         for voice in voices
     ]
     waiting = rng.permutation(len(voices)).tolist()
     unused: list[list[int]] = [[] for _ in voices]
-    sounds, turns, utterances = [], [], []
+    tracks: dict[str, list[tuple[int, Floats]]] = defaultdict(list)
+    silent_from, turns, utterances = defaultdict[str, float](float), [], []
 
     def say(index: int, now: float, style: Style) -> Turn:
         voice, (channel, level) = voices[index], seats[index]
+        now = max(now, silent_from[voice.name])
         unused[index] = unused[index] or rng.permutation(len(voice.clips)).tolist()
         clip = voice.clips[unused[index].pop()]
         first, last = clip.crop(rng, style.turn_seconds, style.margin_frames)
         if style.scattered:
-            channel = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
-            level = augment.gain(rng.normal(0, style.level))
+            channel, level = _seat(rng, _room(rng, style, material), style)
         sound = channel.apply(clip.samples(first * FRAME, last * FRAME), voice.speed)
         if style.scattered:
             sound = _degrade(rng, sound, style, material)
-        sounds.append((round(now * SAMPLE_RATE), at_standard_level(sound) * level))
+        track = tracks[voice.name if style.apart else ""]
+        track.append((round(now * SAMPLE_RATE), at_standard_level(sound) * level))
 
         step = FRAME_SECONDS / voice.speed
         spoken = [(now + a * step, now + b * step) for a, b in runs(clip.speech[first:last])]
         turns.extend(_bridged(spoken, voice.name))
         whole = Turn(now, now + (last - first) * step, voice.name)
         utterances.append((whole, "" if style.turn_seconds else clip.text))
+        silent_from[voice.name] = whole.end
         return whole
 
     now, index = rng.uniform(0, 0.3), -1
@@ -125,14 +132,7 @@ def simulate(
         else:
             now = whole.end + rng.uniform(*style.pause_seconds)
 
-    samples = np.zeros(max(start + len(sound) for start, sound in sounds), np.float32)
-    for start, sound in sounds:
-        samples[start : start + len(sound)] += sound
-    if not style.scattered:
-        samples = _degrade(rng, samples, style, material)
-    if rng.random() < style.codec:
-        samples = augment.through_codec(rng, samples)
-    return Conversation(samples, turns, utterances)
+    return Conversation(_mixed(rng, list(tracks.values()), style, material), turns, utterances)
 
 
 def recorded(
@@ -140,8 +140,32 @@ def recorded(
 ) -> Floats:
     """The samples of one voice, through a random room, microphone, noise, line and codec."""
     channel = augment.Channel.draw(rng, _room(rng, style, material), style.colour)
-    samples = _degrade(rng, channel.apply(samples, speed), style, material)
-    return augment.through_codec(rng, samples) if rng.random() < style.codec else samples
+    return _coded(rng, _degrade(rng, channel.apply(samples, speed), style, material), style)
+
+
+def _mixed(
+    rng: Generator, tracks: list[list[tuple[int, Floats]]], style: Style, material: Material
+) -> Floats:
+    """Each track's sounds from their first samples on, with its noise, line and codec, summed."""
+    length = max(start + len(sound) for track in tracks for start, sound in track)
+    mixed = np.zeros(length, np.float32)
+    for track in tracks:
+        samples = np.zeros(length, np.float32)
+        for start, sound in track:
+            samples[start : start + len(sound)] += sound
+        if not style.scattered:
+            samples = _degrade(rng, samples, style, material)
+        mixed += _coded(rng, samples, style)
+    return mixed
+
+
+def _coded(rng: Generator, samples: Floats, style: Style) -> Floats:
+    coded = rng.random() < style.codec
+    return augment.through_codec(rng, samples, style.bit_rates) if coded else samples
+
+
+def _seat(rng: Generator, room: Floats | None, style: Style) -> tuple[augment.Channel, np.float32]:
+    return augment.Channel.draw(rng, room, style.colour), augment.gain(rng.normal(0, style.level))
 
 
 def _room(rng: Generator, style: Style, material: Material) -> Floats | None:

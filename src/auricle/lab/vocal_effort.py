@@ -19,11 +19,17 @@ _PAUSE_SHARE = 0.15
 
 
 def raised(rng: Generator, samples: Floats) -> Floats:
-    """The speech as from a child or a shout: higher in pitch and formants, with a flatter spectrum.
+    """The speech as from a child or a shout: higher pitch and formants, and a flatter spectrum."""
+    return _raised(rng, samples, rng.integers(12, 21) / 10, rng.uniform(1.0, 1.35))
 
-    A phase vocoder slows the speech down, and playing it faster then raises the pitch.
-    """
-    pitch, formants = rng.integers(12, 21) / 10, rng.uniform(1.0, 1.35)
+
+def animated(rng: Generator, samples: Floats) -> Floats:
+    """The same person speaking up, as in a lively talk: the pitch rises and the formants stay."""
+    return _raised(rng, samples, rng.integers(22, 29) / 20, rng.uniform(1.0, 1.03))
+
+
+def _raised(rng: Generator, samples: Floats, pitch: float, formants: float) -> Floats:
+    """A phase vocoder slows the speech down, and playing it faster then raises the pitch."""
     spectra = _TRANSFORM.stft(samples)
     envelope = _envelope(np.abs(spectra))
     moved = np.minimum(np.arange(len(_HERTZ)) * pitch / formants, len(_HERTZ) - 1).astype(int)

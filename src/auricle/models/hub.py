@@ -61,6 +61,19 @@ def download(repository: str, revision: str, settings: list[str], weights: list[
     return names
 
 
+def single_file(repository: str, name: str, revision: str, advice: str) -> Path:
+    """One small file of a repository, from the cache if it is there, and checked.
+
+    `advice` says what to do if the download fails.
+    """
+    if not (file := cached_file(repository, name, revision)):
+        with explaining(f"model {repository} is not on this machine and", advice):
+            file = Path(hub.hf_hub_download(repository, name, revision=revision))
+    if is_damaged(repository, file):
+        download_again(repository, file)
+    return file
+
+
 def _remove_parts(snapshot: Path, untouched_since: float) -> None:
     """Delete what killed downloads left, which the library neither resumes nor deletes."""
     for part in snapshot.parent.parent.rglob("*.*.incomplete"):

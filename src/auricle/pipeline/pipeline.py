@@ -4,9 +4,10 @@ import logging
 import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Unpack
 
 from auricle.asr.choice import ModelChoice
 from auricle.asr.registry import open_encoder
@@ -18,12 +19,9 @@ from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.segments import SegmentClassifier
 from auricle.denoising.network import GainNetwork
 from auricle.diarization.attribution import SpeakerAttribution
-from auricle.diarization.diarizer import ClusteringDiarizer
-from auricle.diarization.embedders import TIMBRE, open_embedder
 from auricle.diarization.enrolment import Enroller
 from auricle.diarization.online import OnlineDiarizer
-from auricle.diarization.protocols import Diarizer
-from auricle.diarization.slow_head import SlowHeadSegmenter, SpeakerNetwork
+from auricle.diarization.reassignment import check_length, reassigned
 from auricle.diarization.spans import Span
 from auricle.diarization.voices import Voice
 from auricle.errors import OptionError
@@ -43,6 +41,7 @@ from auricle.options import (
 )
 from auricle.pipeline.reader import ChannelWindow, WindowReader
 from auricle.pipeline.resume import SHORTEST_SECONDS, ResumeStore
+from auricle.pipeline.speaker_models import SpeakerModels
 from auricle.pipeline.stages import Stages
 from auricle.pipeline.stream import Stream, TranscriptBuilder
 from auricle.runtime.encoders import Encoder
@@ -71,6 +70,7 @@ class Pipeline:
         self._batch_size, self._resume = self._options["batch_size"] or _BATCH_SIZE, resume
         self._models = ModelChoice(self._options["model"], self._options["precision"])
         self._other_encoders: dict[str, Encoder] = {}
+        self._speakers = SpeakerModels(self._options, self._pool.size, self._encoder)
 
     def prepare(self, **keywords: Unpack[TranscribeOptions]) -> None:
         """Download, convert and check all that transcribing with these options needs."""
@@ -111,12 +111,14 @@ class Pipeline:
         options, job = resolve(keywords), self._job()
         if unknown := keywords.keys() - declarations(LiveOptions).keys():
             raise OptionError(f"live audio does not take {min(unknown)}")
-        stages, speakers = self._stages(options, job), None
+        transcriber, speakers = Transcriber(self._models.for_options(options), options, job), None
         if count := SpeakerCount.parse(options["speakers"]):
-            speakers = OnlineDiarizer(self._diarizer, count, self._known_voices(options, job))
+            speakers = OnlineDiarizer(
+                self._speakers.for_live, count, self._known_voices(options, job)
+            )
         rate = options["sample_rate"] or SAMPLE_RATE
-        self._announce([stages.transcriber.lead.name])
-        return LiveTranscriber(rate, self._activity.scanner(), stages.transcriber, speakers, job)
+        self._announce([transcriber.lead.name])
+        return LiveTranscriber(rate, self._activity.scanner(), transcriber, speakers, job)
 
     def diarize(
         self,
@@ -127,21 +129,30 @@ class Pipeline:
         **keywords: Unpack[DiarizeOptions],
     ) -> list[Turn]:
         """Who speaks when, two at once included, without recognising any word."""
-        options, job = resolve(keywords), job or self._job()
-        if (speakers := self._attribution(options, job)) is None:
-            raise OptionError("diarize finds speakers, so speakers cannot be off")
-        with (
-            _opened(source, options) as recording,
-            closing(self._spans(recording, options, job, on_progress)) as windows,
-        ):
-            for item, spans in windows:
-                speakers.add(item.channel, spans)
-                item.report_progress()
+        speakers, recording = self._heard(source, resolve(keywords), on_progress, job)
         return speakers.finish(recording.warnings)[1]
+
+    def assign_speakers(
+        self,
+        source: Source,
+        transcript: Transcript,
+        *,
+        on_progress: Progress | None = None,
+        job: Job | None = None,
+        **keywords: Unpack[DiarizeOptions],
+    ) -> Transcript:
+        """A transcript of `source` with new speakers. Its words are not recognised again."""
+        speakers, recording = self._heard(source, resolve(keywords), on_progress, job)
+        check_length(transcript, recording.seconds)
+        return replace(
+            reassigned(transcript, speakers, recording.warnings),
+            duration=round(recording.seconds, 3),
+            models=transcript.models | {"speakers": self._speakers.names},
+        )
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
-        enroller = Enroller(self._activity, self._diarizer, self._job())
+        enroller = Enroller(self._activity, self._speakers.embedder, self._job())
         return enroller.enrol(name, sources, sample_rate)
 
     def voice_spans(self, source: Source, *, sample_rate: int | None = None) -> list[Span]:
@@ -167,6 +178,26 @@ class Pipeline:
         self._announce(transcript.models["words"])
         return transcript
 
+    def _heard(
+        self,
+        source: Source,
+        options: TranscribeOptions,
+        on_progress: Progress | None,
+        job: Job | None,
+    ) -> tuple[SpeakerAttribution, Recording]:
+        """Read a recording for its voices alone."""
+        job = job or self._job()
+        if (speakers := self._attribution(options, job)) is None:
+            raise OptionError("diarize finds speakers, so speakers cannot be off")
+        with (
+            _opened(source, options) as recording,
+            closing(self._spans(recording, options, job, on_progress)) as windows,
+        ):
+            for item, spans in windows:
+                speakers.add(item.channel, spans)
+                item.report_progress()
+        return speakers, recording
+
     def _spans(
         self,
         recording: Recording,
@@ -174,7 +205,7 @@ class Pipeline:
         job: Job,
         on_progress: Progress | None,
     ) -> Generator[tuple[ChannelWindow, list[Span]]]:
-        diarizer = self._diarizer
+        diarizer = self._speakers.for_files
         windows = self._reader(options, diarizer.window_seconds).read(recording, job, on_progress)
         with self._pool.running(job, windows) as windows:
             yield from self._pool.map(job, lambda x: (x, diarizer.spans(x.window, job)), windows)
@@ -191,21 +222,15 @@ class Pipeline:
         """Every model is opened now, so that a fault shows before any work."""
         return Stages(
             Transcriber(self._models.for_options(options), options, job),
-            self._diarizer if SpeakerCount.parse(options["speakers"]) else None,
+            self._speakers.for_files if SpeakerCount.parse(options["speakers"]) else None,
             self._emotion if options["emotion"] else None,
             job,
         )
 
     def _model_names(self, options: TranscribeOptions) -> dict[str, tuple[str, ...]]:
         """What a transcript says of the models beside its recognisers. It holds no paths."""
-        own = {"speaker_network": "speakers", "speaker_model": TIMBRE}
-        chosen = cast(Mapping[str, PathLike | None], self._options)
-        speakers = tuple(
-            Path(x).resolve().name if (x := chosen[key]) else f"auricle/{name}"
-            for key, name in own.items()
-        )
         used = (
-            ("speakers", speakers, SpeakerCount.parse(options["speakers"])),
+            ("speakers", self._speakers.names, SpeakerCount.parse(options["speakers"])),
             ("emotion", (f"auricle/{EMOTION}",), options["emotion"]),
             ("denoising", ("auricle/denoiser",), options["denoise"]),
         )
@@ -220,12 +245,12 @@ class Pipeline:
     def _attribution(self, options: TranscribeOptions, job: Job) -> SpeakerAttribution | None:
         if (count := SpeakerCount.parse(options["speakers"])) is None:
             return None
-        return SpeakerAttribution(self._diarizer, count, self._known_voices(options, job))
+        return SpeakerAttribution(self._speakers.for_files, count, self._known_voices(options, job))
 
     def _known_voices(self, options: TranscribeOptions, job: Job) -> list[Voice]:
         if not (options["voices"] or options["voice_store"]):
             return []
-        return Enroller(self._activity, self._diarizer, job).known_voices(options)
+        return Enroller(self._activity, self._speakers.embedder, job).known_voices(options)
 
     def _resume_store(
         self, source: Source, recording: Recording, options: TranscribeOptions, stages: Stages
@@ -253,13 +278,6 @@ class Pipeline:
     @cached_property
     def _denoiser(self) -> GainNetwork:
         return GainNetwork()
-
-    @cached_property
-    def _diarizer(self) -> Diarizer:
-        network = SpeakerNetwork(self._options["speaker_network"], self._pool.size)
-        embedder = open_embedder(self._options["speaker_model"], self._pool.size)
-        encoder = self._encoder(network.card.encoder, "the speaker network")
-        return ClusteringDiarizer(SlowHeadSegmenter(network, encoder), embedder)
 
     @cached_property
     def _emotion(self) -> SegmentClassifier:

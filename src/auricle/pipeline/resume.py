@@ -22,8 +22,8 @@ from auricle.transcript import Word
 
 SHORTEST_SECONDS = 120
 """A shorter recording is soon transcribed again."""
-_VERSION = 4
-_SPAN_ARRAYS = ("times", "steps", "overlap", "vector")
+_VERSION = 5
+_SPAN_ARRAYS = ("times", "overlapped", "vector", "local_speakers", "slow_vectors")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _encoded(result: WindowResult) -> bytes:
         "language": result.language,
         "language_warnings": result.language_warnings,
         "passages": [(list(map(astuple, words)), *rest) for words, *rest in result.passages],
-        "spans": [(span.overlap_threshold, span.clear) for span in result.spans],
+        "spans": [(span.window_start, span.clear) for span in result.spans],
         "weights": [own.weight for own in result.logits],
     }
     arrays = {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
@@ -112,10 +112,10 @@ def _decoded(content: bytes) -> WindowResult:
         [
             Span(
                 **{name: arrays[f"{name}{number}"] for name in _SPAN_ARRAYS},
-                overlap_threshold=threshold,
+                window_start=start,
                 clear=clear,
             )
-            for number, (threshold, clear) in enumerate(facts["spans"])
+            for number, (start, clear) in enumerate(facts["spans"])
         ],
         [Logits(arrays[f"shares{n}"], weight) for n, weight in enumerate(facts["weights"])],
         tuple(facts["language_warnings"]),

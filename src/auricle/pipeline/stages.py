@@ -1,6 +1,6 @@
 """Phase one: the stages that run on each window, and their order on the workers."""
 
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -13,8 +13,8 @@ from auricle.base.arrays import Floats
 from auricle.classification.segments import SegmentClassifier
 from auricle.diarization.protocols import Diarizer
 from auricle.diarization.spans import Span
-from auricle.diarization.turns import provisional_turns
 from auricle.diarization.word_speakers import word_speakers
+from auricle.options import SpeakerCount
 from auricle.pipeline.reader import ChannelWindow
 from auricle.pipeline.resume import ResumeStore, WindowResult
 from auricle.runtime.encoders import output_of
@@ -71,12 +71,12 @@ class Stages:
     def provisional_segments(self, passages: list[Passage], spans: list[Span]) -> list[Segment]:
         """A window's words, cut where the voice changes, before it is known whose it is."""
         found = list[Segment]()
+        turns = (
+            self.diarizer.diarize(spans, SpeakerCount()).turns if self.diarizer and spans else []
+        )
         for words, language, *_ in filter(lambda passage: passage.words, passages):
             written = self.transcriber.written_language(language)
-            voices: Sequence[Hashable] = [None] * len(words)
-            if self.diarizer and spans:
-                turns = provisional_turns(spans, self.diarizer.calibration.change_threshold)
-                voices = word_speakers(words, turns, written)
+            voices = word_speakers(words, turns, written) if turns else [""] * len(words)
             found += (replace(x, language=language) for x in segments(words, voices, written))
         return found
 

@@ -11,6 +11,7 @@ from auricle.asr.omissions import Omissions
 from auricle.audio.recording import Recording
 from auricle.classification.segments import SegmentEmotions
 from auricle.diarization.attribution import SpeakerAttribution
+from auricle.diarization.turns import covering
 from auricle.pipeline.reader import ChannelWindow
 from auricle.pipeline.resume import WindowResult
 from auricle.pipeline.stages import Stages
@@ -95,7 +96,7 @@ class TranscriptBuilder:
         recognisers = tuple(dict.fromkeys(passage.model for passage in self._passages))
         return Transcript(
             tuple(sorted(found, key=lambda segment: segment.start)),
-            tuple(turns),
+            covering(turns, found),
             language,
             round(self._recording.seconds, 3),
             # Sorted, as threads may meet them in any order.

@@ -5,7 +5,6 @@ of these, and nothing records which. The segments count, unless it is plain that
 elsewhere: see `_chosen_name`.
 """
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
-from auricle.base.text import joined
+from auricle.base.text import is_numbered, joined
 from auricle.transcript.parts import Segment, Turn, Word
 from auricle.transcript.word_times import retimed, spelling
 
@@ -126,7 +125,7 @@ def _chosen_name(name: str | None, other: str | None, warn: Warn) -> str | None:
 
     Either that one place was edited, or the other two were. People give names to numbered speakers.
     """
-    numbered = [bool(re.fullmatch(r"SPEAKER_\d+", x or "")) for x in (name, other)]
+    numbered = [is_numbered(x or "") for x in (name, other)]
     if numbered == [True, False]:
         warn("a name that stood only in the words or the turns was given to their segments")
         return other

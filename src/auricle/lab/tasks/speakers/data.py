@@ -16,7 +16,7 @@ from torch.utils.data import Dataset
 from auricle.audio.levels import at_standard_level
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats, Ints
-from auricle.diarization.spans import STEP_SECONDS
+from auricle.diarization.slow_head import STEP_SECONDS
 from auricle.lab.array_cache import Arrays, cached_arrays
 from auricle.lab.augment import gain
 from auricle.lab.conversations import Style, Voice, simulate

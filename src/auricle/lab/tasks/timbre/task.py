@@ -31,7 +31,7 @@ class TimbreTask(Task):
         training, tuning = (load_material(sources, workspace.data, tuning=x) for x in (False, True))
         count = schedule.steps * schedule.batch
         self._training = CropPairs(training, settings, recipe.seed, count, schedule.batch)
-        plain = replace(settings, seconds=(3.0,), speeds=(1.0,), ripple=0.0)
+        plain = replace(settings, seconds=(3.0,), speeds=(1.0,), ripple=0.0, animated=0.0)
         self._tuning = CropPairs(tuning, plain, 0, settings.tuning_pairs, 1)
         self.network = TimbreNetwork(settings.network)
         self.memory = MemoryBank(
@@ -55,7 +55,7 @@ class TimbreTask(Task):
         """The sum of both losses. The margin grows over the first half of the run."""
         settings, step = self.settings, self.global_step
         crops, classes = _single_crops(batch)
-        vectors = functional.normalize(self.network(crops))
+        vectors = functional.normalize(self.network(crops).float())
         margin = settings.margin * min(2 * step / self.recipe.schedule.steps, 1)
         centres = self.memory.centres.clone()
         losses = {
@@ -71,7 +71,7 @@ class TimbreTask(Task):
     def validation_step(self, batch: Batch) -> None:
         """Collect a batch's embeddings."""
         crops, classes = _single_crops(batch)
-        self._trials.append((self.network(crops), classes))
+        self._trials.append((self.network(crops).float(), classes))
 
     def on_validation_epoch_end(self) -> None:
         """Log the equal error rate over all pairs of crops as `error`."""
