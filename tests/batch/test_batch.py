@@ -94,6 +94,8 @@ def test_other_settings_and_a_second_job_are_refused(recordings, resumed):
     items = find_items(recordings)
     with pytest.raises(OptionError, match="another model"):
         job.run(items, BatchConfig(resumed[0], models={"model": "tiny"}))
+    with pytest.raises(OptionError, match="another diarizer"):
+        job.run(items, BatchConfig(resumed[0], models={"diarizer": "slow-head"}))
     with FileLock(resumed[0] / ".batch-lock"), pytest.raises(OptionError, match="another batch"):
         job.run(items, BatchConfig(resumed[0]))
 

@@ -50,7 +50,7 @@ def test_the_settings_and_an_outputs_record_hold_these_values(batch, chosen, tmp
     settings = json.loads((tmp_path / "out/.batch-settings").read_text())
     assert settings == {
         "format_version": 2,
-        "settings": stored(chosen, task=None) | UNSET,
+        "settings": stored(chosen, task=None) | UNSET | {"diarizer": "segmentation"},
     }
     digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:32]
     assert ownership.status(tmp_path / "out/a.json").origin.options == digest

@@ -98,7 +98,8 @@ def _check_settings(config: BatchConfig) -> int:
 
     Returns the format version in which they are stored.
     """
-    asked = {**config.model_settings, **config.keywords}
+    diarizer = config.models.get("diarizer") or "segmentation"
+    asked = {**config.model_settings, "diarizer": diarizer, **config.keywords}
     settings, path = json.loads(json.dumps(asked, default=str)), config.output / _SETTINGS_FILE
     unused = all(x.name.startswith(".") or is_failures_file(x) for x in config.output.iterdir())
     if path.exists():
