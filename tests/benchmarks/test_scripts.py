@@ -363,7 +363,8 @@ def test_clustering_tries_every_method(run, made_corpora, conversations):
     lists = SPEAKER_RECIPE.partition("[settings.sources]")[2]
     schedule = "schedule = {steps = 1, batch = 1, learning_rate = 0.01}"
     recipe = made_corpora / "lists" / "timbre.toml"
-    recipe.write_text(f'task = "timbre"\nseed = 0\n{schedule}\n[settings.sources]{lists}')
+    settings = f"[settings.style]\n[settings.sources]{lists}"
+    recipe.write_text(f'task = "timbre"\nseed = 0\n{schedule}\n{settings}')
     folders = ["--tune", conversations, "--score", conversations]
     printed = run("clustering", made_corpora, *folders, "--recipe", recipe, "--pairs", 20)
     for method in ("Auricle", "Average linkage", "Spectral", "VBx with PLDA"):

@@ -1,5 +1,8 @@
 """Naming people, and the store of their voices."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -11,7 +14,7 @@ from auricle.diarization.online import OnlineDiarizer
 from auricle.diarization.spans import Voiceprint
 from auricle.errors import AudioError, FormatError, OptionError
 from auricle.options import SpeakerCount
-from tests.diarization.made_up import CALIBRATION, DIARIZER, span, spoken
+from tests.diarization.made_up import CALIBRATION, span, spoken
 from tests.helpers import RATE, silence, speech
 
 
@@ -75,7 +78,9 @@ def test_a_larger_store_asks_for_more_and_less_speech_for_less_down_to_a_limit()
 
 def test_live_speech_is_named_once_there_is_enough_of_it():
     ann, bo, *noises = np.eye(16)
-    speakers = OnlineDiarizer(DIARIZER, SpeakerCount(), enrolled([ann]))
+    calibration = replace(CALIBRATION, name_margin=1.5, new_speaker_threshold=0.5)
+    diarizer = SimpleNamespace(calibration=calibration)
+    speakers = OnlineDiarizer(diarizer, SpeakerCount(), enrolled([ann]))
     spans = [span(2 * n, unit(ann + 1.1 * x)) for n, x in enumerate(noises[:8])] + [span(16, bo)]
     names = [speakers.name(spoken("so", start=x.start + 1), [x])[0] for x in spans]
     assert (names[0], names[-2], names[-1]) == ("SPEAKER_00", "0", "SPEAKER_01")
