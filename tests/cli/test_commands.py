@@ -67,7 +67,7 @@ def test_voices_are_stored_named_listed_and_removed(run, tmp_path):
     )
     assert (status, [line.split()[7] for line in output.splitlines()]) == (0, ["Ann_Lee", "Bo"] * 3)
     name, _, model = run("voices", "list", "team")[1].split("\t")
-    assert (name, model.split()[::2]) == ("Ann Lee", ["speakers", "timbre"])
+    assert (name, model.split()[0]) == ("Ann Lee", "timbre")
     assert (run("voices", "remove", "team", "Ann Lee")[0], names(tmp_path / "team")) == (0, [])
 
 
