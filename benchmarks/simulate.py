@@ -127,7 +127,7 @@ def save(conversation: Conversation, stem: Path, rate: int) -> None:
     samples = resampled(conversation.samples, SAMPLE_RATE, rate)
     write_wav(stem.with_suffix(".wav"), samples * (0.9 / np.abs(samples).max()), rate)
     formats.write(Transcript(turns=tuple(conversation.turns)), f"{stem}.rttm")
-    if all(text for _, text in conversation.utterances):
+    if conversation.utterances and all(text for _, text in conversation.utterances):
         lines = (
             f"{stem.name} 1 {turn.speaker} {turn.start:.3f} {turn.end:.3f} {text}\n"
             for turn, text in conversation.utterances

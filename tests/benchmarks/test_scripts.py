@@ -187,6 +187,18 @@ def test_emotion_finds_calm_talk_neutral(run, conversations):
     assert numbers(after("Labelling alone:", printed))[1] > 0  # The profiler saw those steps.
 
 
+def test_excerpts_share_out_the_turns_and_lose_the_highs(run, conversations, tmp_path):
+    run("excerpts", conversations, "-o", tmp_path, "--seconds", 6, "--through", "telephone")
+    whole = rttm_reader.read(conversations / "talk-dry.rttm")
+    first, second = (rttm_reader.read(tmp_path / f"talk-dry-{n}.rttm") for n in range(2))
+    assert [x.speaker for x in first + second] == [x.speaker for x in (*whole, whole[-1])]
+    samples = read_audio(tmp_path / "talk-dry-0.wav")
+    assert second[0].start == 0
+    assert second[0].end + len(samples) / RATE == pytest.approx(whole[-1].end, abs=0.01)
+    powers = np.abs(np.fft.rfft(samples)) ** 2
+    assert powers[len(powers) * 5 // 8 :].sum() < 1e-4 * powers.sum()
+
+
 @pytest.mark.parametrize("emulator", ["env", "qemu-x86_64 -cpu Haswell"])
 def test_haswell_gives_the_same_words(emulator, run, conversations):
     if not shutil.which(program := emulator.split()[0]):
