@@ -44,7 +44,7 @@ def run(tmp_path, monkeypatch):
 )
 def test_the_python_examples_run(page, shows, run, capsys, monkeypatch):
     monkeypatch.setattr(
-        "auricle.pipeline.pipeline.ModelChoice", lambda _, x: ModelChoice("base", x)
+        "auricle.pipeline.pipeline.ModelChoice", lambda _, *x: ModelChoice("base", *x)
     )
     names = run("\n".join(examples(page)))
     assert shows(names, capsys.readouterr().out)

@@ -121,6 +121,17 @@ def from_text(name: str, text: str, kind: type) -> Any:
     return kind(text)
 
 
+def provider_name(name: str) -> str:
+    """A provider's short name: coreml for "Core ML" and for "CoreMLExecutionProvider"."""
+    return "".join(name.lower().split()).removesuffix("executionprovider")
+
+
+def _provider(name: object) -> str | None:
+    if not isinstance(name, str):
+        raise OptionError(f"provider must be a name, not {name!r:.120}")
+    return None if (short := provider_name(name)) == "cpu" else short or None
+
+
 def checked_name(name: str) -> str:
     """A person's name without the space around it. Raises `OptionError` if it cannot be one."""
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME or not name.isprintable():
@@ -192,8 +203,20 @@ class RuntimeOptions(TypedDict, total=False):
 
     precision: Annotated[
         Precision,
-        Option("int8", "The arithmetic of the model.", "int8|float32", choices=get_args(Precision)),
+        Option(
+            "int8", "The model's arithmetic on a CPU.", "int8|float32", choices=get_args(Precision)
+        ),
     ]
+    provider: Annotated[
+        str | None,
+        Option(
+            None,
+            "An ONNX Runtime provider for the recogniser, such as cuda or coreml.  [default: cpu]",
+            "NAME",
+            normalise=_provider,
+        ),
+    ]
+    """Any but the CPU runs in float32."""
     batch_size: Annotated[
         int | None, Option(None, "Windows that a core decodes together.", "N", most=64)
     ]
@@ -380,6 +403,8 @@ def resolve_model(given: Mapping[str, Any]) -> ModelOptions:
         raise OptionError(
             "a speaker network is a slow head, so the diarizer cannot be segmentation"
         )
+    if options["provider"]:  # Only the CPU's provider has the 8-bit products.
+        options["precision"] = "float32"
     return options
 
 

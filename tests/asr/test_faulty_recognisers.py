@@ -22,7 +22,7 @@ class Steady(Recogniser):
     capabilities = Capabilities(window_seconds=12, languages=frozenset(["fi"]), language="fi")
     fingerprint, reach = "steady", np.inf
 
-    def __init__(self, checkpoint, precision):
+    def __init__(self, checkpoint, precision, provider):
         pass
 
     def encode(self, window, job):

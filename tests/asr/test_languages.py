@@ -40,7 +40,7 @@ class World:
     def language_at(self, window, frame):
         return self.spoken[int(window.indices[frame] * FRAME_SECONDS // TURN_SECONDS)]
 
-    def open(self, model, precision, advice):
+    def open(self, model, precision, provider, advice):
         self.opened.append(model)
         if model in self.refused:
             raise ModelError(f"model {model} could not be downloaded: HTTP 403")

@@ -18,6 +18,7 @@ from auricle.asr.parakeet import search as searching
 from auricle.asr.parakeet.config import ParakeetConfig
 from auricle.asr.parakeet.features import features
 from auricle.asr.parakeet.model import Parakeet
+from auricle.asr.parakeet.pruning import live_units
 from auricle.asr.parakeet.recogniser import timed_words
 from auricle.asr.parakeet.search import SearchRules, Token, search
 from auricle.asr.protocol import DecodingOptions
@@ -65,6 +66,21 @@ def test_features_equal_transformers(a, length):
     theirs = extracted(samples)
     expected = theirs["input_features"][0, : theirs["attention_mask"].sum()]
     np.testing.assert_allclose(features(samples, 128), expected, atol=5e-3)
+
+
+def test_only_units_that_never_fire_are_left_out():
+    rng = np.random.default_rng(0)
+    inward, outward = rng.normal(size=(128, 64)) / 8, rng.normal(size=(64, 128))
+    bias, dead = np.zeros(128), rng.permutation(128)[:36]
+    bias[dead] = -14
+    outward[:, dead[1:]] /= 4
+    outward[:, dead[0]] *= 4
+    kept = live_units(inward, bias, outward)
+    assert (len(kept), dead[0] in kept) == (96, True)
+    inner = torch.nn.functional.silu(
+        torch.tensor(rng.normal(size=(500, 64)) @ inward.T + bias)
+    ).numpy()
+    np.testing.assert_allclose(inner[:, kept] @ outward.T[kept], inner @ outward.T, atol=0.01)
 
 
 @pytest.mark.parametrize("biases", [False, True])

@@ -32,7 +32,7 @@ class Toy(Recogniser):
     capabilities = Capabilities(window_seconds=7, languages=frozenset(["fi"]), language="fi")
     fingerprint = "toy"
 
-    def __init__(self, checkpoint, precision):
+    def __init__(self, checkpoint, precision, provider):
         self._word = checkpoint.json("config.json")["word"]
 
     def encode(self, window, job):

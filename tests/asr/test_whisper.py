@@ -16,7 +16,6 @@ from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.asr.whisper.search import SearchRules, search
 from auricle.audio.spectra import log_mel
 from auricle.errors import ModelError, OptionError
-from auricle.runtime import converted, linear
 from auricle.runtime.graph import Graph
 from auricle.runtime.sessions import Session
 from auricle.runtime.workers import Job
@@ -142,16 +141,17 @@ def test_alignment_heads_of_a_teacher_are_left_out(random_whisper):
 
 
 @pytest.mark.slow
-def test_unsigned_weights_for_cpus_that_saturate_give_the_same_logits(
-    random_whisper, a, monkeypatch
-):
-    folder, _ = random_whisper()
-    found = []
-    for saturates in (linear.signed_products_saturate(), True):
-        for module in (linear, converted, cross_attention, states_module):
-            monkeypatch.setattr(module, "signed_products_saturate", lambda s=saturates: s)
-        found.append(stepwise(Whisper(find_model(folder)), a[0], [*OPENING, 11, 222])[1])
-    np.testing.assert_allclose(*found, atol=1e-4)
+def test_thinned_padding_changes_the_states_less_than_no_padding_does(tiny, a):
+    int8, frames = Whisper(find_model("tiny")), len(a[0]) // 320
+    exact = tiny.run(a[0], Job())
+    thinned, bare = (int8.run(a[0], Job(), padded=padded) for padded in (True, False))
+    for part in ("states", "layers", "early"):
+        assert getattr(thinned, part).shape == getattr(exact, part).shape
+    errors = [
+        np.linalg.norm((x.states[0, :frames] - exact.states[0, :frames]) / exact.states.std())
+        for x in (thinned, bare)
+    ]
+    assert errors[0] < errors[1] / 3
 
 
 @pytest.mark.parametrize("sharpness", [0.001, 0.1, 0.3])
@@ -162,7 +162,8 @@ def test_attention_in_bytes_follows_the_formula_for_broad_and_sharp_heads(sharpn
     queries = (rng.normal(size=(2, 6, 64)) * sharpness / sizes).astype("f4")
     graph = Graph()
     cross_attention.add_inputs(graph, 64, int8=True)
-    graph.output("read", cross_attention.attend(graph, graph.input("q", [2, 6, 64]), int8=True)[0])
+    read, _ = cross_attention.attend(graph, graph.input("q", [2, 6, 64]), 64, int8=True)
+    graph.output("read", read)
     inputs = states_module.step_inputs(list(windows), int8=True)
     (read,) = Session(graph.serialise()).run(q=queries, **inputs)
     q, s = torch.tensor(queries), torch.tensor(windows[:, 0])

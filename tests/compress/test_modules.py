@@ -35,7 +35,7 @@ def test_tiles_give_the_same_rows_logits_and_file(code, monkeypatch):
 
 
 @pytest.mark.parametrize("code", CODES, ids=str)
-@pytest.mark.parametrize(("kernel", "tolerance"), [(Kernel.FLOAT, 1e-4), (Kernel.BLOCK, 0.3)])
+@pytest.mark.parametrize(("kernel", "tolerance"), [(Kernel.FLOAT, 1e-4), (Kernel.ROW, 0.3)])
 def test_a_graph_gives_the_same_logits(code, kernel, tolerance):
     table, graph = with_rows(table_of(code), [5], ROWS[:1], exact=True), Graph()
     graph.output("logits", table_logits(graph, graph.input("x", ["rows", 64]), table, kernel))

@@ -39,10 +39,12 @@ class LazyRecogniser:
         self,
         model: PathLike,
         precision: Precision,
+        provider: str | None = None,
         advice: str | None = None,
         error: type[ModelError] = ModelError,
     ) -> None:
-        self._model, self._precision, self._advice, self._error = model, precision, advice, error
+        self._model, self._precision, self._provider = model, precision, provider
+        self._advice, self._error = advice, error
         self._opened: Recogniser | None = None
         self._opening = threading.Lock()
 
@@ -58,7 +60,7 @@ class LazyRecogniser:
         with self._opening:
             try:
                 self._opened = self._opened or open_recogniser(
-                    self._model, self._precision, self._advice
+                    self._model, self._precision, self._provider, self._advice
                 )
             except ModelError as error:
                 if self._advice is None:
@@ -82,14 +84,16 @@ class Recognisers:
 class ModelChoice:
     """The option `model` of a pipeline, with every recogniser that it may come to."""
 
-    def __init__(self, model: PathLike, precision: Precision) -> None:
+    def __init__(self, model: PathLike, precision: Precision, provider: str | None) -> None:
         self.is_auto = model == AUTO
         self.detector = LazyRecogniser(DETECTOR, "int8")
-        self._fallback = LazyRecogniser(FALLBACK, precision, _ADVICE[FALLBACK], NeededModelError)
+        self._fallback = LazyRecogniser(
+            FALLBACK, precision, provider, _ADVICE[FALLBACK], NeededModelError
+        )
         self._named = (
-            LazyRecogniser("parakeet", precision, _ADVICE[AUTO])
+            LazyRecogniser("parakeet", precision, provider, _ADVICE[AUTO])
             if self.is_auto
-            else LazyRecogniser(model, precision)
+            else LazyRecogniser(model, precision, provider)
         )
 
     def for_options(self, options: TranscribeOptions) -> Recognisers:

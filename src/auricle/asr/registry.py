@@ -22,7 +22,8 @@ class Family:
     title: str
     short_names: Mapping[str, str]
     """The hub id that each name for `--model` stands for."""
-    open: Callable[[Checkpoint, Precision], "Recogniser"]
+    open: Callable[[Checkpoint, Precision, str | None], "Recogniser"]
+    """It takes the provider last, or None for the CPU."""
     revisions: Mapping[str, str] = field(default_factory=dict)
     """The commit that each of some hub ids is pinned to."""
 
@@ -48,7 +49,10 @@ def find_model(model: str | os.PathLike[str], advice: str | None = None) -> Chec
 
 
 def open_recogniser(
-    model: str | os.PathLike[str], precision: Precision = "int8", advice: str | None = None
+    model: str | os.PathLike[str],
+    precision: Precision = "int8",
+    provider: str | None = None,
+    advice: str | None = None,
 ) -> "Recogniser":
     """Find a model and open it with its family's code, which converts it on first use."""
     checkpoint = find_model(model, advice)
@@ -56,7 +60,7 @@ def open_recogniser(
     if model_type not in FAMILIES:
         known = " or ".join(family.title for family in FAMILIES.values())
         raise ModelError(f"{checkpoint.folder / 'config.json'}: a {model_type} model, not {known}")
-    return FAMILIES[model_type].open(checkpoint, precision)
+    return FAMILIES[model_type].open(checkpoint, precision, provider)
 
 
 def open_trained_on(named: Mapping[str, str], network: str) -> "Recogniser":

@@ -4,6 +4,7 @@ import math
 import threading
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from auricle.base.languages import script_of
 from auricle.transcript import Word
@@ -13,6 +14,12 @@ from auricle.transcript import Word
 _CLEAR_LEAD = 30.0
 
 _loading = threading.Lock()
+
+
+@cache
+def start_loading() -> None:
+    """Read the model of the languages on another core, as that takes over half a second."""
+    threading.Thread(target=text_logprobs, args=([], ["en"]), name="auricle-languages").start()
 
 
 def text_logprobs(words: Sequence[Word], among: Collection[str]) -> dict[str, float]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, starmap
 
+from auricle.asr import text_language
 from auricle.asr.choice import LazyRecogniser, Recognisers
 from auricle.asr.decoders import Decoders, Passage
 from auricle.asr.language import Evidence, joined
@@ -50,6 +51,8 @@ class Transcriber:
         )
         self.languages = LanguageChoice(self._decoders, options["language"])
         self._reviser = Reviser(self._decoders, self.languages)
+        if job.threads > 1 and not self.recogniser.capabilities.takes_language:
+            text_language.start_loading()
 
     @property
     def lead(self) -> LazyRecogniser:

@@ -51,7 +51,7 @@ def live(
     as_json: Annotated[bool, Option("--json", help="A line of JSON for each phrase.")] = False,
     *,
     options: LiveOptions,
-    models: Annotated[ModelOptions, Flags(only=("model", "threads"))],
+    models: Annotated[ModelOptions, Flags(only=("model", "provider", "threads"))],
 ) -> None:
     """Print words and speakers as they are said, from raw samples or a microphone."""
     resolve(options)

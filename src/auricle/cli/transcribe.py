@@ -117,7 +117,7 @@ def download(
         list[str] | None, Argument(metavar="MODEL", help=f"[default: {AUTO}]")
     ] = None,
     *,
-    runtime: Annotated[RuntimeOptions, Flags(only=("precision", "diarizer"))],
+    runtime: Annotated[RuntimeOptions, Flags(only=("precision", "provider", "diarizer"))],
 ) -> None:
     """Fetch and convert models now, so that they work without a network."""
     from auricle.pipeline.pipeline import Pipeline

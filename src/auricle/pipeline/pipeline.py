@@ -45,7 +45,7 @@ from auricle.pipeline.speaker_models import SpeakerModels
 from auricle.pipeline.stages import Stages
 from auricle.pipeline.stream import Stream, TranscriptBuilder
 from auricle.runtime.encoders import Encoder
-from auricle.runtime.sessions import thread_count
+from auricle.runtime.sessions import find_provider, thread_count
 from auricle.runtime.workers import Job, WorkerPool
 from auricle.transcript import Segment, Transcript, Turn
 
@@ -65,10 +65,11 @@ class Pipeline:
         resume: bool = False,
         **keywords: Unpack[RuntimeOptions],
     ) -> None:
-        self._options = resolve_model({"model": model, **keywords})
+        self._options = options = resolve_model({"model": model, **keywords})
+        find_provider(options["provider"])  # Its absence shows before any download.
         self._pool = WorkerPool(thread_count(self._options["threads"]))
         self._batch_size, self._resume = self._options["batch_size"] or _BATCH_SIZE, resume
-        self._models = ModelChoice(self._options["model"], self._options["precision"])
+        self._models = ModelChoice(options["model"], options["precision"], options["provider"])
         self._other_encoders: dict[str, Encoder] = {}
         self._speakers = SpeakerModels(self._options, self._pool.size, self._encoder)
 

@@ -12,7 +12,6 @@ from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.notices import announcing, check_room
 from auricle.options import Precision
-from auricle.runtime.saturation import signed_products_saturate
 from auricle.runtime.sessions import Session
 from auricle.runtime.workers import Job
 
@@ -31,6 +30,7 @@ class ConvertedModel:
         family: str,
         checkpoint: Checkpoint,
         precision: Precision,
+        provider: str | None,
         key: tuple[object, ...],
         convert: Callable[[Path, OnPart], None],
     ) -> None:
@@ -41,9 +41,9 @@ class ConvertedModel:
             with announcing(f"converting {checkpoint.name} to {precision}", size) as on_part:
                 convert(folder, on_part)
 
-        unsigned = precision == "int8" and signed_products_saturate()
-        digest = hashlib.sha256(repr((*key, checkpoint.fingerprint(), unsigned)).encode())
+        digest = hashlib.sha256(repr((*key, checkpoint.fingerprint())).encode())
         self.folder = cached_folder(f"{family}-{digest.hexdigest()[:16]}-{precision}", fill)
+        self._provider = provider
         self._sessions: dict[str, Session] = {}
         self._opening = threading.Lock()
 
@@ -51,5 +51,6 @@ class ConvertedModel:
         """The outputs of the graph of that name."""
         with self._opening:
             if graph not in self._sessions:
-                self._sessions[graph] = Session(self.folder / f"{graph}.onnx", job.threads)
+                path = self.folder / f"{graph}.onnx"
+                self._sessions[graph] = Session(path, job.threads, self._provider)
         return self._sessions[graph].run(job, **inputs)

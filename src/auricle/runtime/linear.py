@@ -1,14 +1,16 @@
 """Matrix products in a graph, in float32 or with 8-bit weights."""
 
+from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auricle.base.arrays import Floats
-from auricle.runtime.graph import CONTRIB, Graph
-from auricle.runtime.saturation import signed_products_saturate
+from auricle.runtime.graph import CONTRIB, Graph, Value, ints
 
-Bytes = np.typing.NDArray[np.uint8]
+# The scale and the zero point that put -1 to 1 into an unsigned byte.
+_STEP, _ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)
 
 
 class Kernel(Enum):
@@ -16,47 +18,58 @@ class Kernel(Enum):
 
     FLOAT = "float"
     TENSOR = "tensor"
-    """One activation scale for the whole input: the fastest on many rows."""
-    BLOCK = "block"
-    """An activation scale for each block of each row: outliers and other rows do no harm."""
+    """One activation scale for the whole input, which is the fastest."""
+    ROW = "row"
+    """An activation scale for each row, so that other rows do no harm."""
 
 
 def linear(graph: Graph, x: str, weight: Floats, bias: Floats | None, kernel: Kernel) -> str:
     """Add `x @ weight.T + bias`, for a weight of shape (outputs, inputs)."""
-    extra = [] if bias is None else [bias]
-    if kernel is Kernel.FLOAT:
-        product = graph.op("MatMul", x, weight.T)
-        return product if bias is None else graph.op("Add", product, bias)
     if kernel is Kernel.TENSOR:
-        values, scales = _quantise(weight)
-        zero = np.full(len(weight), 128, np.uint8)
-        stored = (
-            (values.T, scales, zero)
-            if signed_products_saturate()
-            else ((values.T ^ 128).view(np.int8), scales, "")
-        )
-        return graph.op("DynamicQuantizeMatMul", x, *stored, *extra, domain=CONTRIB)
-    outputs, inputs = weight.shape
-    size = 128 if inputs > 64 else 64
-    values, scales = _quantise(
-        np.pad(weight, ((0, 0), (0, -inputs % size))).reshape(outputs, -1, size)
-    )
-    return block_product(graph, x, inputs, values, scales, 8, *extra)
+        extra: list[Value] = [] if bias is None else ["", bias]
+        return graph.op("DynamicQuantizeMatMul", x, *quantised(weight), *extra, domain=CONTRIB)
+    product = grouped_linear(graph, x, weight[None], kernel)
+    return product if bias is None else graph.op("Add", product, bias)
 
 
-def block_product(
-    graph: Graph, x: str, inputs: int, values: Bytes, scales: Floats, bits: int, *bias: Floats
-) -> str:
-    """Add a product with weights of (outputs, blocks, bytes), centred on half their range."""
-    return graph.op(
-        "MatMulNBits", x, values, scales, "", "", *bias, domain=CONTRIB, K=inputs, N=len(values),
-        bits=bits, block_size=values.shape[2] * 8 // bits, accuracy_level=4,
-    )  # fmt: skip
+def grouped_linear(graph: Graph, x: str, weights: Floats, kernel: Kernel) -> str:
+    """Cut the rows of `x` into equal groups, multiply each by its own weight, and join them again.
+
+    `weights` is (groups, outputs, inputs). Any 8-bit `kernel` has a scale for each row.
+    """
+
+    def by_group(rows: str, product: Callable[[str, Floats], str]) -> str:
+        if (count := len(weights)) == 1:
+            return product(rows, weights[0])
+        groups = graph.ops("Split", count, rows, axis=-1, num_outputs=count)
+        return graph.op("Concat", *map(product, groups, weights), axis=-1)
+
+    def in_bytes(rows: str, weight: Floats) -> str:
+        values, scales = quantised(weight)
+        return graph.op("MatMulIntegerToFloat", rows, values, _STEP, scales, _ZERO, domain=CONTRIB)
+
+    if kernel is Kernel.FLOAT:
+        return by_group(x, lambda rows, weight: graph.op("MatMul", rows, weight.T))
+    rows, largest = unit_rows(graph, x)
+    rows = graph.op("QuantizeLinear", rows, _STEP, _ZERO)
+    return graph.op("Mul", by_group(rows, in_bytes), largest)
 
 
-def _quantise(weight: Floats) -> tuple[Bytes, Floats]:
-    """Bytes centred on 128, and one scale for each vector along the last axis."""
-    scales = np.maximum(np.maximum(weight.max(axis=-1), -weight.min(axis=-1)), 1e-12) / 127
-    scaled = weight / scales[..., None]
-    scaled += 128.5
-    return scaled.astype(np.uint8), scales.astype(np.float32)
+def unit_rows(graph: Graph, x: str) -> tuple[str, str]:
+    """Each row divided by its largest magnitude, and those magnitudes."""
+    largest = graph.op("ReduceMax", graph.op("Abs", x), ints(-1))
+    largest = graph.op("Add", largest, np.array(1e-20, np.float32))
+    return graph.op("Div", x, largest), largest
+
+
+def quantised(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """A weight of (outputs, inputs) as signed bytes of (inputs, outputs), and each output's scale.
+
+    x86 without VNNI adds the products of two neighbouring inputs in 16 bits, and clips the sum.
+    So the scales keep each such pair of weights within 128 together, which 255 cannot overflow.
+    That costs under half a bit, and unsigned weights, which need no such care, are a third slower.
+    """
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = np.maximum(*(np.abs(x).max(axis=1, initial=1e-12) for x in (weight, pairs)))
+    scales = (largest / 127).astype(np.float32)
+    return np.rint(weight / scales[:, None]).astype(np.int8).T, scales

@@ -10,9 +10,9 @@ from typing import Any, Self
 import onnxruntime
 from numpy.typing import NDArray
 
-from auricle.errors import ModelError
+from auricle.errors import ModelError, OptionError
 from auricle.models.cache import cached_folder
-from auricle.options import MAX_THREADS, check_range
+from auricle.options import MAX_THREADS, check_range, provider_name
 from auricle.runtime.workers import Job
 
 # Past this many threads the small products of a decoder step only get slower.
@@ -36,15 +36,26 @@ def thread_count(asked: int | None) -> int:
     return check_range("threads", default_threads() if asked is None else asked, MAX_THREADS)
 
 
+def find_provider(asked: str | None) -> str:
+    """ONNX Runtime's name of a provider. Raises `OptionError` if the installed build lacks it."""
+    available = {provider_name(name): name for name in onnxruntime.get_available_providers()}
+    if asked and asked not in available:
+        raise OptionError(
+            f"provider {asked} is not in this build of ONNX Runtime, which has "
+            f"{', '.join(available)}; install one that has it, such as onnxruntime-gpu for cuda"
+        )
+    return str(available[asked]) if asked else "CPUExecutionProvider"
+
+
 class Session:
-    """A graph, from a file or from its bytes, ready to run on the CPU.
+    """A graph, from a file or from its bytes. What its `provider` cannot run, the CPU does.
 
     ONNX Runtime fixes the threads when it opens a graph. It is opened with `threads`, and once
     more for a job that has another number.
     """
 
-    def __init__(self, graph: Path | bytes, threads: int = 1) -> None:
-        self._graph = graph
+    def __init__(self, graph: Path | bytes, threads: int = 1, provider: str | None = None) -> None:
+        self._graph, self._provider = graph, find_provider(provider)
         self._opened: dict[int, Any] = {}
         self._opening = threading.Lock()
         self._session = self._with_threads(threads)
@@ -83,7 +94,7 @@ class Session:
     def _with_threads(self, threads: int) -> Any:
         with self._opening:
             if threads not in self._opened:
-                self._opened[threads] = _open(self._graph, threads)
+                self._opened[threads] = _open(self._graph, threads, self._provider)
         return self._opened[threads]
 
 
@@ -97,7 +108,7 @@ def _share_working_memory() -> None:
         )
 
 
-def _open(graph: Path | bytes, threads: int) -> Any:
+def _open(graph: Path | bytes, threads: int, provider: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
@@ -108,8 +119,11 @@ def _open(graph: Path | bytes, threads: int) -> Any:
     options.enable_mem_pattern = False
     _share_working_memory()
     options.add_session_config_entry("session.use_env_allocators", "1")
+    name = graph if isinstance(graph, Path) else "graph"
     try:
-        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        name = graph if isinstance(graph, Path) else "graph"
         raise ModelError(f"{name}: cannot be opened: {str(error).splitlines()[0]}") from error
+    if provider not in session.get_providers():  # ONNX Runtime would go on with the CPU alone.
+        raise ModelError(f"{provider} did not start: its device or its libraries are missing")
+    return session

@@ -4,10 +4,10 @@ import numpy as np
 
 from auricle.models.tables.codes import Integers, pack, to_float32, unpack
 from auricle.models.tables.table import REMOVED, EncodedPart, Table, column_slices
-from auricle.runtime.graph import Graph, ints
-from auricle.runtime.linear import Kernel, block_product, linear
+from auricle.runtime.graph import CONTRIB, Graph, ints
+from auricle.runtime.linear import Kernel, linear
 
-# The codes that share a scale in `block_product`.
+# The codes that share a scale in the product on packed codes.
 _BLOCK = 32
 
 
@@ -54,4 +54,7 @@ def _product(graph: Graph, x: str, part: EncodedPart, kernel: Kernel) -> str:
     codes = np.pad(codes[:, : code.width], ((0, 0), (0, -code.width % _BLOCK)))
     values = pack(codes.reshape(part.count, -1, _BLOCK), bits)
     scales = to_float32(scales).repeat(values.shape[1] // code.groups, axis=1)
-    return block_product(graph, x, code.width, values, scales, bits)
+    return graph.op(
+        "MatMulNBits", x, values, scales, domain=CONTRIB, K=code.width, N=part.count, bits=bits,
+        block_size=_BLOCK, accuracy_level=4,
+    )  # fmt: skip

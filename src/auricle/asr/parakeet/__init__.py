@@ -17,9 +17,11 @@ LANGUAGES = frozenset(
 )
 
 
-def open_recogniser(checkpoint: Checkpoint, precision: Precision) -> "Recogniser":
+def open_recogniser(
+    checkpoint: Checkpoint, precision: Precision, provider: str | None
+) -> "Recogniser":
     """Open a Parakeet. Its code is imported only now, so that looking up a name costs little."""
     from auricle.asr.parakeet.model import Parakeet
     from auricle.asr.parakeet.recogniser import ParakeetRecogniser
 
-    return ParakeetRecogniser(Parakeet(checkpoint, precision))
+    return ParakeetRecogniser(Parakeet(checkpoint, precision, provider))

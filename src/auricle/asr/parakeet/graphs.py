@@ -11,6 +11,7 @@ import numpy as np
 from onnx import TensorProto
 
 from auricle.asr.parakeet.config import MAX_FRAMES, ParakeetConfig
+from auricle.asr.parakeet.pruning import live_units
 from auricle.base.arrays import Floats
 from auricle.models.checkpoints import Checkpoint
 from auricle.runtime.converted import OnPart
@@ -26,7 +27,7 @@ class _Builder:
     def __init__(
         self, graph: Graph, source: Checkpoint, config: ParakeetConfig, int8: bool
     ) -> None:
-        self.graph, self.config, self.tensor, self._int8 = graph, config, source.tensor, int8
+        self.graph, self.config, self.tensor, self.int8 = graph, config, source.tensor, int8
         self._names = set(source.names())
 
     def bias(self, name: str) -> Floats:
@@ -35,7 +36,7 @@ class _Builder:
         return np.zeros((), np.float32)
 
     def product(self, x: str, weight: Floats, bias: Floats, kernel: Kernel) -> str:
-        kernel = kernel if self._int8 else Kernel.FLOAT
+        kernel = kernel if self.int8 else Kernel.FLOAT
         return linear(self.graph, x, weight, bias if bias.ndim else None, kernel)
 
     def dense(self, x: str, name: str, kernel: Kernel = Kernel.TENSOR, scale: float = 1.0) -> str:
@@ -46,7 +47,7 @@ class _Builder:
 
     def rows_of(self, table: Floats, take: Callable[[str], str]) -> str:
         """What `take` picks from a table, which an int8 graph keeps in 16 bits."""
-        stored = self.graph.constant(table.astype("f2" if self._int8 else "f4"))
+        stored = self.graph.constant(table.astype("f2" if self.int8 else "f4"))
         return self.graph.op("Cast", take(stored), to=TensorProto.FLOAT)
 
     def norm(self, x: str, name: str) -> str:
@@ -69,12 +70,22 @@ def _subsampled(build: _Builder, x: str) -> str:
         x = x if depthwise else graph.op("Relu", x)
     x = graph.op("Reshape", graph.op("Transpose", x, perm=[0, 2, 1, 3]), ints(0, 0, -1))
     scale = build.config.width**0.5 if build.config.scales_input else 1.0
-    return build.dense(x, f"{name}.linear", Kernel.BLOCK, scale)
+    return build.dense(x, f"{name}.linear", Kernel.ROW, scale)
 
 
-def _feed_forward(build: _Builder, x: str, name: str) -> str:
-    inner = build.silu(build.dense(x, f"{name}.linear1"))
-    return build.dense(inner, f"{name}.linear2", scale=0.5)
+def _feed_forward(build: _Builder, x: str, layer: str, name: str) -> str:
+    """Half of what a feed-forward module adds. In int8 its dead units are left out."""
+    norm, first, second = (
+        f"{layer}.{x}" for x in (f"norm_{name}", f"{name}.linear1", f"{name}.linear2")
+    )
+    inward, outward = build.tensor(f"{first}.weight"), build.tensor(f"{second}.weight")
+    bias = build.bias(first)
+    if build.int8:
+        gain, shift = build.tensor(f"{norm}.weight"), build.tensor(f"{norm}.bias")
+        kept = live_units(inward * gain, inward @ shift + bias, outward)
+        inward, outward, bias = inward[kept], outward[:, kept], bias[kept] if bias.ndim else bias
+    inner = build.silu(build.product(build.norm(x, norm), inward, bias, Kernel.TENSOR))
+    return build.product(inner, outward / 2, build.bias(second) / 2, Kernel.TENSOR)
 
 
 def _position_keys(build: _Builder, name: str) -> Floats:
@@ -143,22 +154,20 @@ def _encoder(build: _Builder) -> None:
     frames = graph.op("Shape", x, start=1, end=2)
     for index in range(build.config.layers):
         layer = f"encoder.layers.{index}"
-        normed = build.norm(x, f"{layer}.norm_feed_forward1")
-        x = graph.op("Add", x, _feed_forward(build, normed, f"{layer}.feed_forward1"))
+        x = graph.op("Add", x, _feed_forward(build, x, layer, "feed_forward1"))
         normed = build.norm(x, f"{layer}.norm_self_att")
         x = graph.op("Add", x, _attention(build, normed, f"{layer}.self_attn", frames))
         normed = build.norm(x, f"{layer}.norm_conv")
         x = graph.op("Add", x, _convolution(build, normed, f"{layer}.conv"))
-        normed = build.norm(x, f"{layer}.norm_feed_forward2")
-        x = graph.op("Add", x, _feed_forward(build, normed, f"{layer}.feed_forward2"))
+        x = graph.op("Add", x, _feed_forward(build, x, layer, "feed_forward2"))
         x = build.norm(x, f"{layer}.norm_out")
-    states = build.dense(x, "encoder_projector", Kernel.BLOCK)
+    states = build.dense(x, "encoder_projector", Kernel.ROW)
     graph.output("states", graph.op("Squeeze", states, ints(0)))
 
 
 def _step(build: _Builder) -> None:
     """Every product has scales for each row, so the rows of a batch do not disturb each other."""
-    graph, config, kernel = build.graph, build.config, Kernel.BLOCK
+    graph, config, kernel = build.graph, build.config, Kernel.ROW
     tokens = graph.input("tokens", ["rows"], np.int64)
     frames = graph.input("frames", ["rows", config.decoder_width])
     count = 2 * config.decoder_layers

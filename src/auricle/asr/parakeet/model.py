@@ -12,13 +12,15 @@ from auricle.runtime.converted import ConvertedModel, OnPart
 from auricle.runtime.workers import Job
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 
 
 class Parakeet:
     """A checkpoint, converted on first use."""
 
-    def __init__(self, checkpoint: Checkpoint, precision: Precision = "int8") -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, precision: Precision = "int8", provider: str | None = None
+    ) -> None:
         self.checkpoint, self.config = checkpoint, ParakeetConfig.read(checkpoint)
 
         def convert(folder: Path, on_part: OnPart) -> None:
@@ -27,7 +29,7 @@ class Parakeet:
             write_graphs(checkpoint, self.config, precision == "int8", folder, on_part)
 
         key = (_GRAPH_VERSION, self.config)
-        self.graphs = ConvertedModel("parakeet", checkpoint, precision, key, convert)
+        self.graphs = ConvertedModel("parakeet", checkpoint, precision, provider, key, convert)
 
     def encode(self, samples: Floats, job: Job) -> Floats:
         """(frames, width) for up to 30 s at 16 kHz: what the joint network reads, every 80 ms."""

@@ -21,9 +21,11 @@ SHORT_NAMES = {
 }
 
 
-def open_recogniser(checkpoint: Checkpoint, precision: Precision) -> "Recogniser":
+def open_recogniser(
+    checkpoint: Checkpoint, precision: Precision, provider: str | None
+) -> "Recogniser":
     """Open a Whisper. Its code is imported only now, so that looking up a name costs little."""
     from auricle.asr.whisper.model import Whisper
     from auricle.asr.whisper.recogniser import WhisperRecogniser
 
-    return WhisperRecogniser(Whisper(checkpoint, precision))
+    return WhisperRecogniser(Whisper(checkpoint, precision, provider))

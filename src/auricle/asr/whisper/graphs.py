@@ -5,7 +5,8 @@ back    the remaining encoder layers
 step    new tokens, the cache and the encoder's states -> logits, and where the alignment heads look
 
 front and back take any whole number of 80 ms, up to 30 s. At that rate front also gives the
-convolutions' output, and back that of every layer.
+convolutions' output, and back that of every layer. Both may work on fewer frames than they give:
+`spread` says which of those stands for each frame of the result.
 """
 
 import hashlib
@@ -29,7 +30,7 @@ from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import check_weights, output_table, read_tables
 from auricle.runtime.converted import OnPart
 from auricle.runtime.graph import CONTRIB, Graph, ints, writing_graph
-from auricle.runtime.linear import Kernel, linear
+from auricle.runtime.linear import Kernel, grouped_linear, linear
 from auricle.runtime.table_logits import table_logits
 
 _COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
@@ -83,53 +84,55 @@ class _Builder:
     def encoder_layer(self, x: str, index: int) -> str:
         layer, kernel = f"encoder.layers.{index}", Kernel.TENSOR
         normed = self.norm(x, f"{layer}.self_attn_layer_norm")
-        qkv = [self.dense(normed, f"{layer}.self_attn.{part}_proj", kernel) for part in "qkv"]
-        heads = self.config.encoder_heads
+        query, *others = (self.dense(normed, f"{layer}.self_attn.{x}_proj", kernel) for x in "qkv")
+        qkv, heads = [query, *map(self.spread, others)], self.config.encoder_heads
         mixed = self.graph.op("MultiHeadAttention", *qkv, domain=CONTRIB, num_heads=heads)
         x = self.graph.op("Add", x, self.dense(mixed, f"{layer}.self_attn.out_proj", kernel))
         # Past the first layer a few huge activations reach fc2, and would drown all the others.
-        return self.feed_forward(x, layer, kernel, Kernel.BLOCK if index else kernel)
+        return self.feed_forward(x, layer, kernel, Kernel.ROW if index else kernel)
 
-    def positions(self, like: str, pooled: int = 1) -> str:
-        """The encoder's table for the frames of `like`, each the mean of `pooled` rows."""
-        table = self.tensor("encoder.embed_positions.weight")
-        table = table.reshape(-1, pooled, self.config.width).mean(axis=1)
-        return self.graph.op("Slice", table, ints(0), self.graph.op("Shape", like, start=1, end=2))
+    def spread(self, x: str) -> str:
+        """A row for each frame of the result, from the frames that are worked on."""
+        return self.graph.op("Gather", x, "spread", axis=1)
 
     def coarse(self, x: str) -> str:
         """The mean of each 80 ms."""
-        groups = self.graph.op("Reshape", x, ints(1, -1, _COARSE_FRAMES, self.config.width))
+        shape = ints(1, -1, _COARSE_FRAMES, self.config.width)
+        groups = self.graph.op("Reshape", self.spread(x), shape)
         return self.graph.op("ReduceMean", groups, ints(2), keepdims=0)
 
-    def without_positions(self, layers: list[str]) -> str:
-        """(layers, frames of 80 ms, width), without the positions that were added to the input."""
-        joined = self.graph.op("Concat", *map(self.coarse, layers), axis=0)
-        return self.graph.op("Sub", joined, self.positions(joined, _COARSE_FRAMES))
+    def positions(self) -> str:
+        """Declare which frames are worked on, and give their rows of the encoder's table."""
+        self.graph.input("spread", ["all frames"], np.int64)
+        places = self.graph.input("places", [1, "frames"], np.int64)
+        return self.graph.op("Gather", self.tensor("encoder.embed_positions.weight"), places)
 
 
 def _front(build: _Builder) -> None:
     graph, width = build.graph, build.config.width
-    x = graph.input("mel", [1, build.config.mel_bands, "frames"])
+    x = graph.input("mel", [1, build.config.mel_bands, "mel frames"])
     for name, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
         weight, bias = build.tensor(f"{name}.weight"), build.tensor(f"{name}.bias")
         x = build.gelu(graph.op("Conv", x, weight, bias, pads=[1, 1], strides=[stride]))
     convolved = graph.op("Transpose", x, perm=[0, 2, 1])
-    placed = graph.op("Add", convolved, build.positions(convolved))
+    placed = graph.op("Add", convolved, build.positions())
     hidden = build.encoder_layer(placed, 0)
     graph.output("hidden", hidden)
     # What the convolutions give and what the layer adds, without the positions, at 40 ms.
     early = graph.op("Concat", convolved, graph.op("Sub", hidden, placed), axis=2)
-    pairs = graph.op("Reshape", early, ints(-1, 2, 2 * width))
+    pairs = graph.op("Reshape", build.spread(early), ints(-1, 2, 2 * width))
     graph.output("early", graph.op("ReduceMean", pairs, ints(1), keepdims=0))
     graph.output("layers", build.coarse(convolved))
 
 
 def _back(build: _Builder) -> None:
-    layers = [build.graph.input("hidden", [1, "frames", build.config.width])]
+    graph, positions = build.graph, build.coarse(build.positions())
+    layers = [graph.input("hidden", [1, "frames", build.config.width])]
     for index in range(1, build.config.encoder_layers):
         layers.append(build.encoder_layer(layers[-1], index))
-    build.graph.output("states", build.norm(layers[-1], "encoder.layer_norm"))
-    build.graph.output("layers", build.without_positions(layers))
+    graph.output("states", build.spread(build.norm(layers[-1], "encoder.layer_norm")))
+    joined = graph.op("Concat", *map(build.coarse, layers), axis=0)
+    graph.output("layers", graph.op("Sub", joined, positions))
 
 
 def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:
@@ -142,24 +145,23 @@ def _cross_attention(build: _Builder, x: str, name: str) -> tuple[str, str]:
     graph, width, heads = build.graph, build.config.width, build.config.decoder_heads
 
     def by_head(joined: str, matrices: Floats) -> str:
-        parts = graph.ops("Split", heads, joined, axis=2, num_outputs=heads)
-        pairs = zip(parts, matrices, strict=True)
-        return graph.op("Concat", *(build.product(*p, None, Kernel.BLOCK) for p in pairs), axis=2)
+        return grouped_linear(graph, joined, matrices, Kernel.ROW if build.int8 else Kernel.FLOAT)
 
     keys, values = (build.tensor(f"{name}.{x}_proj.weight").reshape(heads, -1, width) for x in "kv")
-    query = build.dense(x, f"{name}.q_proj", Kernel.BLOCK, (width // heads) ** -0.5)
+    query = build.dense(x, f"{name}.q_proj", Kernel.ROW, (width // heads) ** -0.5)
     wide = by_head(query, keys.transpose(0, 2, 1))
     by_window = graph.op("Concat", graph.op("Shape", "states", end=1), ints(-1, width), axis=0)
-    read, weights = cross_attention.attend(graph, graph.op("Reshape", wide, by_window), build.int8)
+    queries = graph.op("Reshape", wide, by_window)
+    read, weights = cross_attention.attend(graph, queries, width, build.int8)
     read = graph.op("Reshape", read, graph.op("Shape", wide))
     # The weights sum to one, so the values' bias passes through.
     mixed = graph.op("Add", by_head(read, values), build.tensor(f"{name}.v_proj.bias"))
-    return build.dense(mixed, f"{name}.out_proj", Kernel.BLOCK), weights
+    return build.dense(mixed, f"{name}.out_proj", Kernel.ROW), weights
 
 
 def _step(build: _Builder) -> None:
     """Rows are grouped by window, so that the beams of a window share its states."""
-    graph, config, kernel = build.graph, build.config, Kernel.BLOCK
+    graph, config, kernel = build.graph, build.config, Kernel.ROW
     width, heads = config.width, config.decoder_heads
     size = width // heads
     positions = graph.input("positions", ["new"], np.int64)
@@ -184,7 +186,8 @@ def _step(build: _Builder) -> None:
         normed = build.norm(x, f"{layer}.encoder_attn_layer_norm")
         mixed, weights = _cross_attention(build, normed, f"{layer}.encoder_attn")
         if chosen := [head for home, head in config.alignment_heads if home == index]:
-            by_row = graph.op("Reshape", weights, ints(-1, heads, ENCODER_FRAMES))
+            shape = graph.op("Concat", ints(-1, heads), graph.op("Shape", weights, start=2), axis=0)
+            by_row = graph.op("Reshape", weights, shape)
             watched.append(graph.op("Gather", by_row, ints(*chosen), axis=1))
         x = graph.op("Add", x, mixed)
         x = build.feed_forward(x, layer, kernel, kernel)

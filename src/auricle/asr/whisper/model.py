@@ -26,7 +26,11 @@ from auricle.runtime.converted import ConvertedModel, OnPart
 from auricle.runtime.workers import Job
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 5
+_GRAPH_VERSION = 6
+_FRAME_SAMPLES = WINDOW_SAMPLES // ENCODER_FRAMES
+_LAYER_FRAMES = LAYER_FRAME_SAMPLES // _FRAME_SAMPLES
+# So many frames of the padding at each of its ends are all encoded.
+_WHOLE_PADDING = 24
 
 
 class Whisper:
@@ -35,7 +39,9 @@ class Whisper:
     window_seconds = WINDOW_SECONDS
     layer_frame_seconds = LAYER_FRAME_SAMPLES / SAMPLE_RATE
 
-    def __init__(self, checkpoint: Checkpoint, precision: Precision = "int8") -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, precision: Precision = "int8", provider: str | None = None
+    ) -> None:
         self.checkpoint = checkpoint
         self.config = WhisperConfig.read(self.checkpoint)
         self.int8 = int8 = precision == "int8"
@@ -46,7 +52,7 @@ class Whisper:
             write_graphs(checkpoint, self.config, int8, folder, on_part)
 
         key = (_GRAPH_VERSION, self.config)
-        self.graphs = ConvertedModel("whisper", checkpoint, precision, key, convert)
+        self.graphs = ConvertedModel("whisper", checkpoint, precision, provider, key, convert)
         """`front`, `back` and `step`."""
 
     @cached_property
@@ -66,19 +72,30 @@ class Whisper:
             return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
 
     def run(self, samples: Floats, job: Job, *, padded: bool = True) -> "WhisperOutput":
-        """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length."""
+        """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length.
+
+        In int8, one frame of the padding stands for four. That changes less than the rounding.
+        """
         heap.trim()
-        frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1)
-        length = WINDOW_SAMPLES if padded else frames * LAYER_FRAME_SAMPLES
-        return WhisperOutput(self, log_mel(samples, self.config.mel_bands, length), job)
+        frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * _LAYER_FRAMES
+        places = np.arange(ENCODER_FRAMES if padded else frames)
+        is_whole = (places < frames + _WHOLE_PADDING) | (places >= len(places) - _WHOLE_PADDING)
+        kept = places[is_whole | ((places + 1) % _LAYER_FRAMES == 0)] if self.int8 else places
+        mel = log_mel(samples, self.config.mel_bands, len(kept) * _FRAME_SAMPLES)
+        return WhisperOutput(self, mel, kept, job)
 
 
 class WhisperOutput:
-    """One pass of the encoder. The layers after the first run when `states` or `layers` is read."""
+    """One pass of the encoder. The layers after the first run when `states` or `layers` is read.
 
-    def __init__(self, encoder: Whisper, mel: Floats, job: Job) -> None:
+    The `mel` frames stand at these `places`, and each also for the places left out before it.
+    """
+
+    def __init__(self, encoder: Whisper, mel: Floats, places: Ints, job: Job) -> None:
         self.encoder, self._job = encoder, job
-        front: list[Floats] = encoder.graphs.run("front", job, mel=mel[None])
+        spread = places.searchsorted(np.arange(places[-1] + 1))
+        self._frames = {"places": places[None], "spread": spread}
+        front: list[Floats] = encoder.graphs.run("front", job, mel=mel[None], **self._frames)
         self._hidden, self._convolved = front[0], front[2]
         self.early = front[1]
         """(750, 2 * width) for 30 s: the convolutions' output, and what the first layer adds."""
@@ -97,7 +114,9 @@ class WhisperOutput:
     def _run_back(self) -> list[Floats]:
         # Not a cached_property, whose one lock in Python 3.11 would make the workers take turns.
         if self._back is None:
-            self._back = self.encoder.graphs.run("back", self._job, hidden=self._hidden)
+            self._back = self.encoder.graphs.run(
+                "back", self._job, hidden=self._hidden, **self._frames
+            )
         return self._back
 
 
@@ -117,7 +136,7 @@ class Decoder:
         """Append (rows, new) tokens.
 
         Returns the logits of the next token, (rows, vocabulary), and where the alignment heads
-        look while predicting it, (rows, heads, 1500).
+        look while predicting it, (rows, heads, frames).
         """
         rows, new = tokens.shape
         positions = np.arange(self._length, self._length + new, dtype=np.int64)
@@ -131,7 +150,7 @@ class Decoder:
         )
         self._past = dict(zip(self._past, present, strict=True))
         self._length += new
-        return logits, attention.reshape(rows, new, -1, ENCODER_FRAMES)[:, -1].copy()
+        return logits, attention.reshape(rows, new, *attention.shape[1:])[:, -1].copy()
 
     def continue_from(self, rows: Sequence[int]) -> None:
         """Go on from these rows only, `beams` for each window that is kept, in the old order."""

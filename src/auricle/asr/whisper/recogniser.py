@@ -12,7 +12,7 @@ from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Prefi
 from auricle.asr.vocabulary import Bias, Strength
 from auricle.asr.whisper.alignment import align
 from auricle.asr.whisper.capabilities import read_capabilities
-from auricle.asr.whisper.config import ENCODER_FRAMES, WINDOW_SAMPLES
+from auricle.asr.whisper.config import WINDOW_SAMPLES
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.asr.whisper.search import Hypothesis, SearchRules, search
 from auricle.asr.whisper.tokenizer import WhisperTokenizer
@@ -76,39 +76,39 @@ class WhisperRecogniser(Recogniser):
 
         Each stretch is encoded alone and without padding, which is as accurate as with it. Its
         part of the whole window's states costs nothing, but has something of its neighbours'
-        language, so that counts only where all stretches clearly agree.
+        language. So that counts only if it is clear, and all other stretches agree with it.
         """
         if encoded and len(stretches) == 1:
-            return [self._language_probs(encoded.states, job)]
+            return self._language_probs([encoded.states], job)
+
+        def alone(chosen: Sequence[int]) -> dict[int, Mapping[str, float]]:
+            sounds = (np.pad(window[stretches[n]].samples(), (0, _SILENCE_SAMPLES)) for n in chosen)
+            states = [self._model.run(x[:WINDOW_SAMPLES], job, padded=False).states for x in sounds]
+            return dict(
+                zip(chosen, self._language_probs(states, job) if states else [], strict=True)
+            )
+
+        everything, found = range(len(stretches)), dict[int, Mapping[str, float]]()
         if encoded:
             borders = [x.start * _ENCODER_FRAMES // _WINDOW_FRAMES for x in stretches[1:]]
             spoken = encoded.states[:, : len(window) * _ENCODER_FRAMES // _WINDOW_FRAMES]
-            found = [self._language_probs(x, job) for x in np.split(spoken, borders, axis=1)]
-            telling = [
-                x
-                for x, frames in zip(found, stretches, strict=True)
-                if window[frames].seconds > _TELLING_SECONDS
-            ]
-            if any(
-                all(own[code] > _CLEAR_LANGUAGE for own in telling or found) for code in found[0]
-            ):
-                return found
-        alone = (
-            np.pad(window[x].samples(), (0, _SILENCE_SAMPLES))[:WINDOW_SAMPLES] for x in stretches
-        )
-        return [
-            self._language_probs(self._model.run(x, job, padded=False).states, job) for x in alone
-        ]
+            rough = self._language_probs(np.split(spoken, borders, axis=1), job)
+            telling = [n for n in everything if window[stretches[n]].seconds > _TELLING_SECONDS]
+            telling = telling or list(everything)
+            found = alone([n for n in telling if max(rough[n].values()) <= _CLEAR_LANGUAGE])
+            best = [found.get(n, rough[n]) for n in everything]
+            if len({max(best[n], key=best[n].__getitem__) for n in telling}) == 1:
+                return best
+        found |= alone([n for n in everything if n not in found])
+        return [found[n] for n in everything]
 
-    def _language_probs(self, states: Floats, job: Job) -> Mapping[str, float]:
-        """The decoder takes a whole window's states, so fewer are repeated."""
-        tokens = self._tokenizer.languages
-        decoder = Decoder(
-            self._model, [states[:, np.arange(ENCODER_FRAMES) % states.shape[1]]], job
-        )
-        logits, _ = decoder.feed(np.array([[self._tokenizer.start]]))
-        probs = np.exp(log_softmax(logits[0, list(tokens.values())]))
-        return dict(zip(tokens, probs.tolist(), strict=True))
+    def _language_probs(self, parts: Sequence[Floats], job: Job) -> list[Mapping[str, float]]:
+        """One step for all the (1, frames, width) states. Each is repeated to the longest."""
+        tokens, frames = self._tokenizer.languages, np.arange(max(x.shape[1] for x in parts))
+        decoder = Decoder(self._model, [x[:, frames % x.shape[1]] for x in parts], job)
+        logits, _ = decoder.feed(np.full((len(parts), 1), self._tokenizer.start))
+        probs = np.exp(log_softmax(logits[:, list(tokens.values())]))
+        return [dict(zip(tokens, row, strict=True)) for row in probs.tolist()]
 
     def decode(
         self, batch: Sequence[Encoded], options: DecodingOptions, job: Job

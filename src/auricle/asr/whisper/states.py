@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auricle.base.arrays import Floats
-from auricle.runtime.saturation import signed_products_saturate
 
 Arrays = dict[str, NDArray[Any]]
 TILE = 64
-"""In 8 bits the transposed states lie in tiles of so many frames, which are read without jumps."""
+"""In 8 bits a matrix lies in tiles of so many columns, which are read without jumps."""
 
 
 def step_inputs(windows: Sequence[Floats], int8: bool) -> Arrays:
@@ -30,10 +29,12 @@ def _as_bytes(states: Floats) -> Arrays:
     centres, scales = (high + low) / 2, np.maximum(high - low, 1e-12) / 254
     scaled = states - centres
     scaled /= scales
-    scaled += 128.5
     with np.errstate(invalid="ignore"):  # Damaged weights give NaN, which the scales pass on.
-        values = scaled.astype(np.uint8)
-    stored = values if signed_products_saturate() else (values ^ 128).view(np.int8)
-    padded = np.pad(stored, ((0, 0), (0, -stored.shape[1] % TILE), (0, 0)))
-    turned = padded.reshape(1, -1, TILE, stored.shape[2]).transpose(0, 1, 3, 2).copy()
-    return {"states": stored, "turned_states": turned, "centres": centres, "scales": scales}
+        values = np.rint(scaled[0], out=scaled[0]).astype(np.int8)
+    tiled, turned = _tiled(values), _tiled(values.T)
+    return {"states": tiled, "turned_states": turned, "centres": centres, "scales": scales}
+
+
+def _tiled(matrix: NDArray[np.int8]) -> NDArray[np.int8]:
+    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % TILE)))
+    return padded.reshape(1, len(matrix), -1, TILE).transpose(0, 2, 1, 3).copy()
