@@ -2,7 +2,8 @@
 
 Each recording has an .rttm beside it, and an .stm if its words are known. Every system runs as one
 whole process over all the files, with its model already converted. Needs the `benchmark` extra,
-and Linux or macOS. whisper.cpp takes part if its programs are on the PATH.
+and Linux or macOS. whisper.cpp takes part if its programs are on the PATH, and onnx-asr beside
+Parakeet.
 """
 
 import platform
@@ -14,6 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import peer_faster_whisper
+import peer_onnx_asr
 import peer_whisper_cpp
 from harness import (
     AURICLE,
@@ -99,21 +101,25 @@ def main() -> None:
     """Run the systems in turn, and print a row for each. The first run's outputs are scored."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", default="base", help="Parakeet is held against Whisper small")
     parser.add_argument("--diarizer", default="segmentation")
-    parser.add_argument("--peer-model", help="a Whisper; default: the same")
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the systems' names")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=1, help="interleaved; medians are reported")
     parser.add_argument("--no-peer", action="store_true")
     args = parser.parse_args()
     files, packages = recordings(args.folder), ["auricle", "onnxruntime"]
+    is_parakeet = args.model in ("auto", "parakeet")
 
     with tempfile.TemporaryDirectory() as scratch:
         commands = own_commands(args.model, args.diarizer)
         if not args.no_peer:
-            commands |= peer_commands(args.peer_model or args.model, Path(scratch))
+            commands |= peer_commands("small" if is_parakeet else args.model, Path(scratch))
             packages += ["faster-whisper", "ctranslate2"]
+        if not args.no_peer and is_parakeet and any(x in "onnx-asr" for x in args.only):
+            weights = peer_onnx_asr.convert(find_model("parakeet").folder, Path(scratch, "onnx"))
+            commands["onnx-asr"] = [sys.executable, peer_onnx_asr.__file__, "--model", weights]
+            packages += ["onnx-asr"]
         commands = {name: x for name, x in commands.items() if any(y in name for y in args.only)}
         costs: dict[str, list[Cost]] = {name: [] for name in commands}
         for run in range(args.runs):

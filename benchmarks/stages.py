@@ -3,24 +3,26 @@
 import statistics
 import time
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from harness import add_folder_argument, argument_parser, profiled, recordings, table
 
 from auricle import Pipeline
-from auricle.asr.registry import find_model
+from auricle.asr.parakeet.config import SUBSAMPLING
 from auricle.runtime.graph import Graph
 from auricle.runtime.linear import Kernel, linear
 from auricle.runtime.sessions import Session
 
-FRONT, BACK = "Encoder: convolutions and first layer", "Encoder: other layers"
-REST = "The rest: audio, spectra, search, word times, clustering"
+ENCODER, REST = "Encoder", "The rest: audio, spectra, search, word times, clustering"
 STAGES = {
-    "mel": FRONT,
+    "places": ENCODER,
+    "features": ENCODER,
+    "tokens": "Decoder",
     "cell": "Voice activity",
-    "positions": "Decoder",
-    "hidden": BACK,
     "input_values": "Segmentation",
 }
 """The stage of a graph, by the first of these names that is among its inputs."""
@@ -31,15 +33,16 @@ PRODUCTS = ((1536, 512, 2048), (1536, 1024, 1024), (1536, 2048, 2048))
 def stage_of(arguments: Mapping[str, Any]) -> str:
     """The stage that a call of `Session.run` belongs to, from the call's arguments."""
     known = (stage for name, stage in STAGES.items() if name in arguments["inputs"])
-    return next(known, "Timbre network")
+    return next(known, "Our speaker networks")
 
 
-def peak(kernel: Kernel, runs: int) -> float:
-    """Operations a second on the fastest of the `PRODUCTS`, each by its median over `runs`."""
+def peak(runs: int) -> float:
+    """8-bit operations a second on the fastest of the `PRODUCTS`, by the median of `runs`."""
     rng, rates = np.random.default_rng(0), []
     for rows, inputs, outputs in PRODUCTS:
         graph, weight = Graph(), rng.standard_normal((outputs, inputs), np.float32)
-        graph.output("y", linear(graph, graph.input("x", [rows, inputs]), weight, None, kernel))
+        given = graph.input("x", [rows, inputs])
+        graph.output("y", linear(graph, given, weight, None, Kernel.TENSOR))
         session, x, times = Session(graph.serialise()), rng.random((rows, inputs), np.float32), []
         for _ in range(runs):
             start = time.thread_time()
@@ -49,54 +52,52 @@ def peak(kernel: Kernel, runs: int) -> float:
     return max(rates)
 
 
-def encoder_operations(config: Mapping[str, Any]) -> tuple[int, int]:
-    """The operations for one window in int8 and in float32, from a Whisper's config.json.
-
-    The linear layers run in int8, and attention and the two convolutions in float32.
-    """
-    frames, width = config["max_source_positions"], config["d_model"]
-    linear_layers = 2 * frames * 12 * width**2 * config["encoder_layers"]
-    attention = 4 * frames**2 * width * config["encoder_layers"]
-    convolutions = 2 * frames * 3 * width * (2 * config["num_mel_bins"] + width)
-    return linear_layers, attention + convolutions
-
-
-def print_efficiency(model: str, seconds: float, runs: int) -> None:
-    """Print how near the CPU's peak an encoder runs that takes `seconds` for a window."""
-    int8, float32 = encoder_operations(find_model(model).json("config.json"))
-    int8_peak, float32_peak = peak(Kernel.TENSOR, runs), peak(Kernel.FLOAT, runs)
-    print(
-        f"peak: int8 {int8_peak / 1e9:.0f}, float32 {float32_peak / 1e9:.0f} G operations a second"
-    )
-    print(
-        f"a window: {int8 / 1e9:.1f} G in int8, {float32 / 1e9:.1f} G in float32, {seconds:.3f} s"
-    )
-    print(f"of the int8 peak: {(int8 + float32) / int8_peak / seconds:.0%}")
-    print(f"of each part's own peak: {(int8 / int8_peak + float32 / float32_peak) / seconds:.0%}")
+@cache
+def byte_weights(graph: Path) -> int:
+    """How many 8-bit weights a graph has."""
+    tensors = onnx.load(graph, load_external_data=False).graph.initializer
+    return sum(np.prod(x.dims) for x in tensors if x.data_type == onnx.TensorProto.INT8)
 
 
 def main() -> None:
-    """Transcribe English while timing each run of a graph, and print each stage's share."""
+    """Transcribe while timing each run of a graph, and print each stage's share."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", default="auto")
+    parser.add_argument("--diarizer", default="segmentation")
     parser.add_argument("--runs", type=int, default=21, help="of each product, for the peak")
     args = parser.parse_args()
-    files, pipeline = recordings(args.folder), Pipeline(args.model, threads=1)
-    pipeline.prepare()
+    files = recordings(args.folder)
+    pipeline, passes = Pipeline(args.model, diarizer=args.diarizer, threads=1), []
+    pipeline.transcribe(files[0])  # It opens the graphs.
 
-    with profiled([Session.run], stage_of) as calls:
+    def noted(arguments: Mapping[str, Any]) -> str:
+        if (stage := stage_of(arguments)) == ENCODER:
+            inputs = arguments["inputs"]
+            rows = (
+                inputs["places"].size
+                if "places" in inputs
+                else len(inputs["features"]) / SUBSAMPLING
+            )
+            passes.append((arguments["self"].graph, rows))
+        return stage
+
+    with profiled([Session.run], noted) as calls:
         start = time.thread_time()
-        duration = sum(pipeline.transcribe(file, language="en").duration for file in files)
+        duration = sum(pipeline.transcribe(file).duration for file in files)
         total = time.thread_time() - start
     spent = {stage: sum(seconds) for stage, seconds in calls.items()}
     spent[REST] = total - sum(spent.values())
-    passes = len(calls[BACK])
-    print(f"{duration:.0f} s of audio in {total:.1f} CPU seconds, {passes} encoder passes\n")
-    ordered = sorted(spent, key=spent.get, reverse=True)
-    print(table(["Stage", "Share"], [[stage, f"{spent[stage] / total:.0%}"] for stage in ordered]))
-    window_seconds = statistics.mean(calls[FRONT]) + statistics.mean(calls[BACK])
-    print_efficiency(args.model, window_seconds, args.runs)
+    rows = [
+        [stage, spent[stage] / duration, f"{spent[stage] / total:.0%}"]
+        for stage in sorted(spent, key=spent.get, reverse=True)
+    ]
+    print(f"{duration:.0f} s of audio in {total:.1f} CPU seconds\n")
+    print(table(["Stage", "CPU s per audio s", "Share"], rows))
+    work = sum(2 * byte_weights(graph) * frames for graph, frames in passes) / duration
+    rate = peak(args.runs)
+    print(f"the encoder's 8-bit products: {work / 1e9:.2f} G operations per audio s")
+    print(f"at the peak of {rate / 1e9:.0f} G a second: {work / rate:.3f} CPU s per audio s")
 
 
 if __name__ == "__main__":

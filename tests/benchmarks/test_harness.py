@@ -65,7 +65,7 @@ def test_an_emulated_cpu_must_give_the_same_words(script):
     def said(text, start, probability):
         return Transcript((Segment(start, 2, text, words=(Word(text, start, 2, probability),)),))
 
-    agreement = script("haswell").agreement
+    agreement = script("other_cpu").agreement
     found = agreement(said("Yes", 1, 0.9), said("Yes", 1.02, 0.8))
     assert found == "The same 1 words: starts within 0.02 s, probabilities 0.100."
     with pytest.raises(SystemExit, match="differ"):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import struct
 import sys
@@ -11,10 +12,15 @@ import numpy as np
 import pytest
 
 from auricle import Transcript, Word
+from auricle.asr.parakeet.features import features
+from auricle.asr.parakeet.model import Parakeet
 from auricle.asr.registry import find_model
 from auricle.audio.recording import read_audio
 from auricle.base.arrays import unit
 from auricle.formats import rttm_reader, stm
+from auricle.runtime.sessions import Session
+from auricle.runtime.workers import Job
+from tests.asr.conftest import random_parakeet  # noqa: F401
 from tests.helpers import GERMAN, RATE, lines, music, plain, speech, word_error, write_media
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("linked_cache")]
@@ -24,6 +30,7 @@ needs_faster_whisper = pytest.mark.skipif(
     not find_spec("faster_whisper"), reason="faster-whisper is not installed"
 )
 
+LIGHT = ["--model", "base", "--diarizer", "slow-head"]
 SPEAKER_RECIPE = """
 task = "speakers"
 seed = 0
@@ -200,20 +207,20 @@ def test_excerpts_share_out_the_turns_and_lose_the_highs(run, conversations, tmp
 
 
 @pytest.mark.parametrize("emulator", ["env", "qemu-x86_64 -cpu Haswell"])
-def test_haswell_gives_the_same_words(emulator, run, conversations):
+def test_other_cpu_gives_the_same_words(emulator, run, conversations):
     if not shutil.which(program := emulator.split()[0]):
         pytest.skip(f"{program} is not installed")
-    printed = run(
-        "haswell", conversations, "--seconds", 2, "--model", "tiny", "--emulator", emulator
-    )
+    models = ["--model", "tiny", "--diarizer", "slow-head"]
+    python = f"{emulator} {shlex.quote(sys.executable)}"
+    printed = run("other_cpu", conversations, "--seconds", 2, *models, "--python", python)
     assert "Thanks for coming in today" in after("emulated", printed)
     assert re.search(r"The same [56] words: starts within 0\.0", printed)
 
 
 def test_lengths_finds_that_help_loads_no_model(run, conversations):
-    printed = run("lengths", conversations, "--minutes", 0.02, "--runs", 1, "--threads", 1)
+    printed = run("lengths", conversations, "--minutes", 0.02, "--runs", 1, *LIGHT)
     bare, *others = (
-        numbers(row(printed, name, "1")[1])[0] for name in ("`--help`", "5 s", "0.02 minutes")
+        numbers(row(printed, name, "1")[1])[0] for name in ("`--help`", "10 s", "0.02 minutes")
     )
     assert bare < 100 < min(others) <= max(others) < 1500
 
@@ -240,7 +247,7 @@ def test_loud_speech_tells_a_voice_from_noise(run, crema_d):
     assert row(words, "sad or disgusted") == ["1 of 1", "100.0"]
 
 
-@pytest.mark.parametrize("name", ["peer_faster_whisper", "peer_whisper_cpp"])
+@pytest.mark.parametrize("name", ["peer_faster_whisper", "peer_onnx_asr", "peer_whisper_cpp"])
 def test_a_peers_help_needs_no_peer(name, run, capsys):
     with pytest.raises(SystemExit, match="0"):
         run(name, "--help")
@@ -253,6 +260,21 @@ def test_peer_faster_whisper_transcribes(run, script, conversations, tmp_path):
     options = ["-o", tmp_path, "--model", model, "--threads", 1]
     run("peer_faster_whisper", conversations / "talk-dry.wav", *options)
     assert word_error(speech(0, 1)[1], Transcript.load(tmp_path / "talk-dry.json").text) < 0.2
+
+
+@pytest.mark.skipif(not find_spec("onnx_asr"), reason="onnx-asr is not installed")
+def test_peer_onnx_asr_gets_the_same_encoder(run, script, random_parakeet, conversations, tmp_path):  # noqa: F811
+    checkpoint, samples = random_parakeet()[0], speech(0)[0]
+    model = script("peer_onnx_asr").convert(checkpoint, tmp_path / "model")
+    mel = features(samples, 128).T[None]
+    theirs, _ = Session(model / "encoder-model.int8.onnx").run(
+        audio_signal=mel, length=np.array(mel.shape[2:])
+    )
+    ours = Parakeet(find_model(checkpoint), "float32").encode(samples, Job())
+    assert np.linalg.norm(theirs[0].T - ours) < 0.2 * np.linalg.norm(ours)
+    options = ["-o", tmp_path, "--model", model, "--threads", 1]
+    run("peer_onnx_asr", conversations / "talk-dry.wav", *options)
+    assert Transcript.load(tmp_path / "talk-dry.json").segments[-1].end > 11
 
 
 @pytest.mark.skipif(not shutil.which("whisper-cli"), reason="whisper.cpp is not installed")
@@ -336,12 +358,15 @@ def test_simulate_gives_an_interview_short_replies(run, made_corpora, tmp_path):
 
 
 def test_stages_sees_every_graph_and_counts_the_encoders_work(run, conversations):
-    printed = run("stages", conversations, "--runs", 1)
-    assert re.match(r"12 s of audio in [\d.]+ CPU seconds, 1 encoder passes", printed)
-    shares = {stage: int(share) for stage, share in re.findall(r"\| (.+) \| (\d+)% \|", printed)}
-    assert (len(shares), sum(shares.values())) == (7, pytest.approx(100, abs=3))
-    # 6 layers of 3.15 M weights at 1,500 frames; attention is 27.6 G and the convolutions 3.1 G.
-    assert "a window: 56.6 G in int8, 30.7 G in float32" in printed
+    printed = run("stages", conversations, *LIGHT, "--runs", 1)
+    assert printed.startswith("12 s of audio")
+    rows = re.findall(r"\| (.+) \| [\d.]+ \| (\d+)% \|", printed)
+    assert (len(rows), sum(int(share) for _, share in rows)) == (5, pytest.approx(100, abs=3))
+    # 6 layers of 3.15 M weights, on 600 frames of speech and a quarter of the padding's 900.
+    operations = 2 * 6 * 3.15e-3 * (600 + 900 / 4) / 12
+    assert numbers(after("the encoder's 8-bit products:", printed))[0] == pytest.approx(
+        operations, rel=0.1
+    )
 
 
 def test_voices_tells_a_woman_from_a_man(run, made_corpora):

@@ -55,7 +55,7 @@ class Session:
     """
 
     def __init__(self, graph: Path | bytes, threads: int = 1, provider: str | None = None) -> None:
-        self._graph, self._provider = graph, find_provider(provider)
+        self.graph, self._provider = graph, find_provider(provider)
         self._opened: dict[int, Any] = {}
         self._opening = threading.Lock()
         self._session = self._with_threads(threads)
@@ -94,7 +94,7 @@ class Session:
     def _with_threads(self, threads: int) -> Any:
         with self._opening:
             if threads not in self._opened:
-                self._opened[threads] = _open(self._graph, threads, self._provider)
+                self._opened[threads] = _open(self.graph, threads, self._provider)
         return self._opened[threads]
 
 

@@ -1,6 +1,6 @@
-"""A real clip on an emulated CPU with AVX2 alone, beside this CPU. Needs qemu-x86_64, and minutes.
+"""A real clip on an emulated CPU, beside this one. It needs qemu's user mode, and minutes.
 
-Without VNNI, sums of 8-bit products can saturate, and the words would silently get worse.
+Each kind of CPU has kernels of its own, and a wrong one would silently make the words worse.
 """
 
 import shlex
@@ -21,20 +21,13 @@ from harness import (
 from auricle import Transcript
 from auricle.audio.recording import read_audio
 
-PROBE = "from auricle.runtime.saturation import signed_products_saturate as s; print(s())"
 
-
-def output_of(*command: str) -> str:
-    """Run a command, and return its standard output."""
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def transcribe(name: str, emulator: list[str], clip: Path, model: str) -> Transcript:
-    """Transcribe with the command under an `emulator`, which may be empty, and print the text."""
-    saturates = output_of(*emulator, sys.executable, "-c", PROBE).strip()
-    options = ["-f", "json", "--model", model, "--language", "en", "--threads", "1"]
-    found = Transcript.from_json(output_of(*emulator, *AURICLE, "transcribe", str(clip), *options))
-    print(f"{name} (signed products saturate: {saturates}): {found.text}", flush=True)
+def transcribe(name: str, python: list[str], clip: Path, options: list[str]) -> Transcript:
+    """Transcribe with the command that runs `python`, and print the text."""
+    command = [*python, *AURICLE[1:], "transcribe", str(clip), "-f", "json", *options]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    found = Transcript.from_json(printed.decode())
+    print(f"{name}: {found.text}", flush=True)
     return found
 
 
@@ -53,20 +46,22 @@ def main() -> None:
     """Transcribe the start of the folder's second recording, or its only one, on both CPUs."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", default="auto")
+    parser.add_argument("--diarizer", default="segmentation")
     parser.add_argument("--seconds", type=int, default=10)
     parser.add_argument(
-        "--emulator",
+        "--python",
         type=shlex.split,
-        default="qemu-x86_64 -cpu Haswell",
-        help="the command that runs a program on the other CPU; default: %(default)s",
+        default=shlex.join(["qemu-x86_64", "-cpu", "Haswell", sys.executable]),
+        help="the command that runs a Python with Auricle on the other CPU; default: as a Haswell",
     )
     args = parser.parse_args()
     samples = read_audio(recordings(args.folder)[:2][-1])[: args.seconds * SAMPLE_RATE]
     with tempfile.TemporaryDirectory() as scratch:
         clip = write_wav(Path(scratch, "a.wav"), samples)
-        native = transcribe("this CPU", [], clip, args.model)
-        emulated = transcribe("emulated", args.emulator, clip, args.model)
+        options = ["--model", args.model, "--diarizer", args.diarizer, "--language", "en"]
+        native = transcribe("this CPU", [sys.executable], clip, options)
+        emulated = transcribe("emulated", args.python, clip, options)
     print(agreement(native, emulated))
 
 
