@@ -68,17 +68,21 @@ class PowersetSegmenter:
         count = 2 * -(-spare // (_CHUNK_FRAMES // 2)) + 1
         starts = np.linspace(0, spare, count).round().astype(int).tolist()
 
-        def run(start: int) -> Chunk:
-            return Chunk(start, self._activity(frames[start : start + _CHUNK_FRAMES], job))
+        def run(firsts: Sequence[int]) -> list[Chunk]:
+            """Together, as the network's recurrent layers then take a third less time."""
+            batch = [frames[first : first + _CHUNK_FRAMES] for first in firsts]
+            return list(map(Chunk, firsts, self._activity(np.stack(batch), job))) if batch else []
 
-        sparse = [run(start) for start in starts[::2]]
+        sparse = run(starts[::2])
         several = [chunk.activity.any(axis=0).sum() > 1 for chunk in sparse]
-        between = [run(x) for n, x in enumerate(starts[1::2]) if several[n] or several[n + 1]]
+        between = run([x for n, x in enumerate(starts[1::2]) if several[n] or several[n + 1]])
         return sorted(sparse + between, key=lambda chunk: chunk.start)
 
-    def _activity(self, frames: Floats, job: Job) -> Bools:
-        """(frames, 3): who speaks in each frame of 32 ms, by the likeliest class."""
-        samples = np.pad(frames.reshape(-1), (0, max(_FEWEST_SAMPLES - frames.size, 0)))
-        classes = self._session.run(job, input_values=samples[None, None])[0][0].argmax(axis=1)
-        nearest = np.rint(((np.arange(len(frames)) + 0.5) * FRAME - _RECEPTIVE_FIELD // 2) / _HOP)
-        return np.asarray(_POWERSET[classes[nearest.clip(0, len(classes) - 1).astype(int)]])
+    def _activity(self, batch: Floats, job: Job) -> Bools:
+        """(chunks, frames, 3): who speaks in each frame of 32 ms, by the likeliest class."""
+        samples = batch.reshape(len(batch), 1, -1)
+        samples = np.pad(samples, ((0, 0), (0, 0), (0, max(_FEWEST_SAMPLES - batch[0].size, 0))))
+        classes = self._session.run(job, input_values=samples)[0].argmax(axis=2)
+        middles = (np.arange(batch.shape[1]) + 0.5) * FRAME
+        nearest = np.rint((middles - _RECEPTIVE_FIELD // 2) / _HOP).clip(0, classes.shape[1] - 1)
+        return np.asarray(_POWERSET[classes[:, nearest.astype(int)]])
