@@ -88,7 +88,7 @@ def test_diarize_needs_no_recogniser_and_the_slow_head_only_one_layer(interview,
     monkeypatch.setattr("auricle.asr.parakeet.model.Parakeet", None)
     assert auricle.diarize(EXAMPLE) == list(interview.turns)
     assert not opened
-    assert auricle.diarize(EXAMPLE, diarizer="slow-head")
+    assert auricle.Pipeline(diarizer="slow-head").diarize(EXAMPLE)
     assert opened == {"front"}
 
 
