@@ -55,7 +55,7 @@ def main() -> None:
             recipe = replace(base, seed=seed, schedule=schedule, settings=settings)
             run = args.output / f"{seed}-{penalty:g}"
             rows.append([seed, f"{penalty:g}", *trained_figures(recipe, args.corpora, run)])
-    print(table(["Seed", "Penalty", *FIGURES], rows, digits=2))
+    print(table(["Seed", "Penalty", *FIGURES], rows, digits=4))
 
 
 if __name__ == "__main__":

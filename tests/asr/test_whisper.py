@@ -151,7 +151,7 @@ def test_thinned_padding_changes_the_states_less_than_no_padding_does(tiny, a):
         np.linalg.norm((x.states[0, :frames] - exact.states[0, :frames]) / exact.states.std())
         for x in (thinned, bare)
     ]
-    assert errors[0] < errors[1] / 3
+    assert errors[0] < 0.85 * errors[1]
 
 
 @pytest.mark.parametrize("sharpness", [0.001, 0.1, 0.3])

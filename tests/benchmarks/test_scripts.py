@@ -71,7 +71,7 @@ def test_ablate_penalty_pairs_runs_and_does_not_repeat_them(run, made_corpora, t
         "--recipe",
         recipe,
         "--steps",
-        3,
+        10,
         "--seeds",
         7,
         "--penalties",

@@ -141,10 +141,8 @@ def test_the_shipped_network_is_its_recipes_and_can_be_trained_on(b):
     load_exported(network, shipped.folder / GRAPH_FILE)
     early = open_recogniser("base").encoder.run(b[0], Job()).early
     with torch.no_grad():
-        slow, full, activity = network(torch.tensor(early)[None])
-    for ours, theirs in zip(
-        (slow, full, activity.sigmoid().amin(2)), shipped(early, Job()), strict=True
-    ):
+        slow, _, activity = network(torch.tensor(early)[None])
+    for ours, theirs in zip((slow, activity.sigmoid().amin(2)), shipped(early, Job()), strict=True):
         np.testing.assert_allclose(ours[0], theirs, atol=2e-3)
 
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from auricle.asr.registry import find_model
+from auricle.diarization.segmentation import segmentation_graph
 from auricle.models.cache import cache_root
 from tests.helpers import RATE, lines, write_media
 from tests.running.forking import Launcher
@@ -42,11 +43,11 @@ def run(environment):
 
 @pytest.fixture
 def base(pipeline, tmp_path):
-    """Lets runs in `tmp_path` find whisper-base, converted. Gives what they need as `env`."""
+    """Lets runs in `tmp_path` find whisper-base, converted, and the segmenter. Gives `env`."""
     pipeline.prepare()
-    repository = find_model("base").folder.parent.parent
     (tmp_path / "hf" / "hub").mkdir(parents=True)
-    (tmp_path / "hf" / "hub" / repository.name).symlink_to(repository)
+    for repository in (find_model("base").folder.parents[1], segmentation_graph().parents[3]):
+        (tmp_path / "hf" / "hub" / repository.name).symlink_to(repository)
     return {"AURICLE_CACHE": str(cache_root().absolute())}
 
 

@@ -5,7 +5,6 @@ from math import isfinite
 from typing import TypeVar
 
 from auricle.diarization.pair_features import PAIR_FEATURES
-from auricle.diarization.spans import Span
 from auricle.errors import ModelError
 from auricle.models.cards import SHIPPED, Card
 
@@ -16,8 +15,6 @@ class Calibration:
 
     merge_weights: tuple[float, ...]
     """The weights of `pair_features` in the log-odds that two clusters are one person."""
-    slow_head_merge_weights: tuple[float, ...]
-    """The same for the slow head's spans, of which no chunk says who is who."""
     merge_threshold: float
     """Clusters are merged above these log-odds."""
     name_margin: float
@@ -36,11 +33,6 @@ class SegmentationCalibration:
     """What one more span costs, against the sum over frames of 1 - cosine to their span's mean."""
 
 
-def weights_name(span: Span) -> str:
-    """Which of a `Calibration`'s merge weights are for spans like this one."""
-    return "slow_head_merge_weights" if span.slow_vectors.size else "merge_weights"
-
-
 T = TypeVar("T", Calibration, SegmentationCalibration)
 
 
@@ -48,7 +40,7 @@ def read_calibration(kind: type[T], shipped: str, card: Card | None) -> T:
     """The values in `card`. Those that it lacks are taken from the `shipped` model of its kind."""
     values = Card.load(SHIPPED / shipped, shipped).calibration | (card.calibration if card else {})
     for name in (field.name for field in fields(kind)):
-        many = name.endswith("merge_weights")
+        many = name == "merge_weights"
         numbers = values[name] if many and isinstance(values[name], list) else [values[name]]
         valid = all(isinstance(x, int | float) and isfinite(x) for x in numbers)
         if not valid or len(numbers) != (PAIR_FEATURES if many else 1):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auricle.base.arrays import Floats, Ints, serial_blas, unit
-from auricle.diarization.calibration import Calibration, weights_name
+from auricle.diarization.calibration import Calibration
 from auricle.diarization.pair_features import pair_features, sureness
 from auricle.diarization.span_table import SpanTable
 from auricle.diarization.spans import Span
@@ -45,9 +45,8 @@ def cluster(spans: Sequence[Span], count: SpeakerCount, calibration: Calibration
     """A label for each span. There are fewer than `count.least` only if there are fewer spans."""
     chosen = reliable(spans, count.least)
     table = SpanTable.of([spans[index] for index in chosen])
-    weights = getattr(calibration, weights_name(spans[0]))
     with serial_blas():
-        for step in clusterings(table, weights, count.least):
+        for step in clusterings(table, calibration.merge_weights, count.least):
             if (
                 len(step.log_odds) <= count.most
                 and step.log_odds.max() < calibration.merge_threshold

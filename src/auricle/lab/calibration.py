@@ -1,4 +1,4 @@
-"""Fitting the clustering's merge weights to a speaker embedder, for one of the diarizers.
+"""Fitting the clustering's `merge_weights` to a speaker embedder.
 
 Each labelled recording is clustered, and the pairs of clusters that come up for merging near the
 true number of speakers are noted. A logistic regression is fitted to whether they were one person.
@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 
 from auricle.base import ownership
 from auricle.base.arrays import Floats
-from auricle.diarization.calibration import Calibration, read_calibration, weights_name
+from auricle.diarization.calibration import Calibration, read_calibration
 from auricle.diarization.clustering import clusterings, reliable
 from auricle.diarization.embedders import TIMBRE
 from auricle.diarization.span_table import SpanTable
@@ -36,7 +36,6 @@ _ROUNDS, _RIDGE = 3, 0.03
 _SUBSETS = 2
 # A wrong step costs more where both clusters hold much speech, up to this.
 _FULL_SECONDS = 20.0
-_TOO_LITTLE = "the recordings hold too little speech to fit the clustering on"
 
 
 class LabelledSpans(NamedTuple):
@@ -67,12 +66,10 @@ def calibrate(
     for path, turns in references.items():
         if spans := pipeline.voice_spans(path):
             recordings += _with_subsets(rng, LabelledSpans(spans, seconds_by_speaker(spans, turns)))
-    if not recordings:
-        raise OptionError(_TOO_LITTLE)
-    name = weights_name(recordings[0].spans[0])
-    weights = fit_weights(recordings, getattr(read_calibration(Calibration, TIMBRE, card), name))
+    first = read_calibration(Calibration, TIMBRE, card).merge_weights
+    weights = fit_weights(recordings, first)
     if card and output:
-        calibration = card.calibration | {name: weights}
+        calibration = card.calibration | {"merge_weights": weights}
         with ownership.publishing(output, last=CARD_FILE) as stage:
             shutil.copyfile(embedder / GRAPH_FILE, stage / GRAPH_FILE)
             replace(card, calibration=calibration).save(stage)
@@ -149,7 +146,7 @@ def _likeliest_pairs(
 def _refit(recordings: Sequence[LabelledSpans], weights: Floats) -> Floats:
     """One weighted logistic regression, on the pairs that `weights` bring up."""
     if not (rows := [row for x in recordings for row in _likeliest_pairs(x, weights)]):
-        raise OptionError(_TOO_LITTLE)
+        raise OptionError("the recordings hold too little speech to fit the clustering on")
     features, same, importance = map(np.array, zip(*rows, strict=True))
     signed = features * np.where(same, 1, -1)[:, None]
     fitted = minimize(lambda w: importance @ np.logaddexp(0, -signed @ w) + _RIDGE * w @ w, weights)

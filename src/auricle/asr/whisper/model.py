@@ -74,7 +74,7 @@ class Whisper:
     def run(self, samples: Floats, job: Job, *, padded: bool = True) -> "WhisperOutput":
         """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length.
 
-        In int8, one frame of the padding stands for four. That changes less than the rounding.
+        In int8, one frame of the padding stands for four. That hardly changes the words.
         """
         heap.trim()
         frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * _LAYER_FRAMES
