@@ -13,6 +13,8 @@ ENCODER_FRAMES = 1500
 FRAME_SECONDS = 0.02
 LAYER_FRAME_SAMPLES = 1280
 """The 80 ms over which the encoder's layers are averaged for a head."""
+COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
+"""The encoder's frames in those 80 ms."""
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,7 @@ import numpy as np
 from onnx import TensorProto
 
 from auricle.asr.whisper import cross_attention
-from auricle.asr.whisper.config import (
-    ENCODER_FRAMES,
-    LAYER_FRAME_SAMPLES,
-    WINDOW_SAMPLES,
-    WhisperConfig,
-)
+from auricle.asr.whisper.config import COARSE_FRAMES, WhisperConfig
 from auricle.base.arrays import Floats
 from auricle.base.files import write_text
 from auricle.models.checkpoints import Checkpoint
@@ -32,8 +27,6 @@ from auricle.runtime.converted import OnPart
 from auricle.runtime.graph import CONTRIB, Graph, ints, writing_graph
 from auricle.runtime.linear import Kernel, grouped_linear, linear
 from auricle.runtime.table_logits import table_logits
-
-_COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
 
 
 class _Builder:
@@ -97,7 +90,7 @@ class _Builder:
 
     def coarse(self, x: str) -> str:
         """The mean of each 80 ms."""
-        shape = ints(1, -1, _COARSE_FRAMES, self.config.width)
+        shape = ints(1, -1, COARSE_FRAMES, self.config.width)
         groups = self.graph.op("Reshape", self.spread(x), shape)
         return self.graph.op("ReduceMean", groups, ints(2), keepdims=0)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from auricle.asr.whisper.config import (
+    COARSE_FRAMES,
     ENCODER_FRAMES,
     LAYER_FRAME_SAMPLES,
     WINDOW_SAMPLES,
@@ -28,7 +29,6 @@ from auricle.runtime.workers import Job
 # Raise this when the graphs change, so that cached ones are built again.
 _GRAPH_VERSION = 6
 _FRAME_SAMPLES = WINDOW_SAMPLES // ENCODER_FRAMES
-_LAYER_FRAMES = LAYER_FRAME_SAMPLES // _FRAME_SAMPLES
 # So many frames of the padding at each of its ends are all encoded.
 _WHOLE_PADDING = 24
 
@@ -77,10 +77,10 @@ class Whisper:
         In int8, one frame of the padding stands for four. That hardly changes the words.
         """
         heap.trim()
-        frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * _LAYER_FRAMES
+        frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * COARSE_FRAMES
         places = np.arange(ENCODER_FRAMES if padded else frames)
         is_whole = (places < frames + _WHOLE_PADDING) | (places >= len(places) - _WHOLE_PADDING)
-        kept = places[is_whole | ((places + 1) % _LAYER_FRAMES == 0)] if self.int8 else places
+        kept = places[is_whole | ((places + 1) % COARSE_FRAMES == 0)] if self.int8 else places
         mel = log_mel(samples, self.config.mel_bands, len(kept) * _FRAME_SAMPLES)
         return WhisperOutput(self, mel, kept, job)
 
