@@ -22,6 +22,7 @@ STAGES = {
     "places": ENCODER,
     "features": ENCODER,
     "tokens": "Decoder",
+    "embedded": "Decoder",
     "cell": "Voice activity",
     "input_values": "Segmentation",
 }

@@ -1,3 +1,4 @@
+import weakref
 from concurrent.futures import CancelledError
 
 import numpy as np
@@ -38,6 +39,23 @@ def test_a_cancelled_job_runs_no_graph():
         session.run(job, x=np.ones(1, "f4"))
 
 
+@pytest.mark.parametrize(("threads", "held"), [([1, 1], 1), ([2, 1, 2], 2)])
+def test_a_graph_stays_open_only_for_numbers_of_threads_that_were_used(threads, held, monkeypatch):
+    alive, open_ = weakref.WeakSet(), onnxruntime.InferenceSession
+
+    def noted(*arguments, **keywords):
+        alive.add(opened := open_(*arguments, **keywords))
+        return opened
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", noted)
+    graph = Graph()
+    graph.output("y", graph.op("Neg", graph.input("x", [1])))
+    session = Session(graph.serialise(), threads=2)
+    for count in threads:
+        assert session.run(Job(count), x=np.ones(1, "f4")) == [-1]
+    assert len(alive) == held
+
+
 @pytest.fixture
 def cuda(monkeypatch):
     """A build that lists CUDA, and runs on the CPU what it is given. Returns what it opened."""
@@ -60,7 +78,7 @@ def cuda(monkeypatch):
 def test_a_provider_runs_the_recogniser_in_float32(name, cuda, a):
     transcript = Pipeline("tiny", provider=name).transcribe(a[0], speakers="off")
     assert transcript.text.startswith("Thanks for coming in today")
-    assert [path.stem for path in cuda] == ["front", "back", "step"]
+    assert {path.stem for path in cuda} == {"front", "back", "step"}
     assert all(path.parent.name.endswith("-float32") for path in cuda)
 
 

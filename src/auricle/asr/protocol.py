@@ -90,6 +90,9 @@ class Recogniser(Protocol):
         """Its encoder, if other networks can read the layers."""
         return None
 
+    def warm_up(self, job: Job) -> None:
+        """Begin to load, on another core, what is needed only later. It returns at once."""
+
     def encode(self, window: Window, job: Job) -> Encoded:
         """Run the encoder on a window of at most `capabilities.window_seconds`."""
 

@@ -51,8 +51,10 @@ class Transcriber:
         )
         self.languages = LanguageChoice(self._decoders, options["language"])
         self._reviser = Reviser(self._decoders, self.languages)
-        if job.threads > 1 and not self.recogniser.capabilities.takes_language:
-            text_language.start_loading()
+        if job.threads > 1:
+            self.recogniser.warm_up(job)
+            if not self.recogniser.capabilities.takes_language:
+                text_language.start_loading()
 
     @property
     def lead(self) -> LazyRecogniser:

@@ -79,7 +79,9 @@ class Pipeline:
         self._reader(options, stages.window_seconds)
         self._known_voices(options, job)
         if not stages.transcriber.recogniser.capabilities.takes_language:
-            self._models.detector.open()
+            detector = self._models.detector.open()
+            if job.threads > 1:
+                detector.warm_up(job)
 
     def prepare_speakers(self, **keywords: Unpack[DiarizeOptions]) -> None:
         """Like `prepare`, for `diarize`."""

@@ -2,12 +2,15 @@
 
 import hashlib
 import threading
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
+from auricle.errors import ModelError
 from auricle.models.cache import cached_folder
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.notices import announcing, check_room
@@ -45,12 +48,25 @@ class ConvertedModel:
         self.folder = cached_folder(f"{family}-{digest.hexdigest()[:16]}-{precision}", fill)
         self._provider = provider
         self._sessions: dict[str, Session] = {}
-        self._opening = threading.Lock()
+        self._opening = defaultdict[str, threading.Lock](threading.Lock)
 
     def run(self, graph: str, job: Job, /, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """The outputs of the graph of that name."""
-        with self._opening:
+        return self._session(graph, job).run(job, **inputs)
+
+    def start_opening(self, graph: str, job: Job) -> None:
+        """Open a graph on another core. A fault in it shows when it is run."""
+
+        def open_quietly() -> None:
+            with suppress(ModelError):
+                self._session(graph, job)
+
+        if graph not in self._sessions:
+            threading.Thread(target=open_quietly, name="auricle-opening").start()
+
+    def _session(self, graph: str, job: Job) -> Session:
+        with self._opening[graph]:
             if graph not in self._sessions:
                 path = self.folder / f"{graph}.onnx"
                 self._sessions[graph] = Session(path, job.threads, self._provider)
-        return self._sessions[graph].run(job, **inputs)
+        return self._sessions[graph]

@@ -50,15 +50,15 @@ def find_provider(asked: str | None) -> str:
 class Session:
     """A graph, from a file or from its bytes. What its `provider` cannot run, the CPU does.
 
-    ONNX Runtime fixes the threads when it opens a graph. It is opened with `threads`, and once
-    more for a job that has another number.
+    ONNX Runtime fixes the threads when it opens a graph. It is opened with `threads`, and again
+    for a job that has another number. The first is then closed, unless it has been used.
     """
 
     def __init__(self, graph: Path | bytes, threads: int = 1, provider: str | None = None) -> None:
         self.graph, self._provider = graph, find_provider(provider)
-        self._opened: dict[int, Any] = {}
+        self._session = _open(graph, threads, self._provider)
+        self._opened, self._is_used = {threads: self._session}, False
         self._opening = threading.Lock()
-        self._session = self._with_threads(threads)
 
     @classmethod
     def kept(cls, name: str, build: Callable[[], bytes]) -> Self:
@@ -87,15 +87,18 @@ class Session:
         """All outputs for the named inputs. Raises `CancelledError` if `job` is cancelled."""
         if job:
             job.raise_if_cancelled()
-        session = self._with_threads(job.threads) if job else self._session
-        outputs: list[NDArray[Any]] = session.run(None, inputs)
+        outputs: list[NDArray[Any]] = self._session_for(job).run(None, inputs)
         return outputs
 
-    def _with_threads(self, threads: int) -> Any:
+    def _session_for(self, job: Job | None) -> Any:
         with self._opening:
-            if threads not in self._opened:
-                self._opened[threads] = _open(self.graph, threads, self._provider)
-        return self._opened[threads]
+            if job and job.threads not in self._opened:
+                session = _open(self.graph, job.threads, self._provider)
+                if not self._is_used:
+                    self._session, self._opened = session, {}
+                self._opened[job.threads] = session
+            self._is_used = True
+            return self._opened[job.threads] if job else self._session
 
 
 @cache

@@ -15,6 +15,8 @@ LAYER_FRAME_SAMPLES = 1280
 """The 80 ms over which the encoder's layers are averaged for a head."""
 COARSE_FRAMES = ENCODER_FRAMES * LAYER_FRAME_SAMPLES // WINDOW_SAMPLES
 """The encoder's frames in those 80 ms."""
+STEP_WINDOW_FRAMES, STEP_ENCODER_FRAMES = 5, 8
+"""The shortest time that is whole in a window's frames and in the encoder's: 160 ms."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 front   mel -> the first layer's output, and the early features that the speaker network reads
 back    the remaining encoder layers
-step    new tokens, the cache and the encoder's states -> logits, and where the alignment heads look
+step    new tokens' rows, the cache and the states -> logits, and where the alignment heads look
 
 front and back take any whole number of 80 ms, up to 30 s. At that rate front also gives the
 convolutions' output, and back that of every layer. Both may work on fewer frames than they give:
@@ -15,10 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto
 
 from auricle.asr.whisper import cross_attention
 from auricle.asr.whisper.config import COARSE_FRAMES, WhisperConfig
+from auricle.asr.whisper.token_table import write_table
 from auricle.base.arrays import Floats
 from auricle.base.files import write_text
 from auricle.models.checkpoints import Checkpoint
@@ -39,15 +39,6 @@ class _Builder:
 
     def tensor(self, name: str) -> Floats:
         return self._source.tensor(self._prefix + name)
-
-    def embedded(self) -> str:
-        """The new tokens' rows. Those of a compressed table are looked up outside the graph."""
-        if self.tables:
-            return self.graph.input("embedded", ["rows", "new", self.config.width])
-        tokens = self.graph.input("tokens", ["rows", "new"], np.int64)
-        # OpenAI's weights have no more than 16 bits.
-        table = self.tensor("decoder.embed_tokens.weight").astype("f2" if self.int8 else "f4")
-        return self.graph.op("Cast", self.graph.op("Gather", table, tokens), to=TensorProto.FLOAT)
 
     def logits(self, x: str, kernel: Kernel) -> str:
         if (table := output_table(self.tables)) is not None:
@@ -160,7 +151,7 @@ def _step(build: _Builder) -> None:
     positions = graph.input("positions", ["new"], np.int64)
     x = graph.op(
         "Add",
-        build.embedded(),
+        graph.input("embedded", ["rows", "new", width]),
         graph.op("Gather", build.tensor("decoder.embed_positions.weight"), positions),
     )
     cross_attention.add_inputs(graph, width, build.int8)
@@ -202,12 +193,14 @@ _GRAPHS: dict[str, Callable[[_Builder], None]] = {
 def write_graphs(
     source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path, on_part: OnPart
 ) -> None:
-    """Write each graph with its weights beside it, and a card that names the encoder."""
+    """Write each graph with its weights beside it, the token table, and a card of the encoder."""
     if source.compressed:
         check_weights(source)
     for name, add_nodes in _GRAPHS.items():
         with writing_graph(folder, name, on_part) as graph:
-            add_nodes(_Builder(graph, source, config, int8))
+            add_nodes(build := _Builder(graph, source, config, int8))
+    if not build.tables:
+        write_table(folder, build.tensor("decoder.embed_tokens.weight"), int8)
     write_text(folder / "card.json", json.dumps({"encoder": _encoder_hash(source)}))
 
 

@@ -16,6 +16,7 @@ from auricle.asr.whisper.config import (
     WhisperConfig,
 )
 from auricle.asr.whisper.states import step_inputs
+from auricle.asr.whisper.token_table import read_rows
 from auricle.audio.spectra import SAMPLE_RATE, log_mel
 from auricle.base import heap
 from auricle.base.arrays import Floats, Ints, serial_blas
@@ -27,7 +28,7 @@ from auricle.runtime.converted import ConvertedModel, OnPart
 from auricle.runtime.workers import Job
 
 # Raise this when the graphs change, so that cached ones are built again.
-_GRAPH_VERSION = 6
+_GRAPH_VERSION = 7
 _FRAME_SAMPLES = WINDOW_SAMPLES // ENCODER_FRAMES
 # So many frames of the padding at each of its ends are all encoded.
 _WHOLE_PADDING = 24
@@ -64,12 +65,14 @@ class Whisper:
     def _table(self) -> Table | None:
         return input_table(read_tables(self.checkpoint))
 
-    def new_tokens(self, tokens: Ints) -> dict[str, Floats | Ints]:
-        """The input of the `step` graph for (rows, new) tokens: their ids, or their table rows."""
+    def embedded(self, tokens: Ints) -> Floats:
+        """(rows, new, width): the input table's rows for (rows, new) tokens."""
         if self._table is None:
-            return {"tokens": tokens.astype(np.int64)}
-        with serial_blas():
-            return {"embedded": self._table.rows(tokens.ravel()).reshape(*tokens.shape, -1)}
+            rows = read_rows(self.graphs.folder, tokens.ravel(), self.config.width, self.int8)
+        else:
+            with serial_blas():
+                rows = self._table.rows(tokens.ravel())
+        return rows.reshape(*tokens.shape, -1)
 
     def run(self, samples: Floats, job: Job, *, padded: bool = True) -> "WhisperOutput":
         """Encode up to 30 s at 16 kHz. Only the decoder needs them `padded` to that length.
@@ -79,10 +82,11 @@ class Whisper:
         heap.trim()
         frames = max(-(-len(samples) // LAYER_FRAME_SAMPLES), 1) * COARSE_FRAMES
         places = np.arange(ENCODER_FRAMES if padded else frames)
-        is_whole = (places < frames + _WHOLE_PADDING) | (places >= len(places) - _WHOLE_PADDING)
-        kept = places[is_whole | ((places + 1) % COARSE_FRAMES == 0)] if self.int8 else places
-        mel = log_mel(samples, self.config.mel_bands, len(kept) * _FRAME_SAMPLES)
-        return WhisperOutput(self, mel, kept, job)
+        if self.int8:
+            is_whole = (places < frames + _WHOLE_PADDING) | (places >= len(places) - _WHOLE_PADDING)
+            places = places[is_whole | ((places + 1) % COARSE_FRAMES == 0)]
+        mel = log_mel(samples, self.config.mel_bands, len(places) * _FRAME_SAMPLES)
+        return WhisperOutput(self, mel, places, job)
 
 
 class WhisperOutput:
@@ -143,7 +147,7 @@ class Decoder:
         logits, attention, *present = self._model.graphs.run(
             "step",
             self._job,
-            **self._model.new_tokens(tokens),
+            embedded=self._model.embedded(tokens),
             positions=positions,
             **self._states,
             **self._past,

@@ -12,12 +12,13 @@ from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Prefi
 from auricle.asr.vocabulary import Bias, Strength
 from auricle.asr.whisper.alignment import align
 from auricle.asr.whisper.capabilities import read_capabilities
-from auricle.asr.whisper.config import WINDOW_SAMPLES
+from auricle.asr.whisper.config import STEP_ENCODER_FRAMES, STEP_WINDOW_FRAMES
+from auricle.asr.whisper.detection import LanguageDetector
 from auricle.asr.whisper.model import Decoder, Whisper
 from auricle.asr.whisper.search import Hypothesis, SearchRules, search
 from auricle.asr.whisper.tokenizer import WhisperTokenizer
 from auricle.audio.windows import Window
-from auricle.base.arrays import Floats, log_softmax
+from auricle.base.arrays import log_softmax
 from auricle.runtime.workers import Job
 from auricle.transcript import Word
 
@@ -25,12 +26,6 @@ from auricle.transcript import Word
 _MOST_TOKENS_PER_SECOND = 50
 # The decoder turns to a word's punctuation before the word has died away.
 _TAIL_SECONDS = 0.15
-# The shortest time that is whole in a window's frames and in the encoder's: 160 ms.
-_WINDOW_FRAMES, _ENCODER_FRAMES = 5, 8
-# The probability above which a stretch's language is clear, and the length from which it can be.
-_CLEAR_LANGUAGE, _TELLING_SECONDS = 0.8, 2.5
-# The model has never met speech that ends with its input.
-_SILENCE_SAMPLES = 8000
 _TERM_STRENGTH = Strength(letter=0.7, most=7.0, share=0.85)
 
 
@@ -64,51 +59,25 @@ class WhisperRecogniser(Recogniser):
         """Byte-level BPE. Text that spells a special token stays text."""
         return self._tokenizer.encode(text)
 
+    def warm_up(self, job: Job) -> None:
+        """Open the decoder, which takes as long as encoding a window."""
+        self._model.graphs.start_opening("step", job)
+
     def encode(self, window: Window, job: Job) -> Encoded:
-        """The states are (1, 1500, width), as the window is padded to 30 s."""
+        """The states are (1, 1500, width), as the window is padded to 30 s.
+
+        An int8 decoder reads them in 8 bits, so they wait for their batch in 16.
+        """
         output = self._model.run(window.samples(), job)
-        return Encoded(window, output.states, output)
+        states = output.states.astype(np.float16) if self._model.int8 else output.states
+        return Encoded(window, states, output)
 
     def language_probs(
         self, window: Window, stretches: Sequence[slice], job: Job, encoded: Encoded | None = None
     ) -> list[Mapping[str, float]]:
-        """The softmax over the language tokens, after the start token.
-
-        Each stretch is encoded alone and without padding, which is as accurate as with it. Its
-        part of the whole window's states costs nothing, but has something of its neighbours'
-        language. So that counts only if it is clear, and all other stretches agree with it.
-        """
-        if encoded and len(stretches) == 1:
-            return self._language_probs([encoded.states], job)
-
-        def alone(chosen: Sequence[int]) -> dict[int, Mapping[str, float]]:
-            sounds = (np.pad(window[stretches[n]].samples(), (0, _SILENCE_SAMPLES)) for n in chosen)
-            states = [self._model.run(x[:WINDOW_SAMPLES], job, padded=False).states for x in sounds]
-            return dict(
-                zip(chosen, self._language_probs(states, job) if states else [], strict=True)
-            )
-
-        everything, found = range(len(stretches)), dict[int, Mapping[str, float]]()
-        if encoded:
-            borders = [x.start * _ENCODER_FRAMES // _WINDOW_FRAMES for x in stretches[1:]]
-            spoken = encoded.states[:, : len(window) * _ENCODER_FRAMES // _WINDOW_FRAMES]
-            rough = self._language_probs(np.split(spoken, borders, axis=1), job)
-            telling = [n for n in everything if window[stretches[n]].seconds > _TELLING_SECONDS]
-            telling = telling or list(everything)
-            found = alone([n for n in telling if max(rough[n].values()) <= _CLEAR_LANGUAGE])
-            best = [found.get(n, rough[n]) for n in everything]
-            if len({max(best[n], key=best[n].__getitem__) for n in telling}) == 1:
-                return best
-        found |= alone([n for n in everything if n not in found])
-        return [found[n] for n in everything]
-
-    def _language_probs(self, parts: Sequence[Floats], job: Job) -> list[Mapping[str, float]]:
-        """One step for all the (1, frames, width) states. Each is repeated to the longest."""
-        tokens, frames = self._tokenizer.languages, np.arange(max(x.shape[1] for x in parts))
-        decoder = Decoder(self._model, [x[:, frames % x.shape[1]] for x in parts], job)
-        logits, _ = decoder.feed(np.full((len(parts), 1), self._tokenizer.start))
-        probs = np.exp(log_softmax(logits[:, list(tokens.values())]))
-        return [dict(zip(tokens, row, strict=True)) for row in probs.tolist()]
+        """The softmax over the language tokens, after the start token."""
+        detector = LanguageDetector(self._model, self._tokenizer, job)
+        return detector.probs(window, stretches, encoded and encoded.states)
 
     def decode(
         self, batch: Sequence[Encoded], options: DecodingOptions, job: Job
@@ -126,15 +95,15 @@ class WhisperRecogniser(Recogniser):
         self, encoded: Encoded, prefix: Prefix, options: DecodingOptions, job: Job
     ) -> DecodingResult:
         """The decoder reads all of the window, and the new words are aligned with its rest."""
-        skipped = prefix.frame // _WINDOW_FRAMES
-        rest = encoded.window[_WINDOW_FRAMES * skipped :]
+        skipped = prefix.frame // STEP_WINDOW_FRAMES
+        rest = encoded.window[STEP_WINDOW_FRAMES * skipped :]
         if not rest.speech.any():
             return DecodingResult(encoded.window, [])
         given = self.tokenize(prefix.text)[-self._model.config.max_tokens // 3 :]
         ((found, no_speech_prob),) = self._search(
             [Encoded(rest, encoded.states)], options, job, given
         )
-        attention = tuple(x[:, _ENCODER_FRAMES * skipped :] for x in found.attention)
+        attention = tuple(x[:, STEP_ENCODER_FRAMES * skipped :] for x in found.attention)
         return timed_result(
             self._tokenizer, rest, replace(found, attention=attention), no_speech_prob
         )

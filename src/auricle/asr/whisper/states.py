@@ -15,7 +15,7 @@ TILE = 64
 
 def step_inputs(windows: Sequence[Floats], int8: bool) -> Arrays:
     """The `step` graph's inputs by name, with a row for each of the (1, frames, width) states."""
-    parts = [(_as_bytes if int8 else _as_floats)(states) for states in windows]
+    parts = [(_as_bytes if int8 else _as_floats)(x.astype(np.float32)) for x in windows]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
