@@ -35,6 +35,7 @@ def run(tmp_path, monkeypatch):
     [
         ("docs/api.md", lambda names, printed: "SPEAKER_01" in printed),
         ("docs/speakers.md", lambda names, printed: "Host" in printed),
+        ("docs/editing.md", lambda names, printed: "how the [business] got" in printed),
         ("docs/denoising.md", lambda names, printed: Path("clean.flac").exists()),
         ("docs/emotion.md", lambda names, printed: "neutral Thanks for coming" in printed),
         ("docs/classifiers.md", lambda names, printed: names["found"].label in printed),

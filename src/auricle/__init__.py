@@ -11,8 +11,8 @@ from importlib import import_module
 TYPE_CHECKING = False  # Importing typing takes long enough for a Ctrl-C to land in it.
 
 if TYPE_CHECKING:
-    from auricle import formats
-    from auricle.api import classify, denoise, diarize, emotion, transcribe
+    from auricle import editing, formats
+    from auricle.api import align, classify, denoise, diarize, emotion, transcribe
     from auricle.denoising.denoiser import Audio, Denoiser
     from auricle.denoising.stream import StreamingDenoiser
     from auricle.diarization.voices import Voice, VoiceStore
@@ -40,9 +40,11 @@ __all__ = [
     "Voice",
     "VoiceStore",
     "Word",
+    "align",
     "classify",
     "denoise",
     "diarize",
+    "editing",
     "emotion",
     "formats",
     "transcribe",
@@ -62,8 +64,8 @@ _HOMES = (
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that `auricle.nn` and `--help` do not load ONNX Runtime."""
-    if name == "formats":
-        return import_module("auricle.formats")
+    if name in ("editing", "formats"):
+        return import_module(f"auricle.{name}")
     if name in __all__:
         for home in _HOMES:
             if hasattr(module := import_module(f"auricle.{home}"), name):

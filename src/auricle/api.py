@@ -1,12 +1,13 @@
 """One-call forms of `Pipeline`, `Classifier` and `Denoiser`. Keep one of those for many files."""
 
 import os
+from collections.abc import Sequence
 from typing import TypedDict, Unpack, overload
 
 from auricle.audio.recording import Source
 from auricle.classification.network import EMOTION, TINY_EMOTION
-from auricle.denoising.denoiser import Audio, Denoiser
-from auricle.options import AUTO, DiarizeOptions, TranscribeOptions
+from auricle.denoising.denoiser import Audio, Denoiser, Stretches
+from auricle.options import AUTO, AlignOptions, DiarizeOptions, PathLike, TranscribeOptions
 from auricle.pipeline.classifier import Classifier
 from auricle.pipeline.pipeline import Pipeline
 from auricle.transcript import Classification, Transcript, Turn
@@ -28,6 +29,18 @@ def diarize(
 ) -> list[Turn]:
     """Who speaks when, without the words."""
     return Pipeline(threads=threads).diarize(source, **keywords)
+
+
+def align(
+    source: Source,
+    text: PathLike | Transcript | Sequence[str],
+    *,
+    model: PathLike = AUTO,
+    threads: int | None = None,
+    **keywords: Unpack[AlignOptions],
+) -> Transcript:
+    """Time a script or a corrected transcript: a file, a `Transcript` or a list of lines."""
+    return Pipeline(model, threads=threads).align(source, text, **keywords)
 
 
 def emotion(
@@ -62,6 +75,7 @@ class _DenoiseKeywords(TypedDict, total=False):
     threads: int
     sample_rate: int | None
     track: int | None
+    keep: Stretches
 
 
 @overload
@@ -80,10 +94,15 @@ def denoise(
     threads: int = 1,
     sample_rate: int | None = None,
     track: int | None = None,
+    keep: Stretches = (),
 ) -> Audio | None:
-    """Take the noise out of speech. Returns the audio, or writes it to a .wav or .flac `output`."""
+    """Take the noise out of speech. Returns the audio, or writes `output` like `Denoiser.write`."""
     denoiser = Denoiser(model, causal=causal, threads=threads)
     if output is None:
-        return denoiser.denoise(source, strength=strength, sample_rate=sample_rate, track=track)
-    denoiser.write(source, output, strength=strength, sample_rate=sample_rate, track=track)
+        return denoiser.denoise(
+            source, strength=strength, sample_rate=sample_rate, track=track, keep=keep
+        )
+    denoiser.write(
+        source, output, strength=strength, sample_rate=sample_rate, track=track, keep=keep
+    )
     return None

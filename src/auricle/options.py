@@ -14,6 +14,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypedDict, cast, get_args, get_type_hints
 
+from auricle.base.clock import seconds_of, span_of
 from auricle.base.languages import language_code
 from auricle.base.text import has_letters, is_numbered, one_line
 from auricle.base.text_files import read_text
@@ -58,6 +59,8 @@ class Option:
     """Returns a value in its one spelling, or raises `OptionError`."""
     in_requests: bool = False
     """Whether a client of the server may set it. Nothing that names a path may be."""
+    repeated: bool = False
+    """Whether its flag may be given several times, and gives a list."""
     columns: tuple[str, ...] = ()
     """The names of a manifest's column that sets it for one recording."""
 
@@ -314,7 +317,11 @@ class _SpeakerOptions(TypedDict, total=False):
     voices: Annotated[
         Mapping[str, Any] | None,
         Option(
-            None, "Name whoever speaks in FILE. May be repeated.", "NAME=FILE", normalise=_voices
+            None,
+            "Name whoever speaks in FILE. May be repeated.",
+            "NAME=FILE",
+            normalise=_voices,
+            repeated=True,
         ),
     ]
     """For each name, a source with that person alone, a list of them, or a `Voice`."""
@@ -322,21 +329,15 @@ class _SpeakerOptions(TypedDict, total=False):
         PathLike | None,
         Option(None, "Name the people that `auricle voices add` stored.", "DIR", path=True),
     ]
+
+
+class _ArrayOptions(TypedDict, total=False):
     sample_rate: Annotated[
         int | None, Option(None, "The rate of an array.  [default: 16000]", "HZ", whole=True)
     ]
 
 
-class LiveOptions(_WordOptions, _SpeakerOptions, total=False):
-    """The keywords of `Pipeline.live`."""
-
-
-class DiarizeOptions(_SpeakerOptions, total=False):
-    """The keywords of `diarize`."""
-
-    channels_as_speakers: Annotated[
-        bool, Option(False, "Each channel is one person, as in a call.")
-    ]
+class _ReadingOptions(_ArrayOptions, total=False):
     track: Annotated[
         int | None,
         Option(
@@ -346,6 +347,29 @@ class DiarizeOptions(_SpeakerOptions, total=False):
             whole=True,
             in_requests=True,
         ),
+    ]
+    start: Annotated[
+        float | str | None,
+        Option(
+            None, "Begin here, such as 1:30. Times stay the file's.", "TIME", normalise=seconds_of
+        ),
+    ]
+    end: Annotated[float | str | None, Option(None, "Stop here.", "TIME", normalise=seconds_of)]
+
+
+class AlignOptions(_WordOptions, _ReadingOptions, total=False):
+    """The keywords of `align`."""
+
+
+class LiveOptions(_WordOptions, _SpeakerOptions, _ArrayOptions, total=False):
+    """The keywords of `Pipeline.live`."""
+
+
+class DiarizeOptions(_SpeakerOptions, _ReadingOptions, total=False):
+    """The keywords of `diarize`."""
+
+    channels_as_speakers: Annotated[
+        bool, Option(False, "Each channel is one person, as in a call.")
     ]
 
 
@@ -380,25 +404,26 @@ class TranscribeOptions(_WordOptions, DiarizeOptions, total=False):
 
 @cache
 def declarations(group: type) -> dict[str, Option]:
-    """The options of one of the `TypedDict`s above, by name."""
+    """The options of a group, such as the `TypedDict`s above, by name."""
     hints = get_type_hints(group, include_extras=True)
     return {name: hint.__metadata__[0] for name, hint in hints.items()}
 
 
 def resolve(given: Mapping[str, Any]) -> TranscribeOptions:
     """All options of a recording: those `given`, checked, and the defaults of the others."""
-    options = cast(TranscribeOptions, _resolved(TranscribeOptions, given))
+    options = cast(TranscribeOptions, resolved(TranscribeOptions, given))
     count, by_channel = SpeakerCount.parse(options["speakers"]), options["channels_as_speakers"]
     if count is None and (options["voices"] or options["voice_store"] or by_channel):
         raise OptionError("voices and channels as speakers need speakers, which are off")
     if by_channel and count != SpeakerCount():
         raise OptionError("the channels give the number of speakers, so leave that at auto")
+    span_of((options["start"], options["end"]))
     return options
 
 
 def resolve_model(given: Mapping[str, Any]) -> ModelOptions:
     """All options of a pipeline: those `given`, checked, and the defaults of the others."""
-    options = cast(ModelOptions, _resolved(ModelOptions, given))
+    options = cast(ModelOptions, resolved(ModelOptions, given))
     if options["speaker_network"] and options["diarizer"] == "segmentation":
         raise OptionError(
             "a speaker network is a slow head, so the diarizer cannot be segmentation"
@@ -408,7 +433,8 @@ def resolve_model(given: Mapping[str, Any]) -> ModelOptions:
     return options
 
 
-def _resolved(group: type, given: Mapping[str, Any]) -> dict[str, Any]:
+def resolved(group: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """All options of a group: those `given`, checked, and the defaults of the others."""
     declared = declarations(group)
     if unknown := given.keys() - declared.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")

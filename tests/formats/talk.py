@@ -5,7 +5,7 @@ import random
 from auricle import Segment, Transcript, Word
 
 
-def crosstalk(seed, speakers):
+def crosstalk(seed, speakers=("Ann", "Bo")):
     """Everyone talks for a minute without heeding the others. No two words are the same."""
     rng, segments = random.Random(seed), []
     for speaker in speakers:

@@ -49,7 +49,7 @@ def test_empty_transcripts_are_valid():
 
 def test_an_unknown_format_lists_the_known_ones(tmp_path):
     with pytest.raises(OptionError, match="txt, srt, vtt"):
-        formats.write(CHAT, tmp_path / "chat.docx")
+        formats.write(CHAT, tmp_path / "chat.pdf")
 
 
 def test_rttm_is_read_by_pyannote_and_by_us(tmp_path):

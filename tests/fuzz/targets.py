@@ -5,18 +5,20 @@ import os
 import shutil
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import save
 
-from auricle import Transcript, VoiceStore, formats
+from auricle import Segment, Transcript, VoiceStore, editing, formats
 from auricle.base.tables import read_table
 from auricle.batch.items import find_items
-from auricle.errors import AuricleError, AuricleWarning
+from auricle.editing.lists import read_list
+from auricle.errors import AuricleError, AuricleWarning, OptionError
 from auricle.evaluation.references import paired, score
-from auricle.formats import rttm_reader, stm
+from auricle.formats import rttm_reader, script_reader, stm
 from auricle.models.cards import Card
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import read_tables
@@ -56,13 +58,26 @@ class Target(NamedTuple):
 
 
 def _transcript(path):
-    transcript = Transcript.load(path)
+    transcript = formats.read(path)
+    edited = editing.redact(editing.clean(transcript, report=str), "Ann", report=str)
     for name in formats.FORMATS:
-        formats.render(transcript, name)
+        formats.encode(edited if name == "json" else transcript, name)
     try:
         assert Transcript.from_json(transcript.to_json()) == transcript
     except AuricleError as error:
         raise AssertionError("it was read, but cannot be read again") from error
+
+
+def _script(path):
+    assert script_reader.read(path).text
+
+
+def _list(path):
+    names = read_list(path, needs_new=False)
+    assert all(names)
+    with suppress(OptionError):
+        editing.redact(_SAID, names, report=str)
+    editing.replace_text(_SAID, read_list(path, needs_new=True), report=str)
 
 
 def _rttm(path):
@@ -131,6 +146,11 @@ def _sample(pattern):
 _CSV = 'Calls\r\nPath;Label;Language;Speakers\r\n"a;1.wav";café;de;2-4\r\n\r\n../b/a.mp3;;;\r\n'
 _CSV_FILES = [_CSV.encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")]
 _JSONL = b'{"path": "a.wav", "language": "de", "speakers": 2, "prompt": "Hi"}\n{"file": "A.wav"}\n'
+_SAID = Transcript((Segment(0, 2, "Ann said a, b and x.", "Bo"),))
+_SRT = b"1\n00:00:01,000 --> 00:00:02,500\n- Ann: <i>Um, hi</i>\n- Bo: {\\an8}Hi\n\n"
+_VTT = (
+    b"WEBVTT\n\nNOTE a\n\nid\n00:01.000 --> 00:02.500 x\n<v Ann>a &amp;<00:01.500><c> b</c></v>\n"
+)
 _RTTM = b";; a\nSPKR-INFO a 1\nSPEAKER a 1 0.50 1.25 <NA> <NA> Ann <NA> <NA>\n"
 _STM = b";; a\na 1 Ann 0.5 1.75 <o,f0> hello there\na 1 inter_segment_gap 2 3\n"
 _MARKUP = b"a 1 Ann 0 2 { um / @ } it's (a) [x] $21.50\na 1 x 2 3 ignore_time_segment_in_scoring\n"
@@ -148,6 +168,12 @@ def _shards(path):
 
 TARGETS = {
     "transcript": Target("a.json", _transcript, _sample("transcript-*/*")),
+    "srt": Target("a.srt", _transcript, [_SRT]),
+    "vtt": Target("a.vtt", _transcript, [_VTT]),
+    "script": Target("a.txt", _script, [_TXT]),
+    "script-docx": Target("a.docx", _script, [formats.encode(_SAID, "docx")]),
+    "list": Target("a.txt", _list, ['Ann=P1\n"a, b" -> é\nx\ty\n'.encode()]),
+    "list-csv": Target("a.csv", _list, [b'old;new\r\n"Ann";P1\r\n']),
     "rttm": Target("a.rttm", _rttm, [_RTTM]),
     "stm": Target("a.stm", _stm, [_STM]),
     "stm-scored": Target("a.stm", _reference, [_MARKUP]),

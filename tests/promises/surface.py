@@ -16,6 +16,7 @@ import auricle
 from auricle import options
 from auricle.cli import app
 from auricle.compress.methods import MethodKeywords
+from auricle.formats.options import FormatOptions
 from auricle.live.transcriber import LiveTranscriber
 from auricle.pipeline.stream import Stream
 from auricle.server.app import create_app
@@ -26,8 +27,10 @@ RECORD = Path(__file__).with_name("surface.txt")
 NAMES = {
     "auricle": """transcribe diarize denoise emotion classify Pipeline Denoiser StreamingDenoiser
         Audio Classifier Classification Transcript Segment Word Turn Voice VoiceStore AuricleError
-        AuricleWarning""",
-    "auricle.formats": "write render",
+        AuricleWarning align""",
+    "auricle.editing": """rename_speakers assign_speaker split_segment join_segments replace_text
+        clean redact""",
+    "auricle.formats": "write render read",
     "auricle.errors": "AudioError ModelError OptionError FormatError MissingExtraError",
     "auricle.audio.recording": "read_audio",
     "auricle.classification.features": "band_powers log_bands with_deltas",
@@ -58,6 +61,9 @@ _KEYWORDS = {
     "Pipeline": options.RuntimeOptions,
     "transcribe": options.TranscribeOptions,
     "diarize": options.DiarizeOptions,
+    "align": options.AlignOptions,
+    "write": FormatOptions,
+    "render": FormatOptions,
     "live": options.LiveOptions,
 }
 _PACKAGE = Path(auricle.__file__).parent

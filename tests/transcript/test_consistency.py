@@ -56,7 +56,7 @@ def renaming(names, *places):
 
 
 def everywhere(transcript):
-    return "".join(formats.render(transcript, name) for name in formats.FORMATS)
+    return "".join(formats.render(transcript, name) for name in formats.FORMATS if name != "docx")
 
 
 @pytest.mark.parametrize("names", [{A: "Ann"}, {A: "Ann", B: "Bo"}, {A: B, B: A}, {A: B, B: "Bo"}])

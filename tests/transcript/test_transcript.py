@@ -49,7 +49,7 @@ def test_a_transcript_that_notepad_saved_as_ansi_opens(tmp_path):
 @given(TRANSCRIPTS)
 def test_any_transcript_comes_back_equal_and_renders(transcript):
     assert Transcript.from_json(transcript.to_json()) == transcript
-    assert all(isinstance(formats.render(transcript, name), str) for name in formats.FORMATS)
+    assert all(isinstance(formats.encode(transcript, name), bytes) for name in formats.FORMATS)
 
 
 def test_whispers_own_json_opens():

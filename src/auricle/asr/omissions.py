@@ -7,12 +7,11 @@ import numpy as np
 from auricle.audio.activity import FRAME_SECONDS
 from auricle.audio.windows import CLEAR_SPEECH, Window
 from auricle.base.arrays import runs
-from auricle.base.clock import clock
+from auricle.base.clock import clock, listed
 from auricle.transcript import Word
 
 # Word times are a little off, and fillers are not written. Neither leaves a gap this long.
 _SHORTEST_SECONDS = 2.0
-_MOST_NAMED = 10
 
 
 def wordless_runs(window: Window, words: Sequence[Word]) -> list[tuple[int, int]]:
@@ -44,7 +43,5 @@ class Omissions:
         """A warning that names the places, or None if there are none."""
         if not self._starts:
             return None
-        places = ", ".join(map(clock, sorted(self._starts)[:_MOST_NAMED]))
-        if (others := len(self._starts) - _MOST_NAMED) > 0:
-            places += f" and {others} more"
+        places = listed([clock(start) for start in sorted(self._starts)])
         return f"{self._seconds:.0f} s of what sounds like speech got no words, at {places}"

@@ -92,6 +92,7 @@ class Recogniser(Protocol):
 
     def warm_up(self, job: Job) -> None:
         """Begin to load, on another core, what is needed only later. It returns at once."""
+        return
 
     def encode(self, window: Window, job: Job) -> Encoded:
         """Run the encoder on a window of at most `capabilities.window_seconds`."""

@@ -20,9 +20,9 @@ DAMAGED = "damaged or incomplete; what is missing is taken as silence"
 """The warning for a recording with gaps."""
 # Smaller lags are rounding and codec delay. Once samples had to be stretched they follow closely,
 # so that the pitch stays even.
-_TOLERANCE, _CLOSE_TOLERANCE = 0.05, 0.005
+TOLERANCE, _CLOSE_TOLERANCE = 0.05, 0.005
 # A larger step, back or forward, is a clock that was set anew.
-_LONGEST_OVERLAP, _LONGEST_GAP = 0.5, 3600.0
+LONGEST_OVERLAP, LONGEST_GAP = 0.5, 3600.0
 # Speech that is sped up or slowed down by more than this is no longer understood.
 _MOST_STRETCH = 1.35
 # Stretching needs some samples to work on; what a shorter piece leaves is made up by the next.
@@ -51,7 +51,7 @@ class Clock:
         """The part of the lag that gaps and resets explain."""
         self._stretched = 0.0
         """The part that stretching has made up for."""
-        self._tolerance = _TOLERANCE
+        self._tolerance = TOLERANCE
         self._starts: Floats = np.zeros(0)
         self._lags: Floats = np.zeros(0)
         """The lags of the last block's frames, less the steps."""
@@ -98,7 +98,7 @@ class Clock:
         gaps: dict[int, float] = {}
         if after_loss is None:
             return gaps
-        least = np.where(after_loss, _CLOSE_TOLERANCE, _TOLERANCE)
+        least = np.where(after_loss, _CLOSE_TOLERANCE, TOLERANCE)
         steps = np.diff(lags, prepend=0.0)[first : first + len(after_loss)]
         for frame in np.flatnonzero(np.abs(steps) > least).tolist():
             index, step = first + frame, float(steps[frame])
@@ -107,12 +107,12 @@ class Clock:
             reach = max(len(after_loss) // 2, 8)
             before, after = before[-reach:], after[:reach]
             is_gap = after.min() - before.max() > least[frame]
-            is_reset = before.min() - after.max() > (_LONGEST_OVERLAP if index else _TOLERANCE)
+            is_reset = before.min() - after.max() > (LONGEST_OVERLAP if index else TOLERANCE)
             if not (is_gap or is_reset):
                 continue
             lags[index:] -= step
             self._steps += step * keep
-            if keep and is_gap and step <= _LONGEST_GAP:
+            if keep and is_gap and step <= LONGEST_GAP:
                 gaps[frame] = step
                 if index:  # Otherwise the track just starts after the picture.
                     self._warnings.add(DAMAGED)
@@ -124,14 +124,14 @@ class Clock:
             return 1.0
         stretch = 1 + lag / seconds
         if stretch < 1 / _MOST_STRETCH:
-            if lag < -_LONGEST_OVERLAP:
+            if lag < -LONGEST_OVERLAP:
                 self._stretched += lag
                 self._warnings.add(
                     "its timestamps are far too slow for its samples; times follow the samples"
                 )
                 return 1.0
             stretch = 1 / _MOST_STRETCH
-        elif lag > _LONGEST_GAP:
+        elif lag > LONGEST_GAP:
             self._stretched += lag
             return 1.0
         self._stretched += (stretch - 1) * seconds

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from auricle.audio.blocks import BLOCK_SECONDS, MAX_CHANNELS, RATES, Block, SampleKind
-from auricle.audio.clock import Clock, TimedBlock
+from auricle.audio.clock import LONGEST_GAP, LONGEST_OVERLAP, TOLERANCE, Clock, TimedBlock
 from auricle.errors import AudioError, Warnings
 
 # Bare rows of frames. FFmpeg guesses their length from the first frames' bit rate, and only the
@@ -20,6 +20,8 @@ _BARE = ("mp3", "aac", "loas", "ac3", "eac3", "dts", "amr", "sbc", "g723_1", "sp
 # In these too, FFmpeg makes up the timestamps.
 _UNTIMED = (*_BARE, "wav", "w64", "aiff", "au")
 _SAMPLED_PACKETS = 100
+# After a jump, a decoder needs some packets before its samples are right.
+_RUN_UP_SECONDS = 1.0
 _TAG_STARTS = (b"TAG", b"ID3", b"APETAGEX", b"LYRICSBEGIN")
 
 
@@ -38,6 +40,10 @@ class Track:
         self._last_of_others: dict[int, av.Packet[Any]] = {}
         self.last_byte = 0
         """How far into the container the packets read so far reach."""
+        self.skipped = 0.0
+        """The seconds before the first block that were not decoded."""
+        self.first_time = self._origin = (container.start_time or 0) / av.time_base
+        """The container's time at the first block's first sample."""
 
     @property
     def stated_seconds(self) -> float | None:
@@ -98,16 +104,61 @@ class Track:
             return abs(sum(x.size for x in packets) - expected) < 0.05 * expected
         return False
 
-    def blocks(self, warnings: Warnings) -> Iterator[Block]:
-        """Decode the track onto the container's clock, with silence for what cannot be decoded."""
-        return Clock(warnings).follow(self._timed_blocks())
+    @property
+    def index(self) -> int:
+        """Its index among all of the container's streams."""
+        return self._stream.index
 
-    def _timed_blocks(self) -> Iterator[TimedBlock]:
+    def blocks(self, warnings: Warnings, start: float = 0.0) -> Iterator[Block]:
+        """Decode the track onto the container's clock, with silence for what cannot be decoded.
+
+        Nearly all before `start` seconds is `skipped`.
+        """
+        packets = self._packets()
+        if start > 2 * _RUN_UP_SECONDS:
+            packets = self._packets_from(packets, start - _RUN_UP_SECONDS)
+        return Clock(warnings).follow(self._timed_blocks(packets, start))
+
+    def _packets_from(
+        self, packets: "Iterator[av.Packet[Any]]", time: float
+    ) -> "Iterator[av.Packet[Any]]":
+        """Pass over the packets before `time`. That is exact, unlike seeking in an MP3."""
+        unit, sought = float(self._stream.time_base or 0), False
+        if self.format == "mov" and unit:  # Its index is exact, and the picture is most of it.
+            with suppress(av.FFmpegError):
+                self._container.seek(int((self._origin + time) / unit), stream=self._stream)
+                sought = True
+        for packet in packets:
+            if packet.pts is not None:
+                step = packet.pts * unit - self._origin - self.skipped
+                if sought or -LONGEST_OVERLAP < step < LONGEST_GAP:
+                    self.skipped, sought = self.skipped + step, False
+                else:  # The clock was set anew.
+                    self._origin += step
+            if self.skipped >= time or (packet.pts is None and not packet.duration):
+                yield packet
+                yield from packets
+                return
+            self.skipped += (packet.duration or 0) * unit
+
+    def _begin(self, time: float | None, start: float) -> None:
+        """Note where the first frame lies. What is missing before it is a gap."""
+        if time is not None and self.skipped:
+            self.skipped = min(time - self._origin, start)
+        elif time is not None and time < self._origin + TOLERANCE:
+            self.first_time = time
+
+    def _timed_blocks(
+        self, packets: "Iterator[av.Packet[Any]]", start: float
+    ) -> Iterator[TimedBlock]:
         fifo, form, seconds, lag = av.AudioFifo(), None, 0.0, 0.0
         stamps: list[tuple[float, float, bool]] = []
-        origin = (self._container.start_time or 0) / av.time_base
         timed = self.format not in _UNTIMED
-        for frame, lost in self._frames():
+        for frame, lost in self._frames(packets):
+            if form is None:
+                self._begin(frame.time, start)
+                if self.skipped:  # The decoder lacked what came before.
+                    self.is_damaged, lost = False, None
             rate = frame.sample_rate
             if form != (own := (rate, frame.format.name, frame.layout)):
                 if rate not in RATES or frame.layout.nb_channels > MAX_CHANNELS:
@@ -118,7 +169,9 @@ class Track:
                 yield from _drain(fifo, stamps)
                 fifo, form = av.AudioFifo(), own
             time = frame.time if timed else None
-            lag = lag + (lost or 0) if time is None else time - origin - seconds
+            lag = (
+                lag + (lost or 0) if time is None else time - self._origin - self.skipped - seconds
+            )
             stamps.append((seconds, lag, lost is not None))
             seconds += frame.samples / rate
             frame.pts = None
@@ -127,12 +180,14 @@ class Track:
                 yield from _drain(fifo, stamps)
         yield from _drain(fifo, stamps)
 
-    def _frames(self) -> Iterator[tuple[av.AudioFrame, float | None]]:
+    def _frames(
+        self, packets: "Iterator[av.Packet[Any]]"
+    ) -> Iterator[tuple[av.AudioFrame, float | None]]:
         """Each frame, with about how many seconds were lost just before it, if any."""
         stream, bare = self._stream, self.format in _BARE
         unit, good_bytes, good_seconds = float(stream.time_base or 0), 0, 0.0
         lost: float | None = None
-        for packet in self._packets():
+        for packet in packets:
             size, seconds = packet.size, (packet.duration or 0) * unit
             try:
                 frames = stream.decode(packet)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 
 import av
@@ -100,11 +101,17 @@ class Media:
         with self._reopened() as track:
             return track.counted_seconds(self._most_seconds)
 
-    def blocks(self) -> Iterator[Block]:
-        """Decode the chosen track through all parts of the file. It can be called only once."""
+    def blocks(self, start: float = 0.0) -> Iterator[Block]:
+        """Decode the chosen track from `start` seconds on, through all parts. Call it only once."""
         track = self.track
         self._data.start_last_pass()
-        yield from self._read(self._part, track, self._index, self._warnings)
+        yield from self._read(self._part, track, self._index, self._warnings, start)
+
+    @contextmanager
+    def again(self) -> Iterator[InputContainer]:
+        """The file opened once more, to read its other streams beside the track."""
+        with self._opened(0, _DiscardedWarnings()) as (_, container):
+            yield container
 
     @cached_property
     def _index(self) -> int:
@@ -139,15 +146,22 @@ class Media:
                 if is_finite(block.samples):
                     yield block
 
-    def _read(self, part: Part, track: Track, index: int, warnings: Warnings) -> Iterator[Block]:
+    def _read(
+        self, part: Part, track: Track, index: int, warnings: Warnings, start: float = 0.0
+    ) -> Iterator[Block]:
         """Yield the track of the first part, and then that of each further one."""
         data, total, damaged = self._data, 0.0, False
         with ExitStack() as stack, reading(self._name):
             while True:
                 seconds = 0.0
-                for block in track.blocks(warnings):
+                for block in track.blocks(warnings, start - total):
+                    early = round((start - total - track.skipped - seconds) * block.rate)
                     seconds += len(block.samples) / block.rate
-                    yield block
+                    if early <= 0:
+                        yield block
+                    elif early < len(block.samples):
+                        yield replace(block, samples=block.samples[early:])
+                seconds += track.skipped
                 total, damaged, end = total + seconds, damaged or track.is_damaged, part.end()
                 more = bool(data.at(after_tags(data, end), 1))
                 if total:
@@ -208,7 +222,7 @@ class Media:
 
     @contextmanager
     def _reopened(self) -> Iterator[Track]:
-        with self._opened(0, _DiscardedWarnings()) as (_, container):
+        with self.again() as container:
             yield self._track_of(container, self._candidates[0])
 
 

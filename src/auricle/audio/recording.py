@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import IO, Any
@@ -19,6 +19,7 @@ from auricle.audio.resampling import resample, resample_each
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.tags import Tags
 from auricle.base.arrays import Floats
+from auricle.base.clock import Span, clock
 from auricle.errors import AudioError, Warnings
 
 Progress = Callable[[float, float | None], None]
@@ -45,6 +46,29 @@ class Recording:
     """The sample rate in Hz, if `origin` is an array."""
     seconds: float = 0.0
     """The seconds of audio that have been read so far."""
+    start: float = 0.0
+    """The time in the file of the first sample."""
+    end: float | None = None
+    """The time in the file at which reading stops."""
+
+    @property
+    def part(self) -> Span | None:
+        """The times between which it has been read, if it was not to be read whole."""
+        is_whole = not self.start and self.end is None
+        return None if is_whole else (round(self.start, 3), round(self.start + self.seconds, 3))
+
+    @property
+    def duration(self) -> float:
+        """The length of the whole file in seconds. Call it after iterating."""
+        reached = round(self.start + self.seconds, 3)
+        stopped = self.end is not None and reached > self.end - 0.001
+        return max(reached, round(self.stated_seconds or 0, 3)) if stopped else reached
+
+    @property
+    def expected_seconds(self) -> float | None:
+        """How much there is to read, as far as that is known before decoding."""
+        ends = [end for end in (self.stated_seconds, self.end) if end is not None]
+        return max(min(ends) - self.start, 0) if ends else None
 
     def __iter__(self) -> Iterator[Floats]:
         for rate, blocks in groupby(self.blocks, key=lambda block: block.rate):
@@ -117,9 +141,17 @@ Source = str | os.PathLike[str] | IO[bytes] | NDArray[Any] | Recording
 
 @contextmanager
 def open_recording(
-    source: Source, *, sample_rate: int | None = None, track: int | None = None
+    source: Source,
+    *,
+    sample_rate: int | None = None,
+    track: int | None = None,
+    start: float = 0.0,
+    end: float | None = None,
 ) -> Iterator[Recording]:
-    """Open a source. `sample_rate` describes an array; `track` picks an audio track of a file."""
+    """Open a source. `sample_rate` describes an array; `track` picks an audio track of a file.
+
+    Only what lies from `start` to `end`, in seconds, is read.
+    """
     if isinstance(source, Recording):
         yield source
         return
@@ -128,8 +160,10 @@ def open_recording(
     if isinstance(source, np.ndarray):
         rate = SAMPLE_RATE if sample_rate is None else sample_rate
         samples = checked_array(source, rate)
-        blocks = _array_blocks(samples, int(rate))
-        yield Recording(name, len(samples) / rate, blocks, warnings, samples, int(rate))
+        blocks = _part(_array_blocks(samples[round(start * rate) :], int(rate)), name, start, end)
+        yield Recording(
+            name, len(samples) / rate, blocks, warnings, samples, int(rate), start=start, end=end
+        )
         return
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise AudioError(
@@ -145,7 +179,21 @@ def open_recording(
             is_file = isinstance(source, str | os.PathLike) and data.size is not None
             if is_file and (stated or 0) > most and media.counted_seconds() > most:
                 raise _too_long(name)
-        yield Recording(name, stated, media.blocks(), warnings, media)
+        blocks = _part(media.blocks(start), name, start, end)
+        yield Recording(name, stated, blocks, warnings, media, start=start, end=end)
+
+
+def _part(blocks: Iterable[Block], name: str, start: float, end: float | None) -> Iterator[Block]:
+    """The blocks, which begin at `start`, up to `end`."""
+    reached = start
+    for block in blocks:
+        if end is not None and (left := round((end - reached) * block.rate)) < len(block.samples):
+            yield from [replace(block, samples=block.samples[:left])] if left > 0 else []
+            return
+        reached += len(block.samples) / block.rate
+        yield block
+    if start and reached == start:
+        raise AudioError(f"{name}: it ends before the start that was given, {clock(start)}")
 
 
 def has_sound(path: Path) -> bool:

@@ -153,10 +153,13 @@ class Window:
         return self[:cut], self[cut:]
 
 
-def pack(chunks: Iterable[ScoredFrames], seconds: float) -> Iterator[Window]:
-    """Pack the speech that `VoiceActivity.scan` yields into windows of at most `seconds`."""
+def pack(chunks: Iterable[ScoredFrames], seconds: float, start: float = 0.0) -> Iterator[Window]:
+    """Pack the speech that `VoiceActivity.scan` yields into windows of at most `seconds`.
+
+    `start` is the time of the first frame.
+    """
     most = int(seconds / FRAME_SECONDS)
-    held, count = Window.empty(), 0
+    held, count = Window.empty(), round(start / FRAME_SECONDS)
     for scored in chunks:
         held, count = held.extended(scored, count), count + len(scored.frames)
         while len(held) > most + _UNDECIDED_FRAMES:

@@ -1,7 +1,7 @@
 """Writing a stream of samples as WAV or FLAC, and a recording as a small MP3."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from auricle.audio.blocks import SampleKind
 from auricle.audio.recording import Source, open_recording
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.audio.stretches import bleeped
 from auricle.audio.tagging import FlacTagger, WavTagger
 from auricle.audio.tags import Tags
 from auricle.base.arrays import Floats
+from auricle.base.clock import Span
 from auricle.base.files import atomic_file
 from auricle.errors import AudioError, OptionError, Warnings
 
@@ -87,8 +89,18 @@ def _layout(
     return {1: "mono", 2: "stereo"}.get(channels, f"{channels} channels"), slice(None)
 
 
-def small_mp3(source: Source, track: int | None = None) -> bytes:
-    """Encode a recording as mono MP3 of 14 MB an hour.
+def write_bleeped(
+    source: Source, path: Path, spans: Sequence[Span], track: int | None = None
+) -> None:
+    """Copy one audio track with the `spans` bleeped, and no tags, as those may hold names."""
+    with open_recording(source, track=track) as recording:
+        rate, channels = recording.layout()
+        blocks, names = bleeped(recording.unmixed(), rate, spans), recording.channel_names()
+        write_audio(path, blocks, rate, channels, recording.sample_kind, channel_names=names)
+
+
+def small_mp3(source: Source, track: int | None = None, spans: Sequence[Span] = ()) -> bytes:
+    """Encode a recording as mono MP3 of 14 MB an hour, with the `spans` bleeped.
 
     Every browser plays MP3, and at a fixed bit rate seeks it exactly.
     """
@@ -97,8 +109,8 @@ def small_mp3(source: Source, track: int | None = None) -> bytes:
         stream = output.add_stream("libmp3lame", SAMPLE_RATE, {"compression_level": "7"})
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.layout, stream.codec_context.bit_rate = "mono", _MP3_BITS
-        for block in recording:
-            frame = av.AudioFrame.from_ndarray(block.clip(-1, 1)[None], "flt", "mono")
+        for block in bleeped((block[:, None] for block in recording), SAMPLE_RATE, spans):
+            frame = av.AudioFrame.from_ndarray(block.clip(-1, 1).T, "flt", "mono")
             frame.sample_rate = SAMPLE_RATE
             output.mux(stream.encode(frame))
         if recording.seconds:
@@ -108,7 +120,7 @@ def small_mp3(source: Source, track: int | None = None) -> bytes:
 
 def _format(path: Path) -> str:
     if (format := path.suffix.lower()[1:]) not in AUDIO_FORMATS:
-        raise OptionError(f"{path}: audio is written as .wav or .flac")
+        raise OptionError(f"{path}: audio is written as .wav, as .flac or in its own container")
     return format
 
 

@@ -79,7 +79,7 @@ def _dictionary_breaks(text: str) -> set[int]:
     """The indices at which two words meet without a space, and a line may end."""
     from icu4py.breakers import LineBreaker, WordBreaker
 
-    text = _encodable(text)
+    text = encodable(text)
     return {
         index
         for index in _ends(WordBreaker(text, "")) & _ends(LineBreaker(text, "@lb=strict"))
@@ -113,7 +113,7 @@ def _unicode_sentences(text: str, language: str | None) -> Iterable[str]:
     from icu4py.breakers import SentenceBreaker
 
     # ICU lets a dash continue a sentence, but in a transcript one opens the next person's.
-    text = re.sub("[-–—]", " ", one_line(_encodable(text)))
+    text = re.sub("[-–—]", " ", one_line(encodable(text)))
     # Greek alone has rules of its own in ICU: its question mark is a semicolon.
     return SentenceBreaker(text, "el" if language == "el" else "")
 
@@ -149,8 +149,8 @@ def _letter_count(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def _encodable(text: str) -> str:
-    """The text with "?" for each lone surrogate, which ICU refuses."""
+def encodable(text: str) -> str:
+    """The text with "?" for each lone surrogate, which ICU and XML refuse."""
     return text.encode(errors="replace").decode()
 
 
@@ -191,4 +191,4 @@ def joined(texts: list[str]) -> str:
 
 def one_line(text: str) -> str:
     """Turn tabs, line breaks and other control characters into spaces."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+", " ", text)

@@ -9,7 +9,7 @@ from pathlib import Path
 from auricle import formats
 from auricle.asr.choice import NeededModelError
 from auricle.base import ownership
-from auricle.base.files import staging, write_text
+from auricle.base.files import atomic_file, staging
 from auricle.batch import legacy_outputs, plans
 from auricle.batch.config import BatchConfig
 from auricle.batch.items import Item
@@ -102,9 +102,12 @@ class Worker:
             # Without a suffix, so that no search for *.srt finds what a killed run leaves here.
             staged = {path: stage / str(number) for number, path in enumerate(paths)}
             for path, file in staged.items():
-                text = formats.render(transcript, path.suffix[1:], item.name, audio=item.path)
+                content = formats.encode(
+                    transcript, path.suffix[1:], item.name, audio=item.path, folder=path.parent
+                )
                 try:
-                    write_text(file, text)
+                    with atomic_file(file) as opened:
+                        opened.write(content)
                 except OSError as error:
                     raise OSError(error.errno, error.strerror, str(path)) from error
             ownership.publish(staged, origin, as_private_as=filter(os.path.lexists, known))

@@ -44,6 +44,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(
         transcribe.transcribe,
         transcribe.diarize,
+        transcribe.align,
         denoise.denoise,
         classify.emotion,
         classify.classify,

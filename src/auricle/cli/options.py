@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from auricle import options
 from auricle.errors import OptionError
-from auricle.formats import FORMATS
+from auricle.formats import FORMATS, USUAL_FORMATS
 
 STDIN = "-"
 
@@ -35,7 +35,7 @@ Formats = Annotated[
         "--format",
         metavar="LIST",
         help=f"{', '.join(FORMATS)} or all, with commas between.  "
-        "[default: txt; with -o, all but html]",
+        f"[default: txt; with -o, {', '.join(USUAL_FORMATS)}]",
     ),
 ]
 Quiet = Annotated[bool, Option("-q", "--quiet", help="Show no progress bar.")]
@@ -105,10 +105,20 @@ def _declared_in(annotation: Any) -> dict[str, options.Option]:
 
 
 def _flag(name: str, option: options.Option) -> inspect.Parameter:
-    kind: Any = list[str] if name == "voices" else option.text_type
+    kind: Any = list[str] if option.repeated else option.text_type
     spelling = "--voice" if name == "voices" else f"--{name.replace('_', '-')}"
+    if option.default is True:  # Only the flag that turns it off.
+        spelling = f" /--no-{spelling[2:]}"
     kind = kind | None if option.default is None else kind
-    annotation: Any = Annotated[kind, Option(spelling, metavar=option.metavar, help=option.help)]
+    annotation: Any = Annotated[
+        kind,
+        Option(
+            spelling,
+            metavar=option.metavar,
+            help=option.help,
+            show_default=option.default is not True,
+        ),
+    ]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=annotation
     )

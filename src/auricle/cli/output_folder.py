@@ -14,7 +14,7 @@ from auricle.cli.options import STDIN
 from auricle.errors import AudioError, AuricleError, OptionError, warn
 from auricle.formats import FORMATS
 
-_FORMATS_WITH_STEM = ("rttm", "html")
+_FORMATS_WITH_STEM = ("rttm", "html", "docx", "md", "eaf")
 """Their content holds the stem, so under another stem they are written anew."""
 _STDIN_ORIGIN = Origin(STDIN, "", "", "")
 
@@ -43,6 +43,7 @@ class OutputFolder:
         *,
         converting: bool = False,
         also_read: Sequence[Path] = (),
+        stem_of: Callable[[str], str] = stem_of,
     ) -> None:
         """Make the folder, so that one of no use fails before the work.
 
@@ -55,7 +56,7 @@ class OutputFolder:
         if not os.access(folder, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
         self._folder, self._chosen, self._converting = folder, chosen, converting
-        self._also_read = also_read
+        self._also_read, self._stem_of = also_read, stem_of
         self._inputs = {
             os.path.realpath(file).casefold() for file in (*files, *map(str, also_read))
         }
@@ -66,23 +67,28 @@ class OutputFolder:
             with suppress(OSError):  # It comes up again at that file's turn.
                 self._warn_if_output_is_input(file)
 
-    def write(self, file: str, writer: Callable[[Path], None]) -> None:
-        """Call `writer` with a path for each format of `file`, and publish what it writes."""
+    def write(self, file: str, writer: Callable[[Path], None], more: Sequence[str] = ()) -> None:
+        """Call `writer` with a path for each format of `file`, and publish what it writes.
+
+        This file gets the formats in `more` beside the chosen ones.
+        """
         try:
             with staging(self._folder) as stage:
                 try:
-                    self._write(file, writer, stage)
+                    self._write(file, writer, stage, more)
                 except AudioError as error:
                     raise AudioError(str(error).replace(str(stage), str(self._folder))) from error
         except OSError as error:
             raise WriteError(f"cannot write {error_message(error)}") from error
 
-    def _write(self, file: str, writer: Callable[[Path], None], stage: Path) -> None:
+    def _write(
+        self, file: str, writer: Callable[[Path], None], stage: Path, more: Sequence[str]
+    ) -> None:
         origin, obstacles, staged = self._origin(file), [], dict[str, Path]()
-        relatives = [self._folder / f"{stem_of(file)}.{x}" for x in {*FORMATS, *self._chosen}]
+        relatives = [self._folder / f"{self._stem_of(file)}.{x}" for x in {*FORMATS, *self._chosen}]
         relatives += [Path(file)] if self._converting else self._also_read
         for stem in self._stems(file):
-            paths = self._paths(stem)
+            paths = self._paths(stem, more)
             try:
                 for path in paths.values():
                     self._check_free(path, origin)
@@ -108,7 +114,7 @@ class OutputFolder:
 
     def _warn_if_output_is_input(self, file: str) -> None:
         """Say before any work which stem a file gets, if its own would overwrite an input."""
-        if inputs := [x for x in self._paths(stem_of(file)).values() if self._is_input(x)]:
+        if inputs := [x for x in self._paths(self._stem_of(file)).values() if self._is_input(x)]:
             origin = self._origin(file)
             for stem in self._stems(file):
                 paths = self._paths(stem).values()
@@ -121,8 +127,8 @@ class OutputFolder:
             self._warned[file] = stem
             warn(f"{file}: its outputs are named {stem}, as {obstacle.path} {obstacle.reason}")
 
-    def _paths(self, stem: str) -> dict[str, Path]:
-        return {format: self._folder / f"{stem}.{format}" for format in self._chosen}
+    def _paths(self, stem: str, more: Sequence[str] = ()) -> dict[str, Path]:
+        return {x: self._folder / (f"{stem}.{x}" if x else stem) for x in (*self._chosen, *more)}
 
     def _is_input(self, path: Path) -> bool:
         return os.path.realpath(path).casefold() in self._inputs
@@ -135,9 +141,9 @@ class OutputFolder:
 
     def _stems(self, file: str) -> Iterator[str]:
         """The stems to try in turn. A numbered one that is another input's own is left out."""
-        yield stem_of(file)
+        yield self._stem_of(file)
         for number in count(2):
-            if (stem := f"{stem_of(file)}-{number}").casefold() not in self._reserved:
+            if (stem := f"{self._stem_of(file)}-{number}").casefold() not in self._reserved:
                 yield stem
 
     def _check_free(self, path: Path, origin: Origin) -> None:

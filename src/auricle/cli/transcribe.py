@@ -1,18 +1,22 @@
-"""`auricle transcribe` and `diarize`, and `download` for their models."""
+"""`auricle transcribe`, `align` and `diarize`, and `download` for their models."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from auricle.cli.console import ProgressCallback, print_message
+from auricle import formats
+from auricle.cli.console import ProgressCallback, print_message, progress_bar
 from auricle.cli.inputs import input_sources
 from auricle.cli.options import Files, Flags, Folder, Formats, Quiet, SpeakerModelFlags
 from auricle.cli.scheduling import scheduled
-from auricle.cli.transcript_output import chosen_formats, output_transcripts
+from auricle.cli.transcript_output import TranscriptOutput, chosen_formats
+from auricle.editing.edits import EditOptions, Edits
 from auricle.errors import OptionError, warn
+from auricle.formats.options import FormatOptions
 from auricle.options import (
     AUTO,
+    AlignOptions,
     DiarizeOptions,
     ModelOptions,
     RuntimeOptions,
@@ -33,10 +37,14 @@ def transcribe(
     *,
     options: TranscribeOptions,
     models: ModelOptions,
+    edits: EditOptions,
+    style: FormatOptions,
     quiet: Quiet = False,
 ) -> None:
     """Write who said what in each recording."""
-    chosen = chosen_formats(format, output)
+    target = TranscriptOutput(
+        output, chosen_formats(format, output), Edits(edits), style, options["track"]
+    )
     resolve(options)  # Refuses options that exclude each other before anything is loaded.
     from auricle.pipeline.pipeline import Pipeline
 
@@ -47,12 +55,47 @@ def transcribe(
         return pipeline.transcribe(source(file), on_progress=on_progress, job=job, **options)
 
     with (
-        input_sources(read_twice="html" in chosen) as source,
+        input_sources(read_twice=target.reads_audio) as source,
         scheduled(files, run, models["threads"], quiet) as transcript_of,
     ):
-        output_transcripts(
-            files, output, chosen, transcript_of, audio=source, track=options["track"]
-        )
+        target.run(files, transcript_of, source)
+
+
+def align(
+    audio: Annotated[str, Argument(metavar="AUDIO", help="The recording; - is standard input.")],
+    text: Annotated[
+        Path,
+        Argument(
+            metavar="TEXT", help="A script as text or .docx, or a transcript as JSON, SRT or VTT."
+        ),
+    ],
+    output: Folder = None,
+    format: Formats = None,
+    *,
+    options: Annotated[AlignOptions, Flags(without=("prompt",))],
+    models: Annotated[ModelOptions, Flags(only=("model", "precision", "provider", "threads"))],
+    edits: EditOptions,
+    style: FormatOptions,
+    quiet: Quiet = False,
+) -> None:
+    """Time a script or a corrected transcript. Its words stay exactly as they are."""
+    from auricle.formats import script_reader
+
+    target = TranscriptOutput(
+        output, chosen_formats(format, output), Edits(edits), style, options["track"]
+    )
+    resolve(options)
+    script = script_reader.read(text)
+    from auricle.pipeline.pipeline import Pipeline
+
+    (pipeline := Pipeline(resume=True, **models)).prepare(speakers="off", **options)
+
+    def run(file: str) -> Transcript:
+        with progress_bar(Path(file).name, shown=not quiet) as on_progress:
+            return pipeline.align(source(file), script, on_progress=on_progress, **options)
+
+    with input_sources(read_twice=target.reads_audio or script.redacted is not None) as source:
+        target.run([audio], run, source, also_read=[text])
 
 
 def diarize(
@@ -69,7 +112,7 @@ def diarize(
     ] = None,
     transcript: Annotated[
         Path | None,
-        Option(metavar="JSON", help="Give its words new speakers. The file itself is not changed."),
+        Option(metavar="FILE", help="Give its words new speakers. The file itself is not changed."),
     ] = None,
     *,
     options: Annotated[DiarizeOptions, Flags(metavars={"speakers": "auto|N|MIN-MAX"})],
@@ -83,7 +126,8 @@ def diarize(
     if transcript and len(files) > 1:
         raise OptionError(f"a transcript belongs to one recording, not to {len(files)}")
     resolve(options)
-    earlier = Transcript.load(transcript) if transcript else Transcript()
+    earlier = formats.read(transcript) if transcript else Transcript()
+    target = TranscriptOutput(output, chosen, track=options["track"])
     from auricle.pipeline.pipeline import Pipeline
 
     _enrol(pipeline := Pipeline(**models), options)
@@ -98,18 +142,10 @@ def diarize(
         return found
 
     with (
-        input_sources(read_twice="html" in chosen) as source,
+        input_sources(read_twice=target.reads_audio or earlier.redacted is not None) as source,
         scheduled(files, run, models["threads"], quiet) as transcript_of,
     ):
-        output_transcripts(
-            files,
-            output,
-            chosen,
-            transcript_of,
-            audio=source,
-            track=options["track"],
-            also_read=[transcript] if transcript else [],
-        )
+        target.run(files, transcript_of, source, also_read=[transcript] if transcript else [])
 
 
 def download(

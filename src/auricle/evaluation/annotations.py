@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from auricle.base.clock import Span
 from auricle.base.text import joined
 from auricle.errors import OptionError
 from auricle.evaluation.normalisers import TextNormaliser
 from auricle.evaluation.pairing import canonical_name, files_below, match_names, warn_of_names
 from auricle.evaluation.regions import subtract_spans
 from auricle.formats import rttm, rttm_reader, stm, txt_reader
-from auricle.formats.lines import Span
 from auricle.transcript import Segment, Transcript, Turn
 
 # Of two files that hold the same thing, the later kind counts.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from auricle.base.clock import Span
 from auricle.base.text import joined
 from auricle.errors import OptionError
 from auricle.evaluation.alignment import Alternatives, Edits, Omissible, Token, Unscored, edits
@@ -16,7 +17,6 @@ from auricle.evaluation.regions import drop_words_in, is_split
 from auricle.evaluation.speakers import ErrorSeconds, SpeakerErrors, error_seconds
 from auricle.evaluation.words import WordErrors, speaker_edits
 from auricle.formats import stm
-from auricle.formats.lines import Span
 from auricle.transcript import Segment
 
 Pair = tuple[Annotation, Annotation]

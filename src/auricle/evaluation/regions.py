@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from auricle.base.clock import Span
 from auricle.evaluation.normalisers import split_words
-from auricle.formats.lines import Span
 from auricle.transcript import Segment
 
 # Times closer than this are the same. A start plus a length is seldom exactly the next start.

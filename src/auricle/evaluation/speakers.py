@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from auricle.base.arrays import Floats
+from auricle.base.clock import Span
 from auricle.errors import MissingExtraError, OptionError
 from auricle.evaluation.regions import merge_spans
-from auricle.formats.lines import Span
 from auricle.transcript import Turn
 
 try:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from auricle.base.function_words import FUNCTION_WORDS, FunctionWords
 from auricle.base.text import (
     Break,
     breaks_after,
@@ -20,12 +21,13 @@ from auricle.formats.direction import MOST_MARKS
 from auricle.transcript import Segment, Transcript, Word
 from auricle.transcript.word_times import spread, whole_words
 
-LINE_WIDTH = 42
-"""The most characters on a line of a subtitle, as `width` counts them."""
 # What it costs to end a line or a cue after a word, by what else ends there.
 _BREAK_COSTS = {Break.SENTENCE: 0.0, Break.CLAUSE: 0.25, Break.WORD: 1.0, Break.NONE: 3.0}
-# After "Dr." or "24.", and before the hiragana that inflect a Japanese word or mark its role.
+# After "Dr.", "24.", an article, a preposition or a conjunction, and before the hiragana that
+# inflect a Japanese word or mark its role.
 _TIED_COST = 2.0
+# Before a conjunction, where a clause often begins without a comma.
+_CONJUNCTION_COST = 0.5
 # Real letters carry fewer combining marks than this, and so many still fit on a line.
 _MOST_COMBINING = 8
 
@@ -56,6 +58,8 @@ class CueWord(NamedTuple):
     right_to_left: bool
     room: int
     """The width of a line that it opens, less what direction marks may take of it."""
+    is_name: bool
+    """Whether it is part of the speaker's name, for which a label had no room."""
 
 
 def width(text: str) -> int:
@@ -71,11 +75,17 @@ def name_label(speaker: str | None) -> str:
     return f"{name}:" if (name := one_line(speaker or "").strip()) else ""
 
 
-def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
-    """All words, sorted by their middles. With `named`, a name too long for a line joins them."""
+def cue_words(
+    transcript: Transcript, line_width: int, *, named: bool, single_line: bool
+) -> list[CueWord]:
+    """All words that were said, sorted by their middles.
+
+    With `named`, a name joins them that is too long for a line, or for `single_line` with a word.
+    """
     found: list[CueWord] = []
     busy_until: dict[Voice, float] = defaultdict(float)
-    for number, segment in enumerate(sorted(transcript.segments, key=lambda x: x.start)):
+    spoken = (segment for segment in transcript.segments if not segment.is_unspoken)
+    for number, segment in enumerate(sorted(spoken, key=lambda x: x.start)):
         voice = Voice(segment.speaker, 0)
         while busy_until[voice] > segment.start:
             voice = voice._replace(track=voice.track + 1)
@@ -83,17 +93,22 @@ def cue_words(transcript: Transcript, *, named: bool) -> list[CueWord]:
         right_to_left = is_right_to_left(segment.text, language)
         words, label = _words(segment), name_label(segment.speaker)
         mixed = any(map(is_right_to_left, f"{label} {segment.text}".split()))
-        room = LINE_WIDTH - MOST_MARKS * mixed
+        room = line_width - MOST_MARKS * mixed
         is_new = not found or found[-1].voice.speaker != segment.speaker
-        if words and named and is_new and width(label) > room:
+        needed = width(f"{label} {words[0].word.lstrip()}" if single_line and words else label)
+        name = list[Word]()
+        if words and label and named and is_new and needed > room:
             words[0] = replace(words[0], word=f" {words[0].word.lstrip()}")
-            words[:0] = spread(split_words(f" {label}"), words[0].start, words[0].start)
-        words = [part for word in words for part in _fitting(word, room)]
+            name = spread(split_words(f" {label}"), words[0].start, words[0].start)
+        name, words = ([part for word in x for part in _fitting(word, room)] for x in (name, words))
+        words[:0] = name
         middle = busy_until[voice]
-        for word, cost in zip(words, _break_costs(words, language), strict=True):
+        for n, (word, cost) in enumerate(zip(words, _break_costs(words, language), strict=True)):
             middle = max(middle, (word.start + word.end) / 2)
             measured = word.word, width(word.word), word.start, word.end, middle
-            found.append(CueWord(*measured, cost, voice, number, right_to_left, room))
+            found.append(
+                CueWord(*measured, cost, voice, number, right_to_left, room, n < len(name))
+            )
         busy_until[voice] = middle
     return sorted(found, key=lambda word: word.middle)
 
@@ -125,8 +140,19 @@ def _fitting(word: Word, room: int) -> list[Word]:
 def _break_costs(words: list[Word], language: str | None) -> Iterator[float]:
     texts = [word.word for word in words]
     endings = breaks_after(texts, language)
+    small = FUNCTION_WORDS.get(language or "", FunctionWords())
+    conjunctions = small.coordinators | small.subordinators
+    leaning = small.determiners | small.prepositions | conjunctions
     for text, following, ending in zip(texts, texts[1:], endings, strict=False):
-        tied = text.endswith(".") or "ぁ" <= following[0] <= "ゖ"
-        yield _TIED_COST if ending is Break.WORD and tied else _BREAK_COSTS[ending]
+        if ending is not Break.WORD:
+            yield _BREAK_COSTS[ending]
+        elif text.endswith(".") or "ぁ" <= following[0] <= "ゖ" or text.strip().lower() in leaning:
+            yield _TIED_COST
+        else:
+            yield (
+                _CONJUNCTION_COST
+                if following.strip().lower() in conjunctions
+                else _BREAK_COSTS[ending]
+            )
     if words:
         yield _BREAK_COSTS[Break.SENTENCE]

@@ -1,42 +1,33 @@
 """Cutting a transcript into subtitle cues that can be read in passing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+from auricle.base.text import without_direction_marks
+from auricle.errors import warn
+from auricle.formats.cue_layout import Draft, Labels, Layout, lines
 from auricle.formats.cue_times import SHORTEST_SECONDS, Border, borders, starts
-from auricle.formats.cue_words import (
-    LINE_WIDTH,
-    CueWord,
-    Voice,
-    cue_words,
-    name_label,
-    width,
-)
-from auricle.formats.direction import directed
+from auricle.formats.cue_words import CueWord, cue_words, width
+from auricle.formats.options import LINE_WIDTH, FormatOptions
+from auricle.options import MAX_SPEAKERS
 from auricle.transcript import Transcript
 
 # A cue's words span at most `_LONGEST_SECONDS`. If the next cue allows, it stays up for
 # `_READABLE_SECONDS`, and until it can be read at `_CHARACTERS_PER_SECOND`.
 _LONGEST_SECONDS, _READABLE_SECONDS, _CHARACTERS_PER_SECOND = 7.0, 1.0, 17
+# To meet a stated reading speed, a cue may come so long before its first word.
+_LEAD_SECONDS = 0.5
 # After a pause this long, a cue may well end without punctuation.
 _PAUSE_SECONDS, _SHARE_AT_PAUSE = 0.3, 0.4
-# A name in a shared cue is cut to half a line, so that words fit beside it.
-_SHARED_NAME_WIDTH = LINE_WIDTH // 2
-
-# A cue costs 1 to 2, by how empty it is. These are added for joining what is better kept apart:
-# one speaker's segments, people who talk at once, and people who take turns.
-_SEGMENTS_COST, _CROSSTALK_COST, _TURNS_COST = 2.5, 1.5, 6.5
-_FURTHER_TURN_COST, _THIRD_LINE_COST = 2.0, 8.0
 # Times the square of the seconds that a cue takes from its neighbours, which cuts their words
 # short. From about 0.3 s on, sharing a cue is cheaper.
 _BORROWING_COST = 45.0
-# Word times are no more exact than this, so words that overlap by less follow each other.
-_CROSSTALK_SECONDS = 0.05
-# A line break costs so many characters of imbalance, times the word's own cost.
-_IMBALANCE = 16
+# For a cue that is only the last word of a sentence, and for each line's worth of text in one
+# that is past the stated reading speed.
+_LONE_WORD_COST, _TOO_FAST_COST = 12.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -46,8 +37,21 @@ class Cue:
     start: float
     end: float
     lines: tuple[str, ...]
+    labels: tuple[str, ...]
+    """The name or the dash that each line begins with, if any."""
     speakers: tuple[str | None, ...]
     """One for all lines, or one for each line if people share the cue."""
+    rows: int
+    """Any lines beyond so many stand on the last of them."""
+
+    def joined(self, lines: Sequence[str]) -> str:
+        """Its lines, which may have been given markup, as one text."""
+        return "\n".join([*lines[: self.rows - 1], " ".join(lines[self.rows - 1 :])]).strip("\n")
+
+    def reading_seconds(self, speed: float) -> float:
+        """How long it takes at so many characters a second, up to the next millisecond."""
+        text = without_direction_marks(self.joined(self.lines)).replace("\n", "")
+        return math.ceil(1000 * len(text) / speed) / 1000
 
 
 class _Choice(NamedTuple):
@@ -56,110 +60,84 @@ class _Choice(NamedTuple):
     cost: float
     first: int = 0
     """The index of its first word."""
-    labels: tuple[tuple[Voice, str], ...] = ()
-    """Its voices from the top, each with what stands before its words."""
+    labels: Labels = ()
     debt: float = 0.0
     """The seconds that it needs of the next cue's time."""
 
 
-class _Draft:
-    """A cue that grows backwards from its last word."""
+def cues(transcript: Transcript, *, named: bool, options: FormatOptions | None = None) -> list[Cue]:
+    """Cues that never overlap, each up while its words are said and for at least half a second.
 
-    def __init__(self, named: bool) -> None:
-        self._named = named
-        self._words: dict[Voice, list[CueWord]] = {}
-        self._widths: dict[Voice, int] = {}
-        self._first: CueWord | None = None
-        self._upper = self._lower = self._changes = 0
-        self._crosstalk = False
-
-    def prepend(self, word: CueWord, silence_after: float) -> None:
-        if self._first is not None and self._first.segment != word.segment:
-            self._changes += 1
-            self._crosstalk |= silence_after < -_CROSSTALK_SECONDS
-        self._first = word
-        self._words.setdefault(word.voice, []).append(word)
-        self._widths[word.voice] = self._widths.get(word.voice, 0) + word.width
-        if self._upper or not _fits("", word, self._lower + word.width):
-            self._upper += word.width
-        else:
-            self._lower += word.width
-
-    def labels(self, previous: _Choice) -> tuple[tuple[Voice, str], ...] | None:
-        """Each voice of the cue with what stands before its words; None if the words do not fit."""
-        if len(self._words) == 1:
-            ((voice, words),) = self._words.items()
-            goes_on = [other.speaker for other, _ in previous.labels] == [voice.speaker]
-            label = name_label(voice.speaker) if self._named and not goes_on else ""
-            if width(label) > words[-1].room:
-                label = ""  # It is among the words.
-            return (
-                ((voice, label),)
-                if not self._upper or _fits(label, words[-1], self._upper)
-                else None
-            )
-        # People who talk at once keep their lines from cue to cue, so that each can be followed.
-        if self._crosstalk:
-            voices = sorted(self._words, key=lambda voice: (voice.speaker or "", voice.track))
-        else:
-            voices = sorted(self._words, key=lambda voice: self._words[voice][-1].middle)
-        labels = tuple((x, _shared_label(x.speaker if self._named else None)) for x in voices)
-        fit = all(_fits(label, self._words[x][-1], self._widths[x]) for x, label in labels)
-        return labels if fit else None
-
-    def cost(self) -> float:
-        """What the cue costs for being empty, and for joining segments or speakers."""
-        cost = 1 + (1 - (self._upper + self._lower) / (2 * LINE_WIDTH)) ** 2
-        if len(self._words) == 1:
-            return cost + _SEGMENTS_COST * bool(self._changes)
-        cost += _THIRD_LINE_COST * (len(self._words) - 2)
-        if self._crosstalk:
-            return cost + _CROSSTALK_COST
-        return cost + _TURNS_COST + _FURTHER_TURN_COST * (self._changes - 1)
-
-
-def cues(transcript: Transcript, *, named: bool) -> list[Cue]:
-    """Cues that never overlap, are up while their words are said, and for at least half a second.
-
-    A cue has one speaker and up to two lines. People who talk at once share one, with a line each.
-    With `named`, a speaker's name comes first when the speaker changes, and in shared cues.
+    A cue has one speaker. People who talk at once share one, with a line each. With `named`, a
+    speaker's name comes first when the speaker changes, and in shared cues.
     """
-    words = cue_words(transcript, named=named)
+    options = options or {}
+    count, speed = options.get("max_line_count"), options.get("max_cps")
+    layout = Layout(
+        named, options.get("max_line_width", LINE_WIDTH), count or 2, count or MAX_SPEAKERS
+    )
+    words = cue_words(transcript, layout.width, named=named, single_line=count == 1)
     edges = borders(words, transcript.duration)
-    chosen = _cut(words, edges, named)
+    chosen = _cut(words, edges, layout, speed)
     cuts = [*(choice.first for choice in chosen), len(words)]
     times = [*starts([edges[cut] for cut in cuts]), edges[-1].time]
-    found = []
+    found = list[Cue]()
     for number, choice in enumerate(chosen):
-        own, start = words[cuts[number] : cuts[number + 1]], times[number]
-        lines = tuple(
-            line
-            for voice, label in choice.labels
-            for line in _lines(label, [word for word in own if word.voice == voice])
+        own, start, latest = (
+            words[cuts[number] : cuts[number + 1]],
+            times[number],
+            times[number + 1],
         )
-        reading = max(len("".join(lines)) / _CHARACTERS_PER_SECOND, _READABLE_SECONDS)
-        end = min(max(start + reading, *(word.end for word in own)), times[number + 1])
-        end = round(max(end, start + SHORTEST_SECONDS), 3)
-        found.append(Cue(start, end, lines, tuple(voice.speaker for voice, _ in choice.labels)))
+        texts, labels = zip(
+            *(
+                x
+                for voice, label in choice.labels
+                for x in lines(label, [w for w in own if w.voice == voice])
+            ),
+            strict=True,
+        )
+        cue = Cue(
+            start, latest, texts, labels, tuple(x.speaker for x, _ in choice.labels), layout.rows
+        )
+        reading = cue.reading_seconds(speed or _CHARACTERS_PER_SECOND)
+        if speed:
+            earliest = max(found[-1].end if found else 0.0, start - _LEAD_SECONDS)
+            start = min(start, max(earliest, round(latest - reading, 3)))
+        end = min(max(start + max(reading, _READABLE_SECONDS), *(word.end for word in own)), latest)
+        found.append(replace(cue, start=start, end=round(max(end, start + SHORTEST_SECONDS), 3)))
+    _report(transcript, found, speed)
     return found
 
 
-def _cut(words: list[CueWord], edges: list[Border], named: bool) -> list[_Choice]:
+def _report(transcript: Transcript, found: list[Cue], speed: float | None) -> None:
+    if unspoken := sum(segment.is_unspoken for segment in transcript.segments):
+        warn(f"the subtitles leave out text that was never said, in {unspoken} of the segments")
+    if speed and (fast := sum(round(x.end - x.start, 3) < x.reading_seconds(speed) for x in found)):
+        warn(f"{fast} of {len(found)} cues are faster than {speed:g} characters a second")
+
+
+def _cut(
+    words: list[CueWord], edges: list[Border], layout: Layout, speed: float | None
+) -> list[_Choice]:
     """Choose all breaks together: few cues, none very short, ending at punctuation or a pause."""
     best, firm = [_Choice(0.0)], _firm_borders(words, edges)
     for end, last in enumerate(words, 1):
         silence = edges[end].silence
         breaking = last.break_cost * (_SHARE_AT_PAUSE if silence >= _PAUSE_SECONDS else 1)
         breaking += min(max(-silence, 0), 1)
-        draft, choice = _Draft(named), _Choice(float("inf"))
+        draft, choice = Draft(layout), _Choice(math.inf)
         for first in reversed(range(end)):
             draft.prepend(words[first], edges[first + 1].silence)
-            if (labels := draft.labels(best[first])) is None:
+            if (labels := draft.labels(best[first].labels)) is None:
                 break
             seconds = _seconds(edges[first], edges[end]) - best[first].debt
             debt = max(SHORTEST_SECONDS - seconds, 0)
             cost = best[first].cost + breaking + draft.cost()
             cost += max(_READABLE_SECONDS - seconds, 0) + _BORROWING_COST * debt**2
+            cost += _LONE_WORD_COST * (first == end - 1 and _is_last_of_sentence(words, first))
+            shown = edges[end].time - edges[first].time
+            if speed and draft.width + sum(width(x) for _, x in labels) > speed * shown:
+                cost += _TOO_FAST_COST * (1 + draft.width / layout.width)
             if cost < choice.cost:
                 choice = _Choice(cost, first, labels, debt)
             if first in firm or last.end - words[first - 1].start > _LONGEST_SECONDS:
@@ -170,6 +148,17 @@ def _cut(words: list[CueWord], edges: list[Border], named: bool) -> list[_Choice
         found.append(best[end])
         end = best[end].first
     return found[::-1]
+
+
+def _is_last_of_sentence(words: list[CueWord], index: int) -> bool:
+    """Whether the word ends a sentence that the word before it belongs to."""
+    word, before = words[index], words[index - 1]
+    return (
+        index > 0
+        and not word.break_cost
+        and before.segment == word.segment
+        and before.break_cost > 0
+    )
 
 
 def _firm_borders(words: list[CueWord], edges: list[Border]) -> set[int]:
@@ -191,34 +180,3 @@ def _firm_borders(words: list[CueWord], edges: list[Border]) -> set[int]:
 def _seconds(opening: Border, closing: Border) -> float:
     """How long a cue can be up without taking from its neighbours."""
     return closing.time - opening.time + max(opening.silence - SHORTEST_SECONDS, 0)
-
-
-@lru_cache(maxsize=256)
-def _shared_label(speaker: str | None) -> str:
-    """The name, or else the dash with which subtitles mark each speaker's line."""
-    label = name_label(speaker)[: _SHARED_NAME_WIDTH + 1]
-    while width(label) > _SHARED_NAME_WIDTH:
-        label = label[:-3] + "…:"
-    return label or "-"
-
-
-def _fits(label: str, first: CueWord, words_width: int) -> bool:
-    """Whether a line holds the label and words of that width, of which `first` is the first."""
-    taken = (width(label) + 1 if label else 0) + words_width - first.text[0].isspace()
-    return taken <= first.room
-
-
-def _lines(label: str, words: list[CueWord]) -> Iterator[str]:
-    """One line, or two of about equal length. A name stands alone only if it has to."""
-    widths = list(accumulate((word.width for word in words), initial=0))
-    count, total = len(words), widths[-1]
-    if not _fits(label, words[0], total):
-        costs = {
-            n: abs(width(label) + 2 * widths[n] - total) + _IMBALANCE * words[n - 1].break_cost
-            for n in range(1, len(words))
-            if _fits(label, words[0], widths[n]) and _fits("", words[n], total - widths[n])
-        }
-        count = min(costs, key=costs.__getitem__, default=0)
-    for name, own in ((label, words[:count]), ("", words[count:])):
-        if (text := "".join(word.text for word in own).strip()) or name:
-            yield directed(text, name, right_to_left=(own or words)[0].right_to_left)

@@ -5,15 +5,24 @@ import re
 from base64 import b64encode
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auricle.transcript import Transcript
+
+if TYPE_CHECKING:
+    from auricle.audio.recording import Source
 
 _PARTS = Path(__file__).with_name("page")
 _SCRIPTS = ("text.js", "model.js", "cues.js", "exports.js", "timeline.js", "page.js")
 
 
-def render(transcript: Transcript, name: str, mp3: bytes = b"") -> str:
-    """The page as one HTML document, titled `name`, with the transcript and any `mp3` inside it."""
+def render(transcript: Transcript, name: str, audio: "Source | None", track: int | None) -> str:
+    """The page as one document, with the transcript and what may be heard of any `audio` inside."""
+    mp3 = b""
+    if audio is not None:
+        from auricle.audio.writing import small_mp3
+
+        mp3 = small_mp3(audio, track, transcript.redacted or ())
     script = "".join((_PARTS / file).read_text("utf-8") for file in _SCRIPTS)
     fields = {
         "name": escape(name),

@@ -4,14 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from auricle.base.clock import LATEST, Span
 from auricle.base.text import without_direction_marks
 from auricle.base.text_files import read_text
 
-Span = tuple[float, float]
-"""A start and an end, in seconds."""
-
-# In seconds, over 100 days. A later time is refused.
-_LATEST = 1e7
 # Spreadsheets write a decimal comma in many countries, and R writes 100000 as 1e+05.
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
@@ -46,4 +42,4 @@ def span(start: str, other: str, *, length: bool = False) -> Span | None:
     if first is None or last is None:
         return None
     last += first if length else 0
-    return (first, last) if 0 <= first <= last <= _LATEST else None
+    return (first, last) if 0 <= first <= last <= LATEST else None

@@ -8,8 +8,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from auricle.base.clock import Span
 from auricle.errors import FormatError
-from auricle.formats.lines import Span, as_number, numbered_lines, span, split_fields, unquoted
+from auricle.formats.lines import as_number, numbered_lines, span, split_fields, unquoted
 from auricle.transcript import Turn
 
 _OTHER_KINDS = (

@@ -8,8 +8,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from auricle.base.clock import Span
 from auricle.errors import FormatError
-from auricle.formats.lines import Span, numbered_lines, span, split_fields, unquoted
+from auricle.formats.lines import numbered_lines, span, split_fields, unquoted
 from auricle.transcript import Segment
 
 _EXCLUDED = ("ignore_time_segment_in_scoring", "excluded_region")

@@ -5,18 +5,21 @@ from html import escape
 from auricle.base.clock import clock
 from auricle.base.text import one_line
 from auricle.formats.cues import cues
+from auricle.formats.labels import guarded
+from auricle.formats.options import FormatOptions
 from auricle.transcript import Transcript
 
 
-def render(transcript: Transcript) -> str:
+def render(transcript: Transcript, options: FormatOptions) -> str:
     """The transcript as a WebVTT file."""
     blocks = ["WEBVTT\n\n"]
-    for cue in cues(transcript, named=False):
-        if len(cue.speakers) == 1:
-            text = _voiced("\n".join(cue.lines), cue.speakers[0], "")
+    for cue in cues(transcript, named=False, options=options):
+        speakers = [x if options["speaker_names"] else None for x in cue.speakers]
+        lines = cue.lines if any(speakers) else list(map(guarded, cue.lines))
+        if len(speakers) == 1:
+            text = _voiced("\n".join(lines), speakers[0], "")
         else:
-            shared = zip(cue.lines, cue.speakers, strict=True)
-            text = "\n".join(_voiced(line, speaker, "</v>") for line, speaker in shared)
+            text = cue.joined([_voiced(*x, "</v>") for x in zip(lines, speakers, strict=True)])
         blocks.append(f"{clock(cue.start, '.')} --> {clock(cue.end, '.')}\n{text}\n\n")
     return "".join(blocks)
 

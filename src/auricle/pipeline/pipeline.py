@@ -1,8 +1,9 @@
 """`Pipeline`: it opens the models, and hands them to the stages that a recording needs."""
 
 import logging
+import math
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import cached_property
@@ -12,9 +13,10 @@ from typing import Unpack
 from auricle.asr.choice import ModelChoice
 from auricle.asr.registry import open_encoder
 from auricle.asr.transcriber import Transcriber
-from auricle.audio.activity import DETECTOR_VERSION, VoiceActivity
-from auricle.audio.recording import Progress, Recording, Source, open_recording
+from auricle.audio.activity import DETECTOR_VERSION, FRAME_SECONDS, VoiceActivity
+from auricle.audio.recording import Progress, Recording, Source, open_recording, source_name
 from auricle.audio.spectra import SAMPLE_RATE
+from auricle.base.clock import span_of
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.segments import SegmentClassifier
 from auricle.denoising.network import GainNetwork
@@ -24,11 +26,12 @@ from auricle.diarization.online import OnlineDiarizer
 from auricle.diarization.reassignment import check_length, reassigned
 from auricle.diarization.spans import Span
 from auricle.diarization.voices import Voice
-from auricle.errors import OptionError
+from auricle.errors import OptionError, Warnings
 from auricle.live.transcriber import LiveTranscriber
 from auricle.options import (
     AUTO,
     RECOGNITION_STRENGTH,
+    AlignOptions,
     DiarizeOptions,
     LiveOptions,
     PathLike,
@@ -38,6 +41,7 @@ from auricle.options import (
     declarations,
     resolve,
     resolve_model,
+    resolved,
 )
 from auricle.pipeline.reader import ChannelWindow, WindowReader
 from auricle.pipeline.resume import SHORTEST_SECONDS, ResumeStore
@@ -145,13 +149,38 @@ class Pipeline:
         **keywords: Unpack[DiarizeOptions],
     ) -> Transcript:
         """A transcript of `source` with new speakers. Its words are not recognised again."""
-        speakers, recording = self._heard(source, resolve(keywords), on_progress, job)
-        check_length(transcript, recording.seconds)
+        options = resolve(keywords)
+        if transcript.segments and (options["start"] or options["end"]):
+            raise OptionError("the transcript says which part to read, so give no start or end")
+        if transcript.part:
+            options["start"], options["end"] = transcript.part
+        speakers, recording = self._heard(source, options, on_progress, job)
+        check_length(transcript, recording.duration)
         return replace(
             reassigned(transcript, speakers, recording.warnings),
-            duration=round(recording.seconds, 3),
+            duration=recording.duration,
             models=transcript.models | {"speakers": self._speakers.names},
+            part=recording.part,
         )
+
+    def align(
+        self,
+        source: Source,
+        text: PathLike | Transcript | Sequence[str],
+        *,
+        on_progress: Progress | None = None,
+        **keywords: Unpack[AlignOptions],
+    ) -> Transcript:
+        """Time a text, whose words and speakers stay: a file, a `Transcript` or a list of lines."""
+        from auricle.editing.alignment import aligned
+        from auricle.formats import script_reader
+
+        if isinstance(text, str | os.PathLike):
+            text = script_reader.read(Path(text))
+        script = text if isinstance(text, Transcript) else script_reader.from_lines(text)
+        options = resolve({**resolved(AlignOptions, keywords), "speakers": "off"})
+        heard = Stream(self._transcribe(source, options, on_progress, self._job())).transcript()
+        return aligned(script, heard, Warnings(source_name(source)))
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
@@ -297,4 +326,12 @@ class Pipeline:
 
 
 def _opened(source: Source, options: TranscribeOptions) -> AbstractContextManager[Recording]:
-    return open_recording(source, sample_rate=options["sample_rate"], track=options["track"])
+    start, end = span_of((options["start"], options["end"]))
+    return open_recording(
+        source,
+        sample_rate=options["sample_rate"],
+        track=options["track"],
+        start=math.ceil(round(start / FRAME_SECONDS, 6))
+        * FRAME_SECONDS,  # Windows count whole frames.
+        end=end if end < math.inf else None,
+    )

@@ -53,9 +53,13 @@ class WindowReader:
         with separate(recording) if by_channel else nullcontext([iter(recording)]) as channels:
             for number, blocks in enumerate(channels):
                 samples = self._denoised(_until_cancelled(blocks, job))
-                for window in pack(self.activity.scan(samples), self.window_seconds):
-                    done = (number * recording.seconds + window.end) / len(channels)
-                    progress = partial(report, done, recording.stated_seconds)
+                for window in pack(
+                    self.activity.scan(samples), self.window_seconds, recording.start
+                ):
+                    done = (number * recording.seconds + window.end - recording.start) / len(
+                        channels
+                    )
+                    progress = partial(report, done, recording.expected_seconds)
                     yield ChannelWindow(number if by_channel else None, window, progress)
 
     def _denoised(self, blocks: Iterable[Floats]) -> Iterable[Floats]:

@@ -98,10 +98,11 @@ class TranscriptBuilder:
             tuple(sorted(found, key=lambda segment: segment.start)),
             covering(turns, found),
             language,
-            round(self._recording.seconds, 3),
+            self._recording.duration,
             # Sorted, as threads may meet them in any order.
             tuple(sorted({*warnings.messages, *transcriber.warnings.messages})),
             {"words": recognisers or (transcriber.lead.name,), **other_models},
+            self._recording.part,
         )
 
     def _most_spoken(self) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from auricle.base.clock import Span
 from auricle.base.files import write_text
 from auricle.base.text import joined
 from auricle.base.text_files import MAX_TEXT_BYTES, read_text
@@ -39,6 +40,10 @@ class Transcript:
     """What was dropped, guessed or repaired on the way from the recording."""
     models: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """The names of the models that made it, under `words`, `speakers`, `emotion` or `denoising`."""
+    part: Span | None = None
+    """The start and the end of what was transcribed, if that was not all of the recording."""
+    redacted: tuple[Span, ...] | None = None
+    """The times that no output lets anyone hear. None unless the transcript has been redacted."""
 
     def __post_init__(self) -> None:
         def note(message: str) -> None:
@@ -68,7 +73,7 @@ class Transcript:
 
     def to_json(self) -> str:
         """The whole transcript as one line of JSON, which `from_json` reads back."""
-        content = {
+        content: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "text": self.text,
             "language": self.language,
@@ -78,6 +83,10 @@ class Transcript:
             "warnings": self.warnings,
             **({"models": self.models} if self.models else {}),
         }
+        if self.part:
+            content["part"] = _span_json(self.part)
+        if self.redacted is not None:
+            content["redacted"] = list(map(_span_json, self.redacted))
         return json.dumps(content, ensure_ascii=False, allow_nan=False) + "\n"
 
     @classmethod
@@ -117,9 +126,23 @@ class Transcript:
         segments, turns = reconciled(found, stated, warnings.add)
         duration = top.number("duration", max((segment.end for segment in segments), default=0.0))
         earlier = tuple(map(str, top.get("warnings", list, [])))
-        models = top.names("models") if "format_version" in top else {}
         new = (message for message in warnings.messages if message not in earlier)
-        return cls(segments, turns, language, duration, (*earlier, *new), models)
+        own = _own_fields(top) if "format_version" in top else {}
+        return cls(segments, turns, language, duration, (*earlier, *new), **own)
+
+
+def _own_fields(top: Fields) -> dict[str, Any]:
+    """What only Auricle's own JSON holds."""
+    part, redacted = top.part("part"), top.each("redacted", "redacted time")
+    return {
+        "models": top.names("models"),
+        "part": part.span() if part else None,
+        "redacted": tuple(x.span() for x in redacted) if "redacted" in top else None,
+    }
+
+
+def _span_json(span: Span) -> dict[str, float]:
+    return {"start": span[0], "end": span[1]}
 
 
 def _unusual_bytes(path: Path) -> bytes | None:

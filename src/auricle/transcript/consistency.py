@@ -66,6 +66,16 @@ def reconciled(
     return found
 
 
+def with_speakers(
+    segments: Sequence[Segment], turns: Sequence[Turn], names: Sequence[str | None]
+) -> tuple[tuple[Segment, ...], tuple[Turn, ...]]:
+    """Give each segment one of the `names`, and that speaker its part of the turns."""
+    edited = [
+        _Edited(spoken_by(x, name), x.speaker) for x, name in zip(segments, names, strict=True)
+    ]
+    return tuple(part.segment for part in edited), _turns_after(edited, turns)
+
+
 def warn_of_unused_edits(text: str, segments: Sequence[Segment], warn: Warn) -> None:
     """Say where a file's words, or its whole `text`, may hold an edit that the segments overrule.
 
@@ -116,7 +126,7 @@ def _one_pass(
                 warn("some segments and turns name different speakers; correct the segments")
             else:  # The turns alone differ.
                 name, former = _chosen_name(name, turn.speaker, warn), turn.speaker
-        edited.append(_Edited(_spoken_by(segment, name), former))
+        edited.append(_Edited(spoken_by(segment, name), former))
     return tuple(part.segment for part in edited), _turns_after(edited, turns)
 
 
@@ -166,7 +176,8 @@ def _by_speaker(segment: Segment) -> Iterator[_Edited]:
         yield _Edited(part, segment.speaker)
 
 
-def _spoken_by(segment: Segment, name: str | None) -> Segment:
+def spoken_by(segment: Segment, name: str | None) -> Segment:
+    """The segment and its words under another speaker's name."""
     if segment.speaker == name and all(word.speaker == name for word in segment.words):
         return segment
     words = tuple(replace(word, speaker=name) for word in segment.words)
@@ -202,7 +213,7 @@ def _turns_after(edited: list[_Edited], turns: Sequence[Turn]) -> tuple[Turn, ..
         for turn in (turn for turn in turns if turn.speaker == former):
             owners = list(talk.during(turn)) or ([] if remains else [talk.nearest(turn)])
             found += _divided(turn, owners) if owners else [turn]
-    return _merged(found)
+    return merged_turns(found)
 
 
 def _swapped_in_turns(parts: list[_Edited], turns: _Timeline[Turn]) -> bool:
@@ -236,7 +247,7 @@ def _divided(turn: Turn, owners: list[Segment]) -> Iterator[Turn]:
             yield Turn(start, end, name)
 
 
-def _merged(turns: list[Turn]) -> tuple[Turn, ...]:
+def merged_turns(turns: list[Turn]) -> tuple[Turn, ...]:
     """The turns sorted by their starts, with each speaker's overlapping turns joined."""
     own: dict[str, list[Turn]] = defaultdict(list)
     for turn in sorted(turns, key=lambda turn: turn.start):

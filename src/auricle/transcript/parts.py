@@ -41,6 +41,11 @@ class Segment:
     language: str | None = None
     """The code of the language that is spoken in it, if known."""
 
+    @property
+    def is_unspoken(self) -> bool:
+        """Whether it is text that aligning did not find: of no length, and with no probability."""
+        return self.start == self.end and {word.probability for word in self.words} == {0}
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:

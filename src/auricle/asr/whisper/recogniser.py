@@ -77,7 +77,7 @@ class WhisperRecogniser(Recogniser):
     ) -> list[Mapping[str, float]]:
         """The softmax over the language tokens, after the start token."""
         detector = LanguageDetector(self._model, self._tokenizer, job)
-        return detector.probs(window, stretches, encoded and encoded.states)
+        return detector.probs(window, stretches, encoded.states if encoded else None)
 
     def decode(
         self, batch: Sequence[Encoded], options: DecodingOptions, job: Job

@@ -29,5 +29,5 @@ def read_rows(folder: Path, tokens: Ints, width: int, int8: bool) -> Floats:
     with (folder / _FILE).open("rb", buffering=0) as file:
         for token, row in zip(tokens.tolist(), rows, strict=True):
             file.seek(token * row.nbytes)
-            file.readinto(row)
+            file.readinto(row.data)
     return rows.astype(np.float32)
