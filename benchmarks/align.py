@@ -7,14 +7,14 @@ and as many lines of other recordings are put in.
 import random
 import time
 import warnings
+from contextlib import suppress
 
 import numpy as np
 from harness import add_folder_argument, argument_parser, recordings, table
 
 from auricle import Pipeline, Segment, Transcript
-from auricle.editing.alignment import aligned
-from auricle.errors import OptionError, Warnings
-from auricle.formats import script_reader, stm
+from auricle.errors import OptionError
+from auricle.formats import stm
 
 TOLERANCE = 0.3
 
@@ -56,24 +56,23 @@ def main() -> None:
         [x for part in stm.read(file.with_suffix(".stm")).values() for x in part] for file in files
     ]
     pipeline.transcribe(files[0])  # It opens the graphs.
-    whole, broken, seconds, refused = [], [], np.zeros(2), 0
+    whole, broken, seconds, accepted = [], [], np.zeros(2), 0
     for number, (file, own) in enumerate(zip(files, scripts, strict=True)):
         texts, start = [segment.text for segment in own], time.perf_counter()
         found, middle = pipeline.align(file, texts), time.perf_counter()
-        heard = pipeline.transcribe(file)
+        pipeline.transcribe(file)
         seconds += middle - start, time.perf_counter() - middle
         whole += zip((x.start for x in own), line_starts(found, texts), strict=True)
         others = [x.text for script in scripts for x in script if x.text not in texts]
         texts, starts = map(list, zip(*damaged(own, others, number), strict=True))
-        found = aligned(script_reader.from_lines(texts), heard, Warnings())
+        found = pipeline.align(file, texts)
         broken += zip(starts, line_starts(found, texts), strict=True)
-        try:
-            aligned(script_reader.from_lines(others), heard, Warnings())
-        except OptionError:
-            refused += 1
+        with suppress(OptionError):
+            pipeline.align(file, others, end=30)
+            accepted += 1
     header = ["Script", f"Lines within {TOLERANCE} s", "Median error", "Unsaid lines noticed"]
     print(table(header, [row("As said", whole), row("Damaged", broken)]))
-    print(f"the others' scripts were refused for {refused} of {len(files)}")
+    print(f"the others' scripts were accepted for the first 30 s of {accepted} of {len(files)}")
     print("aligning took {:.0f} s, and transcribing {:.0f} s".format(*seconds))
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auricle import AuricleWarning, formats
+from auricle import AuricleWarning, Transcript, formats
 from auricle.editing import word_matching
 from auricle.editing.alignment import aligned
 from auricle.errors import FormatError, OptionError, Warnings
@@ -31,8 +31,15 @@ def prose(seed, count):
     ]
 
 
-def align(text, heard):
-    return aligned(script_reader.from_lines(text), heard, Warnings())
+def align(text, heard, speech=()):
+    return aligned(script_reader.from_lines(text), heard, speech, Warnings())
+
+
+def test_speech_that_got_no_words_times_a_line_and_the_start_of_the_next():
+    first, _, last = talk("one two three four five", "a b c", "six seven eight nine").segments
+    text = [first.text, "We did not catch a word.", last.text]
+    found = align(text, Transcript((first, last), duration=9), [(1, 3.4), (3.6, 4.6), (4.8, 7)])
+    assert [(x.start, x.end) for x in found.segments] == [(1, 3.4), (3.6, 4.6), (4.8, 6.9)]
 
 
 def test_the_users_words_stay_exactly_and_get_the_times_of_what_was_heard():

@@ -23,7 +23,7 @@ _MUXERS = {"aac": "adts", "mpeg": "vob", "live_flv": "flv", "loas": "latm"}
 _ENCODERS = {"mp3": "libmp3lame", "opus": "libopus", "vorbis": "libvorbis"}
 # For each channel. The old encoder may have made do with less than FFmpeg's can.
 _FEWEST_BITS = 32_000
-_SAMPLED_PACKETS = 3000
+_SAMPLED_PACKETS, _ROUGHLY = 3000, 0.8
 _MP3_RATES = [1000 * x for x in (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)]
 
 
@@ -56,14 +56,14 @@ def write_remuxed(
 
 
 def _bit_rate(media: Media) -> int:
-    """The track's bits a second. Matroska and Ogg state none, so those of its start count."""
-    if media.track.bit_rate:
-        return media.track.bit_rate
+    """The track's bits a second. Some containers state none, or that of the first frame."""
+    measured = 0
     with media.again() as source, suppress(av.FFmpegError):
         packets = list(islice(source.demux(source.streams[media.track.index]), _SAMPLED_PACKETS))
-        seconds = sum((x.duration or 0) * (x.time_base or 0) for x in packets)
-        return round(8 * sum(x.size for x in packets) / seconds) if seconds else 0
-    return 0
+        if seconds := sum((x.duration or 0) * (x.time_base or 0) for x in packets):
+            measured = round(8 * sum(x.size for x in packets) / seconds)
+    stated = media.track.bit_rate
+    return stated if stated > _ROUGHLY * measured else measured
 
 
 def _muxer(source: InputContainer, path: Path) -> str:

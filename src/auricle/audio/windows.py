@@ -9,6 +9,7 @@ import numpy as np
 from auricle.audio.activity import FRAME, FRAME_SECONDS, ScoredFrames, speech_frames
 from auricle.audio.levels import at_standard_level
 from auricle.base.arrays import Bools, Floats, Ints, smooth
+from auricle.base.clock import Span
 
 # This much is kept on each side of speech, as the detector misses soft starts and ends.
 _MARGIN_FRAMES = 12
@@ -99,6 +100,11 @@ class Window:
         last = None if end is None else round(end / FRAME_SECONDS)
         inside = self.speech[round(start / FRAME_SECONDS) : last]
         return float(inside.sum()) * FRAME_SECONDS
+
+    def speech_spans(self) -> list[Span]:
+        """The start and the end of each stretch of speech, in seconds of the recording."""
+        stretches = self[self.speech].stretches() if self.speech.any() else []
+        return [(stretch.start, stretch.end) for stretch in stretches]
 
     def clear_seconds(self) -> float:
         """The seconds that Silero is sure are speech, without the second look."""

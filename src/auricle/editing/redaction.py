@@ -21,7 +21,7 @@ Names = str | Iterable[str] | Mapping[str, str | None]
 
 PLACEHOLDER = "[redacted]"
 # The seconds by which a word may begin before its time, and end after it: benchmarks/bleeps.py.
-EARLY_SECONDS, LATE_SECONDS = 0.3, 0.3
+EARLY_SECONDS, LATE_SECONDS = 0.3, 0.4
 # So short a part of a name shows in too many file names by chance.
 _SHORTEST_PART = 4
 

@@ -16,7 +16,7 @@ from auricle.asr.transcriber import Transcriber
 from auricle.audio.activity import DETECTOR_VERSION, FRAME_SECONDS, VoiceActivity
 from auricle.audio.recording import Progress, Recording, Source, open_recording, source_name
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.base.clock import span_of
+from auricle.base.clock import merged_spans, span_of
 from auricle.classification.network import EMOTION, ClassifierNetwork
 from auricle.classification.segments import SegmentClassifier
 from auricle.denoising.network import GainNetwork
@@ -108,10 +108,11 @@ class Pipeline:
         source: Source,
         *,
         on_progress: Progress | None = None,
+        job: Job | None = None,
         **keywords: Unpack[TranscribeOptions],
     ) -> Stream:
         """Like `transcribe`, but yields each segment as soon as it is ready."""
-        return Stream(self._transcribe(source, resolve(keywords), on_progress, self._job()))
+        return Stream(self._transcribe(source, resolve(keywords), on_progress, job or self._job()))
 
     def live(self, **keywords: Unpack[LiveOptions]) -> LiveTranscriber:
         """A transcriber for one stream of samples. It settles words soon after they end."""
@@ -179,8 +180,11 @@ class Pipeline:
             text = script_reader.read(Path(text))
         script = text if isinstance(text, Transcript) else script_reader.from_lines(text)
         options = resolve({**resolved(AlignOptions, keywords), "speakers": "off"})
-        heard = Stream(self._transcribe(source, options, on_progress, self._job())).transcript()
-        return aligned(script, heard, Warnings(source_name(source)))
+        speech: list[tuple[float, float]] = []
+        work = self._transcribe(source, options, on_progress, self._job(), speech)
+        return aligned(
+            script, Stream(work).transcript(), merged_spans(speech), Warnings(source_name(source))
+        )
 
     def enrol(self, name: str, *sources: Source, sample_rate: int | None = None) -> Voice:
         """A voice for `VoiceStore.add`, from recordings of that person alone."""
@@ -194,8 +198,14 @@ class Pipeline:
             return [span for _, spans in windows for span in spans if span.clear]
 
     def _transcribe(
-        self, source: Source, options: TranscribeOptions, on_progress: Progress | None, job: Job
+        self,
+        source: Source,
+        options: TranscribeOptions,
+        on_progress: Progress | None,
+        job: Job,
+        speech: list[tuple[float, float]] | None = None,
     ) -> Generator[Segment, None, Transcript]:
+        """`speech` is given the times of all that the voice detector finds."""
         with _opened(source, options) as recording:
             stages = self._stages(options, job)
             builder = TranscriptBuilder(recording, stages, self._attribution(options, job))
@@ -204,6 +214,8 @@ class Pipeline:
             with closing(stages.run(windows, self._pool, store, self._batch_size)) as results:
                 for item, result in results:
                     item.report_progress()
+                    if speech is not None:
+                        speech += item.window.speech_spans()
                     yield from builder.add(item, result)
         transcript = builder.finish(options["language"], self._model_names(options))
         store.clear()
