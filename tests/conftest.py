@@ -1,5 +1,4 @@
 import os
-import shutil
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from hypothesis import settings
 from auricle import Pipeline
 from auricle.diarization import segmentation
 from auricle.errors import ModelError
+from tests.app.browsers import launched
 from tests.helpers import speech
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -92,13 +92,10 @@ def own_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Headless Chromium, from the PATH."""
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield driver.chromium.launch(executable_path=program, args=[offline])
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    """Each headless browser in turn, from the PATH."""
+    with launched(request.param) as running:
+        if running is None:
+            pytest.skip(f"{request.param} is not installed")
+        yield running

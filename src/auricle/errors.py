@@ -1,9 +1,13 @@
 """The errors and the warning that Auricle raises on purpose."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # A message that is too long keeps this many characters of its start, and as many of its end.
 _END = 450
+_collected = ContextVar[list[str] | None]("collected warnings", default=None)
 
 
 class AuricleError(Exception):
@@ -46,7 +50,20 @@ class AuricleWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue an `AuricleWarning`."""
-    warnings.warn(message, AuricleWarning, stacklevel=2)
+    if (collected := _collected.get()) is None:
+        warnings.warn(message, AuricleWarning, stacklevel=2)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Gather this thread's warnings in place of issuing them. `catch_warnings` would take all."""
+    token = _collected.set(found := list[str]())
+    try:
+        yield found
+    finally:
+        _collected.reset(token)
 
 
 class Warnings:

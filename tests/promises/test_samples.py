@@ -9,6 +9,9 @@ import torch
 
 import auricle
 from auricle import compress
+from auricle.app import database
+from auricle.app.library import Library
+from auricle.app.transcripts import Transcripts
 from auricle.base import ownership
 from auricle.batch import job
 from auricle.batch.config import BatchConfig
@@ -27,7 +30,7 @@ SAMPLES = Path(__file__).with_name("samples")
 def test_each_version_of_each_format_has_a_sample():
     homes = {"batch": job, "card": cards, "checkpoint": checkpoints, "compressed": folder}
     homes |= {"study": results, "transcript": auricle.transcript, "voice": voices}
-    homes |= {"record": ownership}
+    homes |= {"record": ownership, "library": database}
     wanted = {f"{x}-{n + 1}" for x, home in homes.items() for n in range(home.FORMAT_VERSION)}
     assert {path.name for path in SAMPLES.iterdir()} == wanted
 
@@ -40,6 +43,18 @@ def test_transcript_1():
     assert transcript.turns[1] == auricle.Turn(1.4, 2.1, "SPEAKER_00")
     emotion = auricle.Classification("happy", {"happy": 0.75, "neutral": 0.25}, (0.25, 0.3))
     assert [segment.emotion for segment in transcript.segments] == [emotion, None]
+
+
+def test_library_1(tmp_path):
+    library = Library(shutil.copytree(SAMPLES / "library-1", tmp_path / "library"))
+    ((id, title, *_),), transcripts = library.recordings(), Transcripts(library.database)
+    assert (title, library.settings()["language"]) == ("Grüße", "de")
+    assert transcripts.load(id)[1].text == "Grüß dich. Corrected."
+    transcripts.restore(id, transcripts.versions(id)[0]["id"])
+    assert (
+        transcripts.load(id)[1].segments
+        == auricle.Transcript.load(SAMPLES / "transcript-1" / "transcript.json").segments
+    )
 
 
 def test_voice_1():

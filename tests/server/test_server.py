@@ -261,9 +261,10 @@ def test_the_page_turns_a_file_into_the_transcripts_page(server, browser, wav):
     page.fill("#key", "secret")
     page.set_input_files("#file", file)
     inner = page.frame_locator("iframe")
-    inner.locator("text=hardest").click()
+    inner.locator("text=hardest").wait_for()
     assert inner.locator("h1").inner_text() == "a <b>"
-    assert inner.locator("audio").evaluate("audio => audio.currentTime") > 2
+    inner.get_by_role("button", name="Play", exact=True).click()
+    inner.locator(".spoken:text('hardest')").wait_for()
 
 
 def test_a_track_can_be_chosen(ask, tmp_path):

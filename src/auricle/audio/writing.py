@@ -1,6 +1,5 @@
-"""Writing a stream of samples as WAV or FLAC, and a recording as a small MP3."""
+"""Writing a stream of samples as WAV or FLAC."""
 
-import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from auricle.audio.blocks import SampleKind
 from auricle.audio.recording import Source, open_recording
-from auricle.audio.spectra import SAMPLE_RATE
 from auricle.audio.stretches import bleeped
 from auricle.audio.tagging import FlacTagger, WavTagger
 from auricle.audio.tags import Tags
@@ -23,7 +21,6 @@ from auricle.errors import AudioError, OptionError, Warnings
 AUDIO_FORMATS = ("wav", "flac")
 # The most that the format can state.
 _FLAC_CHANNELS, _FLAC_RATE = 8, 655_350
-_MP3_BITS = 32_000
 _WAV_CODECS = {"int16": "pcm_s16le", "int24": "pcm_s24le", "float": "pcm_f32le"}
 _FRAME_FORMATS = {"int16": "s16", "int24": "s32", "float": "flt"}
 # The loudspeakers that WAV and FLAC can name, in the order that they store them in.
@@ -97,25 +94,6 @@ def write_bleeped(
         rate, channels = recording.layout()
         blocks, names = bleeped(recording.unmixed(), rate, spans), recording.channel_names()
         write_audio(path, blocks, rate, channels, recording.sample_kind, channel_names=names)
-
-
-def small_mp3(source: Source, track: int | None = None, spans: Sequence[Span] = ()) -> bytes:
-    """Encode a recording as mono MP3 of 14 MB an hour, with the `spans` bleeped.
-
-    Every browser plays MP3, and at a fixed bit rate seeks it exactly.
-    """
-    content = io.BytesIO()
-    with open_recording(source, track=track) as recording, av.open(content, "w", "mp3") as output:
-        stream = output.add_stream("libmp3lame", SAMPLE_RATE, {"compression_level": "7"})
-        assert isinstance(stream, av.AudioStream)
-        stream.codec_context.layout, stream.codec_context.bit_rate = "mono", _MP3_BITS
-        for block in bleeped((block[:, None] for block in recording), SAMPLE_RATE, spans):
-            frame = av.AudioFrame.from_ndarray(block.clip(-1, 1).T, "flt", "mono")
-            frame.sample_rate = SAMPLE_RATE
-            output.mux(stream.encode(frame))
-        if recording.seconds:
-            output.mux(stream.encode(None))
-    return content.getvalue()
 
 
 def _format(path: Path) -> str:

@@ -28,6 +28,7 @@ from auricle.cli import (
     studies,
     transcribe,
     voices,
+    workspace,
 )
 from auricle.cli.console import MessageHandler, error_message, print_message
 from auricle.cli.options import with_declared_flags
@@ -42,6 +43,7 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(
+        workspace.app,
         transcribe.transcribe,
         transcribe.diarize,
         transcribe.align,

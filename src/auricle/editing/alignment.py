@@ -140,7 +140,9 @@ def _segments(line: Segment, written: list[Written], language: str | None) -> It
 
     def segment(words: Sequence[Word]) -> Segment:
         start, end = words[0].start, max(word.end for word in words)
-        return replace(line, start=start, end=end, text=spelling(words), words=tuple(words))
+        return replace(
+            line, start=start, end=end, text=spelling(words), words=tuple(words), paragraph=None
+        )
 
     sentences = [
         segment([Word(x.text, *x.span, x.probability, line.speaker) for x in own])

@@ -31,7 +31,12 @@ def read_list(path: Path, *, needs_new: bool) -> dict[str, str | None]:
 
     A line without a second part gives None, unless the list `needs_new` texts.
     """
-    text, found = read_text(path), dict[str, str | None]()
+    return parse_list(read_text(path), path, needs_new=needs_new)
+
+
+def parse_list(text: str, path: Path, *, needs_new: bool) -> dict[str, str | None]:
+    """Parse the `text` of a list that messages call `path`, as `read_list` would."""
+    found: dict[str, str | None] = {}
     if text.startswith("{\\rtf"):
         raise FormatError(f"{path}: rich text (RTF); save it as plain text")
     for number, cells in _rows(path, text, needs_new):

@@ -20,7 +20,9 @@ def split_segment(transcript: Transcript, index: int, word: int) -> Transcript:
             f"segment {index} has {len(words)} words, so it cannot be split before word {word}"
         )
     first = replace(with_words(segment, words[:word]), end=max(x.end for x in words[:word]))
-    second = replace(with_words(segment, words[word:]), start=min(x.start for x in words[word:]))
+    second = replace(
+        with_words(segment, words[word:]), start=min(x.start for x in words[word:]), paragraph=None
+    )
     before, after = transcript.segments[:index], transcript.segments[index + 1 :]
     return replace(transcript, segments=(*before, first, second, *after))
 
@@ -42,6 +44,7 @@ def join_segments(transcript: Transcript, first: int, last: int) -> Transcript:
         max(parts, key=lambda part: part.end - part.start),  # For its language and emotion.
         start=min(part.start for part in parts),
         end=max(part.end for part in parts),
+        paragraph=parts[0].paragraph,
         text=spelling(words),
         words=tuple(words) if any(part.words for part in parts) else (),
     )

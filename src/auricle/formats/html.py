@@ -12,18 +12,18 @@ from auricle.transcript import Transcript
 if TYPE_CHECKING:
     from auricle.audio.recording import Source
 
+# Its script and style are built from web/.
 _PARTS = Path(__file__).with_name("page")
-_SCRIPTS = ("text.js", "model.js", "cues.js", "exports.js", "timeline.js", "page.js")
 
 
 def render(transcript: Transcript, name: str, audio: "Source | None", track: int | None) -> str:
     """The page as one document, with the transcript and what may be heard of any `audio` inside."""
-    mp3 = b""
+    mp3 = peaks = b""
     if audio is not None:
-        from auricle.audio.writing import small_mp3
+        from auricle.audio.playback import playback_copy
 
-        mp3 = small_mp3(audio, track, transcript.redacted or ())
-    script = "".join((_PARTS / file).read_text("utf-8") for file in _SCRIPTS)
+        mp3, peaks = playback_copy(audio, track, transcript.redacted or ())
+    script = (_PARTS / "page.js").read_text("utf-8")
     fields = {
         "name": escape(name),
         "style": (_PARTS / "page.css").read_text("utf-8"),
@@ -32,6 +32,7 @@ def render(transcript: Transcript, name: str, audio: "Source | None", track: int
         # Only a "<" could end the element that holds the JSON.
         "transcript": transcript.to_json().replace("<", "\\u003c"),
         "audio": b64encode(mp3).decode(),
+        "peaks": b64encode(peaks).decode(),
     }
     template = (_PARTS / "page.html").read_text("utf-8")
     return re.sub(r"\{\{(\w+)\}\}", lambda match: fields[match[1]], template)

@@ -38,15 +38,19 @@ def paragraphs(
 ) -> list[Paragraph]:
     """A new one begins with another speaker or emotion, after a `pause`, or after `longest` s."""
     groups: list[list[Segment]] = []
+
+    def continues(group: list[Segment], segment: Segment) -> bool:
+        if segment.speaker != group[0].speaker or segment.paragraph:
+            return False
+        return segment.paragraph is False or (
+            (join_unnamed or segment.speaker is not None)
+            and _emotion(segment) == _emotion(group[0])
+            and segment.start - group[-1].end < pause
+            and segment.start - group[0].start < longest
+        )
+
     for segment in (segment for segment in transcript.segments if segment.text):
-        if (
-            groups
-            and (join_unnamed or segment.speaker is not None)
-            and (segment.speaker, _emotion(segment))
-            == (groups[-1][0].speaker, _emotion(groups[-1][0]))
-            and segment.start - groups[-1][-1].end < pause
-            and segment.start - groups[-1][0].start < longest
-        ):
+        if groups and continues(groups[-1], segment):
             groups[-1].append(segment)
         else:
             groups.append([segment])

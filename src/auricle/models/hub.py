@@ -55,7 +55,8 @@ def download(repository: str, revision: str, settings: list[str], weights: list[
     started = time.time()
     _remove_parts(Path(folder), started - _ABANDONED_SECONDS)
     check_room(Path(folder), size, f"downloading {repository}", "HF_HOME")
-    announce(f"downloading {repository}", size)
+    held = _bytes_held(Path(folder))
+    announce(f"downloading {repository}", size, lambda: max(_bytes_held(Path(folder)) - held, 0))
     hub.snapshot_download(repository, revision=revision, allow_patterns=settings + weights)
     _remove_parts(Path(folder), started)
     return names
@@ -72,6 +73,15 @@ def single_file(repository: str, name: str, revision: str, advice: str) -> Path:
     if is_damaged(repository, file):
         download_again(repository, file)
     return file
+
+
+def _bytes_held(snapshot: Path) -> int:
+    """The size of all that the cache has of a repository, unfinished files included."""
+    total = 0
+    for file in snapshot.parent.parent.rglob("*"):
+        with suppress(OSError):  # It has just been renamed.
+            total += file.lstat().st_size
+    return total
 
 
 def _remove_parts(snapshot: Path, untouched_since: float) -> None:

@@ -23,10 +23,16 @@ def check_room(folder: Path, size: int, work: str, variable: str) -> None:
         )
 
 
-def announce(work: str, size: int) -> None:
-    """Log that `work` begins, if its `size` in bytes makes it take a while."""
+def announce(work: str, size: int, done: Callable[[], float]) -> None:
+    """Log that `work` begins, if its `size` in bytes makes it take a while.
+
+    For a display of its own, the record has `progress`, which gives the bytes done and the size.
+    """
     if size >= _NOTABLE_BYTES:
-        logging.getLogger("auricle").info("%s, only this once: %s", work, _amount(size))
+        extra = {"progress": lambda: (min(done(), size), size)}
+        logging.getLogger("auricle").info(
+            "%s, only this once: %s", work, _amount(size), extra=extra
+        )
 
 
 @contextmanager
@@ -34,10 +40,16 @@ def announcing(work: str, size: int) -> Iterator[Callable[[int], object]]:
     """`announce` it, and draw a bar like the hub's. Yields the function that counts bytes."""
     from tqdm import tqdm
 
-    announce(work, size)
+    parts: list[int] = []
+    announce(work, size, lambda: sum(parts))
     hidden = size < _NOTABLE_BYTES or bool(os.environ.get("HF_HUB_DISABLE_PROGRESS_BARS"))
     with tqdm(total=size, unit="B", unit_scale=True, mininterval=1, disable=hidden) as bar:
-        yield bar.update
+
+        def on_part(count: int) -> None:
+            parts.append(count)
+            bar.update(count)
+
+        yield on_part
         bar.total = bar.n  # The size was an estimate.
 
 

@@ -183,13 +183,13 @@ def _segment(fields: Fields) -> Segment:
         for word in fields.each("words", "word")
     )
     text, speaker = fields.need("text", str).strip(), fields.get("speaker", str, None)
-    language = fields.get("language", str, None)
-    return Segment(*fields.span(), text, speaker, words, fields.emotion(), language)
+    language, paragraph = fields.get("language", str, None), fields.get("paragraph", bool, None)
+    return Segment(*fields.span(), text, speaker, words, fields.emotion(), language, paragraph)
 
 
 def _as_json(number: int, segment: Segment) -> dict[str, Any]:
     content = {"id": number, **asdict(segment)}
-    for optional in ("emotion", "language"):
+    for optional in ("emotion", "language", "paragraph"):
         if content[optional] is None:
             del content[optional]
     return content

@@ -24,7 +24,9 @@ class Fields:
     def get(self, key: str, kind: type | tuple[type, ...], default: Any) -> Any:
         """The value of `key`, which must be a `kind`, or `default` if it is absent or null."""
         value = self._content.get(key)
-        if value is not None and (isinstance(value, bool) or not isinstance(value, kind)):
+        if value is not None and (
+            isinstance(value, bool) != (kind is bool) or not isinstance(value, kind)
+        ):
             raise FormatError(f"{self._where} has a {key!r} of the wrong type")
         return default if value is None else value
 

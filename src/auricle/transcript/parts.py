@@ -40,6 +40,8 @@ class Segment:
     emotion: Classification | None = None
     language: str | None = None
     """The code of the language that is spoken in it, if known."""
+    paragraph: bool | None = None
+    """Whether it begins a paragraph, where someone has chosen that. A new speaker always does."""
 
     @property
     def is_unspoken(self) -> bool:

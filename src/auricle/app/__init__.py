@@ -1,0 +1,1 @@
+"""`auricle app`: a library of recordings and an editor, in the browser."""
