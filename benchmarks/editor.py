@@ -19,6 +19,7 @@ from tests.app.browsers import launched
 from tests.app.driving import App, caret_before
 
 WORD_SECONDS, DOUBTFUL_SHARE = 0.36, 0.03
+TYPED = "these words are typed at the speed of a fast typist "
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 WATCH_KEYS = f"""() => {{
     window.delays = [];
@@ -44,7 +45,7 @@ def conversation(hours: float) -> Transcript:
     return Transcript(tuple(segments), turns, "en", now)
 
 
-def measured(browser, url: str, middle: int, runs: int) -> list[str]:
+def measured(browser, url: str, middle: int, runs: int, keys: int) -> list[str]:
     """The median time to open, and the delays of typing in the middle of the text."""
     openings = []
     for _ in range(runs):
@@ -57,7 +58,7 @@ def measured(browser, url: str, middle: int, runs: int) -> list[str]:
             page.close()
     caret_before(page, f"n{middle}.")
     page.evaluate(WATCH_KEYS)
-    page.keyboard.type("these words are typed at the speed of a fast typist " * 3, delay=100)
+    page.keyboard.type((TYPED * keys)[:keys], delay=100)
     page.wait_for_selector(".saved:text-is('Saved')")
     delays = np.percentile(page.evaluate("delays"), [50, 95, 100])
     return [f"{np.median(openings):.2f} s", *(f"{delay:.0f} ms" for delay in delays)]
@@ -68,16 +69,19 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--hours", type=float, default=3)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--keys", type=int, default=150)
+    parser.add_argument("--browsers", nargs="+", default=["chromium", "firefox"])
     args = parser.parse_args()
     transcript, rows = conversation(args.hours), []
     with tempfile.TemporaryDirectory() as folder:
         app = App(Path(folder)).start()
         try:
             url = f"{app.url}/#{app.imported(transcript)}"
-            for name in ("chromium", "firefox"):
+            for name in args.browsers:
                 with launched(name) as browser:
                     if browser:
-                        cells = measured(browser, url, len(transcript.segments) // 2, args.runs)
+                        middle = len(transcript.segments) // 2
+                        cells = measured(browser, url, middle, args.runs, args.keys)
                         rows.append([f"{name} {browser.version}", *cells])
         finally:
             app.kill()

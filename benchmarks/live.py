@@ -60,7 +60,7 @@ def main() -> None:
     """Transcribe each recording as a stream, and then as a file."""
     parser = argument_parser(__doc__)
     add_folder_argument(parser)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", default="auto")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--every", type=int, default=1, help="take every nth file")
     parser.add_argument("--cpu-clock", action="store_true", help="for one thread on a busy machine")

@@ -13,7 +13,7 @@ from auricle.cli import app
 from auricle.errors import OptionError
 from tests.helpers import silence, write_media
 
-UNSET = {"vocabulary": None, "beam_size": None}
+UNSET = {"vocabulary": None, "beam_size": None, "start": None, "end": None}
 FLAGS = "--model tiny --language German --speakers 2 --voice-store ./team/ --threads 1"
 
 

@@ -87,6 +87,36 @@ def test_ablate_penalty_pairs_runs_and_does_not_repeat_them(run, made_corpora, t
     assert run("ablate_penalty", tmp_path / "no corpora", *options) == printed
 
 
+def test_align_times_both_lines_and_refuses_another_script(run, conversations, tmp_path):
+    shutil.copytree(conversations, tmp_path, dirs_exist_ok=True)
+    samples, text = speech(3)
+    write_media(tmp_path / "b.wav", samples)
+    (tmp_path / "b.stm").write_text(f"b 1 guest 0 {len(samples) / RATE} {text}\n")
+    (tmp_path / "b.rttm").touch()
+    printed = run("align", tmp_path, "--model", "base", "--threads", 1)
+    assert row(printed, "As said")[0] == "100.0% of 3"
+    assert after("the others' scripts", printed).endswith("0 of 2")
+
+
+def test_bleeps_finds_no_redacted_word_again(run, conversations):
+    printed = run("bleeps", "again", conversations, "--models", "base", "--threads", 1)
+    heard, redacted = numbers(row(printed, "base")[0])
+    assert (heard, redacted > 4) == (0, True)
+
+
+def test_bleeps_forces_a_repeated_token_through_a_blank(script):
+    logprobs = np.log(np.eye(3)[[0, 1, 1, 0, 1, 2, 0]] + 1e-3)
+    assert script("bleeps").ctc_states(logprobs, [1, 1, 2]).tolist() == [0, 1, 1, 2, 3, 5, 6]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_editor_times_opening_and_typing(run):
+    printed = run("editor", "--hours", 0.1, "--runs", 1, "--keys", 5, "--browsers", "chromium")
+    assert 1000 <= numbers(printed)[0] <= 1020
+    *_, median, most, slowest = numbers(after("| chromium", printed))
+    assert 0 < median <= most <= slowest
+
+
 def test_compare_scores_both_commands(run, conversations):
     printed = run("compare", conversations, "--no-peer", "--threads", 1)
     wer, der, count, _, _, memory = row(printed, "auricle transcribe")
@@ -231,7 +261,7 @@ def test_live_is_about_as_right_as_a_file(run, tmp_path):
     write_media(tmp_path / "a.wav", samples)
     (tmp_path / "a.stm").write_text(f"a 1 host 0 4.15 {text} And two\n")
     (tmp_path / "a.rttm").write_text("SPEAKER a 1 0 4.15 <NA> <NA> host <NA> <NA>\n")
-    printed = run("live", tmp_path, "--threads", 1, "--cpu-clock")
+    printed = run("live", tmp_path, "--model", "base", "--threads", 1, "--cpu-clock")
     assert printed.startswith("1 files, 0.1 minutes")
     assert after("file: ", printed) == "WER 12.5 (0.0 + 12.5 + 0.0), wrong speaker 0.0%"
     assert 12.5 <= numbers(after("live: ", printed))[0] < 35

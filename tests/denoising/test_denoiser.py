@@ -198,7 +198,7 @@ def test_an_error_names_its_cause_and_leaves_no_file(noisy, tmp_path):
     before, output = source.read_bytes(), tmp_path / "out.flac"
     for arguments, keywords, error, message in [
         ((source, source), {}, OptionError, "overwrite the input"),
-        ((source, tmp_path / "out.mp3"), {}, OptionError, ".wav or .flac"),
+        ((source, tmp_path / "out.mp3"), {}, OptionError, "as .wav, as .flac"),
         ((source, output), {"strength": 1.5}, OptionError, "from 0 to 1"),
         ((source,), {"strength": float("nan")}, OptionError, "from 0 to 1"),
         ((np.zeros((9, 9)), output), {}, AudioError, "FLAC cannot hold 9 channels"),

@@ -61,7 +61,10 @@ def cases():
             replace(CHAT, segments=CHAT.segments[:1] + CHAT.segments[2:]),
         ),
         "a paragraph is split": (["enter", "and people"], changed(split, 3, paragraph=True)),
-        "paragraphs are joined": (["backspace", "Note:"], changed(editing.assign_speaker(CHAT, [3], "Bo"), 4, paragraph=True)),
+        "paragraphs are joined": (
+            ["backspace", "Note:"],
+            changed(editing.assign_speaker(CHAT, [3], "Bo"), 4, paragraph=True),
+        ),
         "words get a new speaker": (
             ["assign", "nd people kept on coming because it was wa", "Di"],
             editing.assign_speaker(split, [3], "Di"),

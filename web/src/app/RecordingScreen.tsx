@@ -63,6 +63,9 @@ export function RecordingScreen({ id, time }: { id: string; time?: number }) {
     },
     [],
   );
+  useEffect(() => {
+    if (recording && !recording.revision) location.replace("#library"); // Its job is shown there.
+  }, [recording]);
   useTitle(recording ? `${recording.title} · Auricle` : "Auricle");
 
   if (session && recording) {

@@ -2,8 +2,8 @@
 //
 // Each editing session has the transcript that it began with, and a draft: its document as of the
 // last keystroke. A session holds a lock, so one without a lock has ended, and what it left is sent.
-import { createStore, delMany, get, keys, setMany } from "idb-keyval";
-import { schema } from "../editor/document";
+import { createStore, del, delMany, get, keys, setMany } from "idb-keyval";
+import { documentOf, schema } from "../editor/document";
 import { Reader } from "../editor/reader";
 import { api, fetchTranscript, statusOf } from "./api";
 import { changeBetween, keepAsVersion, newToken } from "./changes";
@@ -12,7 +12,8 @@ export interface Draft {
   id: string;
   /** The revision that the session began with. Those that it made begin with its own token. */
   base: string;
-  doc: unknown;
+  /** One that is as the session found it is given by its number, so that a key writes little. */
+  paragraphs: (number | object)[];
 }
 
 const store = createStore("auricle", "drafts");
@@ -25,7 +26,9 @@ export function writeDraft(session: string, draft: Draft, source?: string): Prom
   return setMany(source ? [...entries, [`source ${session}`, source]] : entries, store);
 }
 
-export const removeDraft = (session: string) =>
+export const removeDraft = (session: string) => del(`draft ${session}`, store);
+
+export const removeSession = (session: string) =>
   delMany([`draft ${session}`, `source ${session}`], store);
 
 async function recoverSession(session: string): Promise<void> {
@@ -34,7 +37,12 @@ async function recoverSession(session: string): Promise<void> {
     get<string>(`source ${session}`, store),
   ]);
   if (draft && source) {
-    const mine = new Reader(JSON.parse(source)).read(schema.nodeFromJSON(draft.doc)).transcript;
+    const reader = new Reader(JSON.parse(source));
+    const first = documentOf(reader.source);
+    const paragraphs = draft.paragraphs.map((x) =>
+      typeof x === "number" ? first.child(x) : schema.nodeFromJSON(x),
+    );
+    const mine = reader.read(schema.topNodeType.create(null, paragraphs)).transcript;
     const stored = await fetchTranscript(draft.id).catch((error) =>
       statusOf(error) === 404 ? null : Promise.reject(error),
     );
@@ -47,7 +55,7 @@ async function recoverSession(session: string): Promise<void> {
       });
     } else if (change) clashes.set(draft.id, await keepAsVersion(draft.id, mine));
   }
-  await removeDraft(session);
+  await removeSession(session);
 }
 
 async function recoverAll(): Promise<void> {

@@ -1,11 +1,14 @@
 // Saving each edit as it is made: at once in the browser, and then on the server.
+import type { Node } from "prosemirror-model";
 import type { Editor } from "../editor/editor";
 import type { Transcript } from "../model/transcript";
 import { api, fetchTranscript, messageOf, type Stored, statusOf } from "./api";
 import { type Change, changeBetween, keepAsVersion, newToken } from "./changes";
-import { clashes, recover, removeDraft, writeDraft } from "./drafts";
+import { clashes, recover, removeDraft, removeSession, writeDraft } from "./drafts";
 
 const [SEND_MILLISECONDS, RETRY_MILLISECONDS] = [150, 1500];
+// The browser's copy of the transcript is slow to write, so it outlasts a short pause in the typing.
+const TIDY_MILLISECONDS = 5000;
 
 /** Its events are "state", and "clash" once another window's edits have come between. */
 export class Saver extends EventTarget {
@@ -20,6 +23,8 @@ export class Saver extends EventTarget {
   private sent?: { body: Change & { base: string; revision: string }; transcript: Transcript };
   private sending: Promise<void> = Promise.resolve();
   private timer = 0;
+  private tidying = 0;
+  private readonly numbers: Map<Node, number>;
   private hasSource = false;
   private isClosed = false;
   private unlock = () => {};
@@ -32,6 +37,7 @@ export class Saver extends EventTarget {
   ) {
     super();
     [this.revision, this.acknowledged] = [stored.revision, stored.transcript];
+    this.numbers = new Map(editor.view.state.doc.children.map((node, n) => [node, n]));
     const held = new Promise<void>((resolve) => {
       this.unlock = resolve;
     });
@@ -63,10 +69,11 @@ export class Saver extends EventTarget {
   }
 
   private changed(): void {
+    clearTimeout(this.tidying);
     const draft = {
       id: this.id,
       base: this.stored.revision,
-      doc: this.editor.view.state.doc.toJSON(),
+      paragraphs: this.editor.view.state.doc.children.map((x) => this.numbers.get(x) ?? x.toJSON()),
     };
     const source = this.hasSource && navigator.locks ? undefined : this.stored.text;
     this.hasSource = true;
@@ -94,8 +101,12 @@ export class Saver extends EventTarget {
       this.sendIn(RETRY_MILLISECONDS);
       throw error;
     }
-    this.set({ isSaved: true, trouble: "", hasSource: false });
+    this.set({ isSaved: true, trouble: "" });
     removeDraft(this.session).catch(() => {});
+    this.tidying = window.setTimeout(() => {
+      this.hasSource = false;
+      removeSession(this.session).catch(() => {});
+    }, TIDY_MILLISECONDS);
   }
 
   private async sendChanges(): Promise<void> {
