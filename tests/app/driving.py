@@ -95,7 +95,8 @@ def paragraphs(page):
     """Each paragraph's speaker and text."""
     page.wait_for_selector(".sheet p")
     return page.evaluate(
-        "[...document.querySelectorAll('.sheet p')].map(p => [p.dataset.speaker, p.textContent.trim()])"
+        "[...document.querySelectorAll('.sheet p')]"
+        ".map(p => [p.dataset.speaker, p.textContent.trim()])"
     )
 
 

@@ -76,7 +76,7 @@ def still(path: Path, time: float) -> bytes | None:
                 for _, frame in zip(range(_MOST_FRAMES), container.decode(stream), strict=False):
                     if (frame.time or 0) >= time:
                         break
-                return frame and _jpeg(frame)
+                return None if frame is None else _jpeg(frame)
             except av.FFmpegError as error:
                 raise AudioError(f"{path}: its picture cannot be decoded") from error
 
