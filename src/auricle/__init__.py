@@ -13,6 +13,8 @@ TYPE_CHECKING = False  # Importing typing takes long enough for a Ctrl-C to land
 if TYPE_CHECKING:
     from auricle import editing, formats
     from auricle.api import align, classify, denoise, diarize, emotion, transcribe
+    from auricle.classification.detector import Detector
+    from auricle.classification.events import Event
     from auricle.denoising.denoiser import Audio, Denoiser
     from auricle.denoising.stream import StreamingDenoiser
     from auricle.diarization.voices import Voice, VoiceStore
@@ -32,6 +34,8 @@ __all__ = [
     "Classification",
     "Classifier",
     "Denoiser",
+    "Detector",
+    "Event",
     "Pipeline",
     "Segment",
     "StreamingDenoiser",
@@ -56,6 +60,7 @@ _HOMES = (
     "diarization.voices",
     "denoising.stream",
     "denoising.denoiser",
+    "classification.detector",
     "pipeline.classifier",
     "pipeline.pipeline",
     "api",

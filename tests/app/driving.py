@@ -117,6 +117,13 @@ def caret_before(page, text):
     page.wait_for_timeout(50)  # The browser tells the editor of it a moment later.
 
 
+def lit_words(page):
+    """Two words that playback lights in turn. On a busy machine others may lie between them."""
+    lit = page.locator(".spoken")
+    first = until(lit.all_inner_texts, 30)
+    return {first[0], until(lambda: (now := lit.all_inner_texts()) != first and now, 30)[0]}
+
+
 def downloaded(page, clicked):
     """The file that a click saves. Playwright has no event for it in Firefox."""
     folder = page.context.browser.downloads

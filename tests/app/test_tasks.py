@@ -12,6 +12,7 @@ from tests.app.driving import (
     button,
     caret_before,
     downloaded,
+    lit_words,
     paragraphs,
     select,
     until,
@@ -181,7 +182,7 @@ def test_a_video_that_no_browser_plays_has_sound_and_a_picture(app, opened, tmp_
     until(lambda: page.evaluate("document.querySelector('.picture img')?.naturalWidth"))
     caret_before(page, "loaves")
     page.keyboard.press("Control+Enter")
-    page.wait_for_selector(".spoken:text('café')")
+    assert lit_words(page) <= set(CHAT.text.partition("tea")[2].split())
     page.keyboard.press("Escape")
     page.wait_for_selector("[aria-label=Play]")
     stopped = position(page)

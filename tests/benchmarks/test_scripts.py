@@ -21,6 +21,7 @@ from auricle.formats import rttm_reader, stm
 from auricle.runtime.sessions import Session
 from auricle.runtime.workers import Job
 from tests.asr.conftest import random_parakeet  # noqa: F401
+from tests.classification.whistles import whistles  # noqa: F401
 from tests.helpers import GERMAN, RATE, lines, music, plain, speech, word_error, write_media
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("linked_cache")]
@@ -245,6 +246,29 @@ def test_other_cpu_gives_the_same_words(emulator, run, conversations):
     printed = run("other_cpu", conversations, "--seconds", 2, *models, "--python", python)
     assert "Thanks for coming in today" in after("emulated", printed)
     assert re.search(r"The same [56] words: starts within 0\.0", printed)
+
+
+@pytest.mark.skipif(
+    not all(map(shutil.which, ["arm-none-eabi-gcc", "qemu-system-arm"])),
+    reason="no Arm compiler, or no QEMU",
+)
+def test_cortex_m_gives_the_same_events_within_its_budgets(run, whistles):  # noqa: F811
+    printed = run("cortex_m", whistles / "run/model", *whistles.glob("clips/*/[12]/a.wav"))
+    for chip, most in (("Cortex-M4F", 20), ("Cortex-M3, integers", 40)):
+        millions, flash, ram, same, either = numbers(" ".join(row(printed, chip)))
+        assert (1 < millions < most, max(flash, ram) <= 2**15, same, either) == (True, True, 4, 4)
+
+
+def test_keywords_lists_clips_and_scores_each_way_alike(run, whistles, tmp_path):  # noqa: F811
+    for clip in whistles.glob("clips/*/*/a.wav"):
+        (tmp_path / clip.parts[-3]).mkdir(exist_ok=True)
+        shutil.copy(clip, tmp_path / clip.parts[-3] / f"{clip.parts[-2]}_nohash_0.wav")
+    run("keywords", "table", tmp_path, tmp_path / "a.tsv", "--words", "falls", "steigt ↗")
+    printed = run(
+        "keywords", "score", whistles / "run/model", tmp_path / "a.tsv", whistles / "background"
+    )
+    assert row(printed, "Python")[:2] == ["100.0%", "0 of 2"]
+    assert row(printed, "Python") == row(printed, "C") == row(printed, "C, integers")
 
 
 def test_lengths_finds_that_help_loads_no_model(run, conversations):

@@ -84,7 +84,7 @@ def test_labels_stay_text(tmp_path, a):
 
 
 def test_only_a_whole_tiny_model_is_taken(tmp_path):
-    with pytest.raises(ModelError, match="a head model, where a tiny model is needed"):
+    with pytest.raises(ModelError, match="a head model, where a tiny or detector model is needed"):
         write_c("emotion", tmp_path / "model.c")
     shutil.copytree(TINY, tmp_path / "m")
     for content in (b"", b"not a graph"):

@@ -89,7 +89,14 @@ def test_every_format_is_written_and_convert_gives_the_same(run, tmp_path):
     assert list(segment) == ["id", "start", "end", "text", "speaker", "words", "language"]
     assert list(segment["words"][0]) == ["word", "start", "end", "probability", "speaker"]
 
-    formats = ["-f", "txt,srt,vtt,tsv", "-f", "json,html", "--audio", EXAMPLE]
+    formats = [
+        "-f",
+        "txt,srt,vtt,tsv",
+        "-f",
+        "json,html,csv,md,docx,eaf,textgrid",
+        "--audio",
+        EXAMPLE,
+    ]
     assert run("convert", "out/interview.json", "-o", "again", *formats)[0] == 0
     assert run("diarize", EXAMPLE, "-o", "again")[0] == 0
     for name in names(tmp_path / "out"):

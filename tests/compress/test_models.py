@@ -66,6 +66,9 @@ def test_a_loaded_model_is_the_original_with_the_decoded_tables(
     if name.endswith(("LMHeadModel", "CausalLM")):
         found, wanted = (x.generate(IDS, max_new_tokens=5, num_beams=2) for x in (model, expected))
         assert torch.equal(found, wanted)
+    halved = compress.load(tmp_path / "small", dtype=torch.bfloat16)(IDS)[0]
+    assert halved.dtype == torch.bfloat16
+    torch.testing.assert_close(halved.float(), model(IDS)[0], atol=0.1, rtol=0.05)
     if "dtype" in settings:
         assert report.file_bytes[1] < report.file_bytes[0]
 

@@ -7,7 +7,7 @@ import pytest
 from auricle import Transcript, formats
 from auricle.audio.playback import playback_copy
 from auricle.audio.recording import read_audio
-from tests.app.driving import button, caret_before, downloaded, paragraphs, watched
+from tests.app.driving import button, caret_before, downloaded, lit_words, paragraphs, watched
 from tests.editing.made_up import talk
 from tests.formats import fixtures
 from tests.helpers import EXAMPLE
@@ -57,7 +57,7 @@ def test_the_page_saves_itself_with_its_corrections_and_its_sound(opened):
     assert set(found.words) > set(fixtures.CHAT.words)
     assert exported(again, "Subtitles (SRT)") == formats.encode(found, "srt")
     button(again, "Hear Cy").click()
-    again.wait_for_selector(".spoken:text('busy')")
+    assert lit_words(again) <= {x.word.strip() for x in found.words if x.speaker == "Cy"}
 
 
 @slow

@@ -24,6 +24,7 @@ from websockets.sync.client import connect
 
 from auricle.audio.recording import read_audio
 from auricle.evaluation.words import word_errors
+from tests.app.driving import lit_words
 from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
 
 KEY = {"Authorization": "Bearer secret"}
@@ -264,7 +265,7 @@ def test_the_page_turns_a_file_into_the_transcripts_page(server, browser, wav):
     inner.locator("text=hardest").wait_for()
     assert inner.locator("h1").inner_text() == "a <b>"
     inner.get_by_role("button", name="Play", exact=True).click()
-    inner.locator(".spoken:text('hardest')").wait_for()
+    assert lit_words(inner) <= set(inner.locator(".sheet").inner_text().split())
 
 
 def test_a_track_can_be_chosen(ask, tmp_path):

@@ -10,6 +10,9 @@ from auricle.base.arrays import Floats, serial_blas
 
 BANDS, FRAME, HOP, FFT, GROUP = 26, 400, 160, 512, 4
 """Mel bands; samples in a frame, between frames and in the FFT; and frames in a model's step."""
+PATCH_BANDS, PATCH_STRIDE = 6, 2
+"""The mel bands that a model's first filters span, and the step from one patch to the next."""
+PATCHES = (BANDS - PATCH_BANDS) // PATCH_STRIDE + 1
 FLOOR = 1e-7
 """Band powers count as no less than this share of the level, so that all silence is alike."""
 WINDOW = np.hamming(FRAME).astype(np.float32)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auricle.base.arrays import Floats, log_softmax
+from auricle.classification.events import DETECTOR
 from auricle.classification.features import grouped
 from auricle.classification.pieces import power_weight
 from auricle.classification.summaries import summary
@@ -33,7 +34,11 @@ class ClassifierNetwork:
 
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self.folder = model_folder(model)
-        self.card = Card.load(self.folder, HEAD, TINY)
+        self.card = Card.load(self.folder, HEAD, TINY, DETECTOR)
+        if self.card.task == DETECTOR:
+            raise ModelError(
+                f"{self.folder}: a detector, which gives events; use --events, or Detector"
+            )
         self._session = Session(self.folder / GRAPH_FILE)
         if list(self._session.input_shapes) != [{HEAD: "summaries", TINY: "input"}[self.card.task]]:
             raise ModelError(f"{self.folder}: its graph is not that of a {self.card.task} model")

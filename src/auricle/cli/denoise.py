@@ -1,7 +1,9 @@
 """`auricle denoise`."""
 
+import sys
+from io import BufferedIOBase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -13,10 +15,20 @@ from auricle.cli.output_folder import OutputFolder
 from auricle.errors import OptionError
 from auricle.options import check_strength
 
+_RAW_RATE = 16_000
+
 
 def denoise(
     files: Files,
-    output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="Write DIR/<stem>.wav.")],
+    output: Annotated[
+        str,
+        Option(
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="Write DIR/<stem>.wav. With - for both, it is a filter in a pipe.",
+        ),
+    ],
     format: Annotated[
         str,
         Option(
@@ -41,6 +53,16 @@ def denoise(
     model: Annotated[
         Path | None, Option(metavar="DIR", help="A denoiser that `auricle train` made.")
     ] = None,
+    rate: Annotated[
+        int | None, Option(metavar="HZ", help="In a pipe: the samples are raw, at this rate.")
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        Option(metavar="s16le|s24le|s32le|f32le", help="That of raw samples.  [default: s16le]"),
+    ] = None,
+    channels: Annotated[
+        int | None, Option(metavar="N", help="Those of raw samples.  [default: 1]")
+    ] = None,
     *,
     options: TrackFlag,
     threads: Annotated[int, Option(metavar="N", help="CPU threads.")] = 1,
@@ -50,6 +72,19 @@ def denoise(
     from auricle.audio.writing import AUDIO_FORMATS
     from auricle.denoising.denoiser import Denoiser
 
+    is_raw = (rate, encoding, channels) != (None, None, None)
+    if output == STDIN:
+        if files != [STDIN]:
+            raise OptionError("this command needs a folder; -o - goes with the input -, in a pipe")
+        if keep or format.lower() == "flac":
+            raise OptionError(
+                "a pipe keeps its form and all of it is cleaned, so -f and --keep do not apply"
+            )
+        return _filter(
+            model, causal, threads, strength, (rate, channels, encoding) if is_raw else None
+        )
+    if is_raw:
+        raise OptionError("--rate, --encoding and --channels are for a pipe: denoise - -o -")
     if (format := format.lower()) not in (*AUDIO_FORMATS, "same"):
         raise OptionError(f"format must be {', '.join(AUDIO_FORMATS)} or same, not {format!r}")
     if format == "same" and STDIN in files:
@@ -60,7 +95,7 @@ def denoise(
     track = options["track"]
     suffixes = {file: Path(file).suffix[1:] if format == "same" else format for file in files}
     outputs = {
-        suffix: OutputFolder(output, [x for x in files if suffixes[x] == suffix], [suffix])
+        suffix: OutputFolder(Path(output), [x for x in files if suffixes[x] == suffix], [suffix])
         for suffix in dict.fromkeys(suffixes.values())
     }
 
@@ -78,4 +113,35 @@ def denoise(
 
         outputs[suffixes[file]].write(file, clean_into)
 
-    for_each_file(files, work)
+    return for_each_file(files, work)
+
+
+def _filter(
+    model: Path | None,
+    causal: bool,
+    threads: int,
+    strength: float,
+    raw: tuple[int | None, int | None, str | None] | None,
+) -> None:
+    from auricle.audio.sample_stream import SampleForm
+    from auricle.denoising.network import GainNetwork
+    from auricle.denoising.pipe import filter_pipe
+
+    form = None
+    if raw:
+        rate, channels, encoding = raw
+        form = SampleForm(
+            _RAW_RATE if rate is None else rate,
+            1 if channels is None else channels,
+            encoding or "s16le",
+        )
+    if sys.stdout.isatty():
+        raise OptionError("-o - writes samples, and standard output is a terminal")
+    network = GainNetwork(model, threads, causal=causal)
+    filter_pipe(
+        cast(BufferedIOBase, source_of(STDIN)),
+        sys.stdout.buffer,
+        network,
+        form,
+        check_strength(strength),
+    )

@@ -15,7 +15,7 @@ RecipeName = Annotated[
     Path,
     Argument(
         metavar="RECIPE",
-        help="A TOML file, as in recipes/; or a built-in: tiny, head, denoiser, recogniser, ...",
+        help="A TOML file, as in recipes/; or a built-in: tiny, head, detector, denoiser, ...",
     ),
 ]
 Data = Annotated[Path, Option(metavar="DIR", help="Holds a folder for each corpus.")]
@@ -25,6 +25,12 @@ Speech = Annotated[
 Noise = Annotated[
     Path | None,
     Option(metavar="DIR", help="Noise to mix in.  [default for a denoiser: DATA/noise]"),
+]
+Background = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="Hours without any event, for a detector.  [default: DATA/background]"
+    ),
 ]
 Clips = Annotated[
     Path | None,
@@ -45,6 +51,7 @@ def train(
     clips: Clips = None,
     speech: Speech = None,
     noise: Noise = None,
+    background: Background = None,
     steps: Annotated[
         int | None, Option(metavar="N", min=1, help="How long to train.  [default: the recipe's]")
     ] = None,
@@ -69,7 +76,7 @@ def train(
         from auricle.lab.recipe import Recipe
         from auricle.lab.tasks.base import Workspace
 
-    folders = _folders(clips=clips, speech=speech, noise=noise)
+    folders = _folders(clips=clips, speech=speech, noise=noise, background=background)
     workspace = Workspace(data, workers, threads, device, folders, devices, nodes)
     chosen = Recipe.read(recipe)
     model = training.train(
@@ -100,12 +107,13 @@ def export(
         Path | None, Argument(metavar="[RUN]", help="The folder of a run, finished or not.")
     ] = None,
     c: Annotated[
-        bool, Option("--c", help="Write a tiny model and its front end as one C99 file, model.c.")
+        bool, Option("--c", help="Write a tiny model or a detector as one C99 file, model.c.")
     ] = False,
     data: Data = Path(),
     clips: Clips = None,
     speech: Speech = None,
     noise: Noise = None,
+    background: Background = None,
 ) -> None:
     """Export the best checkpoint of a run as ONNX with its card, or a tiny model as C."""
     if not (run or c):
@@ -118,7 +126,9 @@ def export(
             from auricle.lab.recipe import Recipe
             from auricle.lab.tasks.base import Workspace
 
-        workspace = Workspace(data, folders=_folders(clips=clips, speech=speech, noise=noise))
+        workspace = Workspace(
+            data, folders=_folders(clips=clips, speech=speech, noise=noise, background=background)
+        )
         source = training.export(Recipe.read(source), workspace, run, c_file.parent)
         print(source)
     if c:

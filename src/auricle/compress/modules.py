@@ -65,11 +65,14 @@ class TableEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """Look up ids of any shape, which gives (..., width)."""
-        rows: Tensor = self._view().rows(ids.reshape(-1).long())
+        _refuse_export()
+        with torch.autocast(ids.device.type, enabled=False):
+            rows: Tensor = self._view().rows(ids.reshape(-1).long())
         return rows.reshape(*ids.shape, self.embedding_dim).to(self.like.dtype)
 
     def logits(self, hidden: Tensor) -> Tensor:
         """Multiply (..., width) hidden states with all rows, which gives (..., tokens)."""
+        _refuse_export()
         flat, logits = hidden.reshape(-1, self.embedding_dim).float(), self._view().logits
         with torch.autocast(hidden.device.type, enabled=False):
             # Autograd would keep every decoded block, which is the dense table.
@@ -119,6 +122,11 @@ class TableOutput(nn.Module):
         """Turn (..., width) hidden states into (..., tokens) logits."""
         logits = self.table.logits(hidden)
         return logits if self.bias is None else logits + self.bias
+
+
+def _refuse_export() -> None:
+    if torch.compiler.is_exporting() or torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        raise ValueError("a compressed table cannot be traced, as the tokens choose its steps")
 
 
 def _module(part: Part) -> nn.Module:

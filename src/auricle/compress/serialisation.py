@@ -40,14 +40,19 @@ _COPIED_FILES = ("preprocessor_config.json", "processor_config.json", "normalize
 _CORE_FILES = (COMPRESSION_CARD, COMPRESSED_WEIGHTS, "config.json", "tokenizer.json")
 
 
-def load(folder: str | os.PathLike[str]) -> Model:
-    """Load a model that `compress_model` or `save` wrote, in float32 and in evaluation mode."""
+def load(folder: str | os.PathLike[str], dtype: torch.dtype = torch.float32) -> Model:
+    """Load a model that `compress_model` or `save` wrote, in evaluation mode.
+
+    `dtype` is that of its other weights, and of the rows that its tables give.
+    """
+    if dtype not in (torch.float32, torch.bfloat16, torch.float16):
+        raise OptionError(f"dtype must be torch.float32, bfloat16 or float16, not {dtype!r}")
     checkpoint = _find_compressed(folder)
     architecture = model_class(checkpoint.json("config.json"), checkpoint.folder)
     layout.check_weights(checkpoint)
     tables = layout.read_tables(checkpoint)
     with load_errors(checkpoint.folder):
-        config = architecture.config_class.from_pretrained(checkpoint.folder, dtype=torch.float32)
+        config = architecture.config_class.from_pretrained(checkpoint.folder, dtype=dtype)
         with torch.device("meta"):
             model = architecture(config)
         wanted = model.get_input_embeddings().weight.shape
@@ -55,7 +60,12 @@ def load(folder: str | os.PathLike[str]) -> Model:
             raise ValueError("its tables are not of the size that config.json gives")
         _fill_buffers(model)
         install_tables(model, tables)
-        body = {name: torch.from_numpy(checkpoint.tensor(name)) for name in _other_weights(model)}
+        for table in (x for x in model.modules() if isinstance(x, TableEmbedding)):
+            table.to(dtype)
+        body = {}  # Buffers that are worked out, such as rotary frequencies, stay in float32.
+        for name in _other_weights(model):
+            tensor = torch.from_numpy(checkpoint.tensor(name))
+            body[name] = tensor.to(dtype) if tensor.is_floating_point() else tensor
         model.load_state_dict(body, strict=False, assign=True)
         if (checkpoint.folder / "generation_config.json").exists():
             model.generation_config = transformers.GenerationConfig.from_pretrained(

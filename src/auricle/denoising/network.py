@@ -34,7 +34,9 @@ class GainNetwork:
         self.card = Card.load(self.folder, "denoising")
         self._session = Session(self.folder / GRAPH_FILE, threads)
         shapes = self._session.input_shapes
-        if set(shapes) != {"input", "state"} or shapes["input"][2:] != [BINS]:
+        # The first is "magnitudes", or "input" in a model that was trained with 0.1.0.
+        self._input, *others = shapes
+        if others != ["state"] or shapes[self._input][2:] != [BINS]:
             raise ModelError(f"{self.folder / GRAPH_FILE}: not a denoiser's graph")
         self._state_size = int(shapes["state"][1])
         if causal and not self.step(np.ones((1, 1, BINS), np.float32), self.first_state(1))[0].size:
@@ -52,7 +54,7 @@ class GainNetwork:
         parts = [magnitudes[:, :0]]
         for start in range(0, magnitudes.shape[1], _BLOCK_FRAMES):
             block = np.ascontiguousarray(magnitudes[:, start : start + _BLOCK_FRAMES])
-            gains, state = self._session.run(input=block, state=state)
+            gains, state = self._session.run(**{self._input: block, "state": state})
             if not np.isfinite(gains).all():
                 raise ModelError(f"{self.folder}: the model gives values that are not numbers")
             parts.append(gains[:, gains[0, :, 0] >= 0])

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,17 @@ def round_weights(network: nn.Module) -> None:
         weight.copy_(torch.tensor(values * scales))
 
 
-def export_onnx(network: nn.Module, sample: dict[str, Tensor], path: Path) -> float:
+def export_onnx(
+    network: nn.Module,
+    sample: dict[str, Tensor],
+    path: Path,
+    describe: Callable[[onnx.ModelProto], None] = lambda model: None,
+) -> float:
     """Write a network that went through `round_weights`, and return the graph's relative error.
 
     `sample` names the graph's inputs. An `input` is (batch, time, ...) and free in both; any other
     is free in its batch. Nothing is written unless ONNX Runtime agrees with PyTorch on `sample`,
-    and on a shorter cut of it.
+    and on a shorter cut of it. `describe` may rename the graph's inputs and outputs, and add notes.
     """
     network.eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -57,6 +63,7 @@ def export_onnx(network: nn.Module, sample: dict[str, Tensor], path: Path) -> fl
     model = program.model_proto
     _strip_notes(model)
     _quantise(model.graph, set(_matrices(network)))
+    describe(model)
     content = model.SerializeToString()
 
     session, worst = Session(content), 0.0
@@ -67,7 +74,7 @@ def export_onnx(network: nn.Module, sample: dict[str, Tensor], path: Path) -> fl
         with torch.no_grad():
             outputs = network(*case.values())
         expected = outputs if isinstance(outputs, tuple) else (outputs,)
-        arrays = {name: values.numpy() for name, values in case.items()}
+        arrays = dict(zip(session.input_shapes, (x.numpy() for x in case.values()), strict=True))
         for found, wanted in zip(session.run(**arrays), expected, strict=True):
             error = float((torch.tensor(found) - wanted).norm() / wanted.norm())
             if not error <= _TOLERANCE:

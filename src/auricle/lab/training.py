@@ -21,6 +21,7 @@ from auricle.lab.loop import run_loop
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.denoiser.task import DenoisingTask
+from auricle.lab.tasks.detector.task import DetectorTask
 from auricle.lab.tasks.head.task import HeadTask
 from auricle.lab.tasks.recogniser.task import RecogniserTask
 from auricle.lab.tasks.speakers.task import SpeakerTask
@@ -34,6 +35,7 @@ TASKS: dict[str, type[Task]] = {
     "denoising": DenoisingTask,
     "head": HeadTask,
     "tiny": TinyTask,
+    "detector": DetectorTask,
     "recogniser": RecogniserTask,
 }
 _LAST, _BEST = "last.ckpt", "best.ckpt"
@@ -173,7 +175,9 @@ def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
     round_weights(task.cpu().eval().network)
     fitted = task.finish()
     with ownership.publishing(folder, last=CARD_FILE) as partial:
-        difference = export_onnx(task.network, task.sample_input(), partial / GRAPH_FILE)
+        difference = export_onnx(
+            task.network, task.sample_input(), partial / GRAPH_FILE, task.describe_graph
+        )
         figures = {
             **best["callbacks"][_Checkpointer.state_key]["best"],
             **fitted,
@@ -193,6 +197,7 @@ def _export(task: Task, best: dict[str, Any], folder: Path) -> Path:
             figures,
             recipe.limits,
             task.classes(),
+            task.calibration(),
         ).save(partial)
     return folder
 

@@ -144,6 +144,9 @@ def expand(
         expanded[layer] = ExpandedLinear(
             layer, ratio, depth, activation=activation, preserve=preserve
         )
+    for part in model.modules():  # Its fast path wants each layer's one weight.
+        if activation and isinstance(part, nn.TransformerEncoder):
+            part.use_nested_tensor &= expanded.keys().isdisjoint(part.modules())
     return _replaced(model, expanded)
 
 

@@ -5,6 +5,7 @@ A head takes one (batch, width) summary for each layer. `attach` gets those from
     model = attach(bert, ["encoder.layer.*"], classes=2, example={"input_ids": tokens})
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -158,9 +159,10 @@ class LayerSummaries(nn.Module):
     """Calls `backbone` and gives a (batch, width) summary of each named layer's output.
 
     Names are those of `named_modules`; a * stands for any part between two dots. Of a tuple, the
-    first item is taken. "mean" averages (batch, time, width) over time, without the frames that an
-    `attention_mask` keyword marks as padding, and (batch, width, height, breadth) over the image.
-    "first" takes the first token. Any other layout needs a function.
+    first item is taken. "mean" averages over time, or (batch, width, height, breadth) over the
+    image, and "first" takes the first token. Both leave out what the backbone's `attention_mask`
+    or `src_key_padding_mask` marks as padding. Time is the second axis, or the first in PyTorch's
+    modules without `batch_first`. Any other layout needs a function.
     """
 
     def __init__(
@@ -171,15 +173,18 @@ class LayerSummaries(nn.Module):
             raise ValueError(f"pool must be 'mean', 'first' or a function, not {pool!r}")
         self.backbone, self.pool = backbone, pool
         self.names = _matching(backbone, [layers] if isinstance(layers, str) else layers)
+        self._time_first = {name for name in self.names if _is_time_first(backbone, name)}
+        self._arguments = list(inspect.signature(backbone.forward).parameters)
 
     def forward(self, *inputs: Any, **keywords: Any) -> list[Tensor]:
         """Call the backbone with these arguments, for the summaries in the order of `names`."""
         seen: dict[str, list[Tensor]] = {name: [] for name in self.names}
+        kept = _kept_frames(dict(zip(self._arguments, inputs, strict=False)) | keywords)
 
         def keeper(name: str) -> Callable[[nn.Module, Any, Any], None]:
             def keep(module: nn.Module, arguments: Any, output: Any) -> None:
                 first = output if isinstance(output, Tensor) else output[0]
-                seen[name].append(self._summary(first, keywords.get("attention_mask"), name))
+                seen[name].append(self._summary(first, kept, name))
 
             return keep
 
@@ -194,24 +199,53 @@ class LayerSummaries(nn.Module):
                 raise ValueError(f"{name} ran {len(outputs)} times in one call, and must run once")
         return [outputs[0] for outputs in seen.values()]
 
-    def _summary(self, x: Tensor, mask: Tensor | None, name: str) -> Tensor:
+    def _summary(self, x: Tensor, kept: Tensor | None, name: str) -> Tensor:
         """Pool a layer's output into a new tensor, as a later layer may change `x` in place."""
+        if x.is_nested and kept is not None:  # An encoder's fast path has dropped the padding.
+            x = x.to_padded_tensor(0.0, (*kept.shape, x.size(-1)))
         if callable(self.pool):
             return self.pool(x).clone()
         if x.ndim not in (2, 3, 4):
             raise ValueError(f"{name} gives the shape {tuple(x.shape)}; pass a function as pool")
-        if x.ndim == 4:
-            return x.mean((2, 3))
-        if x.ndim == 2 or self.pool == "first":
-            return (x if x.ndim == 2 else x[:, 0]).clone()
-        if mask is None:
-            return x.mean(1)
-        if mask.shape != x.shape[:2]:
+        if x.ndim != 3:
+            return x.mean((2, 3)) if x.ndim == 4 else x.clone()
+        x = x.transpose(0, 1) if name in self._time_first else x
+        if kept is None:
+            return x[:, 0].clone() if self.pool == "first" else x.mean(1)
+        if kept.shape != x.shape[:2]:
             raise ValueError(
-                f"attention_mask does not fit the frames of {name}; pass a function as pool"
+                f"the padding mask does not fit the frames of {name}; pass a function as pool"
             )
-        kept = mask[..., None].to(x.dtype)
-        return (x * kept).sum(1) / kept.sum(1).clamp(min=1)
+        if self.pool == "first":
+            kept = kept & (kept.cumsum(1) == 1)
+        # Padded frames may hold anything, NaN included; and bfloat16 cannot count far.
+        total = x.masked_fill(~kept[..., None], 0).sum(
+            1, dtype=torch.promote_types(x.dtype, torch.float32)
+        )
+        return (total / kept.sum(1, keepdim=True).clamp(min=1)).to(x.dtype)
+
+
+def _kept_frames(arguments: Mapping[str, Any]) -> Tensor | None:
+    """(batch, time), true where a frame is no padding; None if the backbone was given no mask."""
+    mask: Tensor | None = arguments.get("attention_mask")
+    if mask is not None:
+        return mask != 0
+    mask = arguments.get("src_key_padding_mask")
+    return None if mask is None else mask == 0  # True, or minus infinity, marks padding here.
+
+
+def _is_time_first(backbone: nn.Module, name: str) -> bool:
+    """Whether the nearest module at or around this one that states its layout has time first."""
+    parts = name.split(".")
+    for depth in reversed(range(len(parts) + 1)):
+        module = backbone.get_submodule(".".join(parts[:depth]))
+        if isinstance(module, nn.TransformerEncoder | nn.TransformerDecoder):
+            module = module.layers[0]
+        if isinstance(module, nn.TransformerEncoderLayer | nn.TransformerDecoderLayer):
+            module = module.self_attn
+        if isinstance(module, nn.MultiheadAttention | nn.RNNBase):
+            return not module.batch_first
+    return False
 
 
 class LayerClassifier(nn.Module):

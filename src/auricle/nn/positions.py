@@ -54,10 +54,11 @@ class Positions(nn.Module):
         """What the softmax takes, (batch, heads, queries, keys), with -inf on hidden frames.
 
         `query` and `key` are (batch, heads, time, width / heads). The first query belongs to the
-        frame of key number `start`, as when keys are cached.
+        frame of key number `start`, as when keys are cached. `key` may have fewer heads.
         """
         if query.ndim != 4 or query.shape[1] != self.heads:
             raise ValueError(f"query must be (batch, {self.heads} heads, time, features)")
+        key = self._for_each_head(key)
         queries, keys = query.shape[2], key.shape[2]
         offsets = torch.arange(1 - queries - start, keys - start, device=query.device)
         logits, term = self._scores(query, key, offsets, layer, start), self.bias(offsets, layer)
@@ -76,23 +77,40 @@ class Positions(nn.Module):
         value: Tensor,
         layer: int = 0,
         padding: Tensor | None = None,
+        start: int | None = None,
     ) -> Tensor:
-        """Self-attention's output, shaped like `value`. `padding` is (batch, time), true to ignore.
+        """Self-attention's output, with a row for each query. `padding` is true on keys to ignore.
 
-        It goes through the queries in blocks, so that long inputs fit in memory.
+        With a key-value cache the queries belong to the last keys, or to those from number `start`.
+        Keys and values may have fewer heads. Queries go in blocks, so long inputs fit in memory.
         """
-        length, parts = query.shape[2], []
-        reach = length if self.span is None else self.span
-        for first in range(0, length, _QUERY_BLOCK):
-            last = min(first + _QUERY_BLOCK, length)
-            seen = slice(max(first - reach, 0), last if self.causal else last + reach)
-            logits = self.logits(
-                query[:, :, first:last], key[:, :, seen], layer, first - seen.start
-            )
+        queries, keys = query.shape[2], key.shape[2]
+        start = keys - queries if start is None else start
+        if start < 0 or start + queries > keys:
+            raise ValueError(f"{queries} queries do not fit {keys} keys; this is self-attention")
+        if padding is not None and (padding.dtype != torch.bool or padding.shape[1:] != (keys,)):
+            raise ValueError(f"padding must be booleans of (batch, {keys} keys), true to ignore")
+        key, value, parts = self._for_each_head(key), self._for_each_head(value), []
+        reach = keys if self.span is None else self.span
+        # A traced graph takes any length, so it cannot have a number of blocks.
+        blocks = [0] if torch.compiler.is_compiling() else range(0, queries, _QUERY_BLOCK)
+        for first in blocks:
+            block = query if len(blocks) == 1 else query[:, :, first : first + _QUERY_BLOCK]
+            seen = slice(0, None)
+            if not torch.compiler.is_compiling():
+                end = start + first + block.shape[2]
+                seen = slice(max(start + first - reach, 0), end if self.causal else end + reach)
+            logits = self.logits(block, key[:, :, seen], layer, start + first - seen.start)
             if padding is not None:
                 logits = without_padding(logits, padding[:, seen])
             parts.append(logits.softmax(-1) @ value[:, :, seen])
-        return torch.cat(parts, 2) if parts else value
+        return torch.cat(parts, 2) if parts else value[:, :, :0]
+
+    def _for_each_head(self, x: Tensor) -> Tensor:
+        """Keys or values with a head for each query head. Neighbouring heads share one."""
+        if self.heads % x.shape[1]:
+            raise ValueError(f"{x.shape[1]} key and value heads do not divide {self.heads} heads")
+        return x if x.shape[1] == self.heads else x.repeat_interleave(self.heads // x.shape[1], 1)
 
     def _scores(
         self, query: Tensor, key: Tensor, offsets: Tensor, layer: int, start: int
@@ -217,10 +235,13 @@ class Kerple(Positions):
 
     def bias(self, offsets: Tensor, layer: int = 0) -> Tensor:
         """The (heads, n) term for n offsets. It first raises r1 and r2 to at least 0.01."""
-        # Clamping the weights themselves, unlike clamping their use, lets them come back.
-        self.r1.data.clamp_(min=0.01)
-        self.r2.data.clamp_(min=0.01)
-        return -self.r1[:, None] * (self.r2[:, None] * offsets.abs()).log1p()
+        # Clamping the weights themselves, unlike clamping their use, lets them come back. A traced
+        # graph cannot change them, and passes their gradients through the clamp instead.
+        if not torch.compiler.is_compiling():
+            self.r1.data.clamp_(min=0.01)
+            self.r2.data.clamp_(min=0.01)
+        r1, r2 = (x + (x.clamp(min=0.01) - x).detach() for x in (self.r1, self.r2))
+        return -r1[:, None] * (r2[:, None] * offsets.abs()).log1p()
 
 
 class Rotary(Positions):

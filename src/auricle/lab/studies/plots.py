@@ -123,6 +123,24 @@ def learning_curves(
     _save(figure, path)
 
 
+def operating_curve(
+    path: Path, line: Points, marked: Mapping[str, tuple[float, float]], labels: tuple[str, str]
+) -> None:
+    """Plot one kind of error against another, whose axis is logarithmic from 1 on."""
+    figure = Figure((6.4, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(*line, ".-")
+    for name, point in marked.items():
+        axes.plot(*point, "o", color="black", label=name, clip_on=False)
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.xaxis.set_major_formatter("{x:g}")
+    top = max(4 * max(y for _, y in marked.values()), 10)
+    axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(0, None), ylim=(0, min(top, 100)))
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    _save(figure, path)
+
+
 def trade_offs(
     path: Path,
     panels: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]],

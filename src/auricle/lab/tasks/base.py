@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+import onnx
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
@@ -87,6 +88,9 @@ class Task(LightningModule, ABC):
         """Fit what is fitted after training and before export, and return figures for the card."""
         return {}
 
+    def describe_graph(self, model: onnx.ModelProto) -> None:
+        """Put into the exported graph what a program outside Auricle needs to know of it."""
+
     def encoder(self) -> dict[str, str]:
         """The `model` and `hash` of the frozen encoder that the network reads, if it reads one."""
         return {}
@@ -94,6 +98,10 @@ class Task(LightningModule, ABC):
     def classes(self) -> list[str]:
         """The labels of the network's outputs, if they have any."""
         return []
+
+    def calibration(self) -> dict[str, Any]:
+        """What `finish` fitted that is no weight."""
+        return {}
 
     def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
         """Show the user how it went, after the export. `history` has each validation's figures."""

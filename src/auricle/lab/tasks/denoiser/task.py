@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
@@ -19,6 +20,7 @@ from auricle.lab.corpora.folders import audio_files
 from auricle.lab.corpora.material import Material, Sources, folder_material, load_material
 from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
+from auricle.lab.tasks.denoiser.contract import add_contract
 from auricle.lab.tasks.denoiser.data import Mixing, Mixtures
 from auricle.lab.tasks.denoiser.network import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
 from auricle.lab.tasks.denoiser.perceptual_loss import Disturbance
@@ -100,6 +102,10 @@ class DenoisingTask(Task):
             for _ in range(1 + 1000 // magnitudes.shape[1]):
                 state = self.network(magnitudes, state)[1]
         return {"input": magnitudes, "state": state}
+
+    def describe_graph(self, model: onnx.ModelProto) -> None:
+        """Give it plain names, and its window, hop and scaling."""
+        add_contract(model, causal=self.settings.network.causal)
 
     def training_step(self, batch: Tensor) -> Tensor:
         """The sum of the three losses on a batch of shape (batch, 2, samples)."""

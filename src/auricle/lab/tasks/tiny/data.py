@@ -63,7 +63,7 @@ class AugmentedBands(Dataset[tuple[Floats, int]]):
         return [(self._varied(rng, self._versions[clip]), self._labels[clip]) for clip in clips]
 
     def _varied(self, rng: Generator, versions: list[Floats]) -> Floats:
-        settings, bands = self._settings, np.arange(BANDS)
+        settings = self._settings
         recorded = len(versions) == 1 or rng.random() < settings.as_recorded
         powers = versions[0 if recorded else rng.integers(1, len(versions))]
         if rng.random() < settings.hushed:
@@ -74,12 +74,17 @@ class AugmentedBands(Dataset[tuple[Floats, int]]):
             powers = powers[max(loud[0] - rng.integers(15), 0) : loud[-1] + rng.integers(1, 20)]
         times = np.arange(0, len(powers), np.exp(rng.normal(0, settings.tempo))).astype(int)
         times = times[rng.integers(max(len(times) - settings.frames, 0) + 1) :][: settings.frames]
-        places = np.minimum(bands * np.exp(rng.normal(0, settings.warp)), BANDS - 1)
-        decibels = np.interp(
-            bands, np.linspace(0, BANDS - 1, _KNOTS), rng.normal(0, settings.colour, _KNOTS)
-        )
-        mixing = np.maximum(1 - np.abs(places - bands[:, None]), 0) * 10 ** (decibels / 10)
-        return grouped(powers.take(times, 0, mode="clip") @ mixing.astype(np.float32))
+        mixing = band_mixing(rng, settings.warp, settings.colour)
+        return grouped(powers.take(times, 0, mode="clip") @ mixing)
+
+
+def band_mixing(rng: Generator, warp: float, colour: float) -> Floats:
+    """A (26, 26) matrix that stretches the bands and equalises them, with these spreads."""
+    bands = np.arange(BANDS)
+    places = np.minimum(bands * np.exp(rng.normal(0, warp)), BANDS - 1)
+    decibels = np.interp(bands, np.linspace(0, BANDS - 1, _KNOTS), rng.normal(0, colour, _KNOTS))
+    mixing = np.maximum(1 - np.abs(places - bands[:, None]), 0) * 10 ** (decibels / 10)
+    return np.asarray(mixing, np.float32)
 
 
 def _hushed(rng: Generator, powers: Floats) -> Floats:

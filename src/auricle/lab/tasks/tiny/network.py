@@ -6,8 +6,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from auricle.classification.c_export import PATCH_BANDS, PATCH_STRIDE, PATCHES
-from auricle.classification.features import BANDS, GROUP
+from auricle.classification.features import BANDS, GROUP, PATCH_BANDS, PATCH_STRIDE, PATCHES
 from auricle.nn.classifiers.parts import convolved, padding_of, time_mean, zeroed
 
 SECOND_FEED_FORWARD = "blocks.*.second"

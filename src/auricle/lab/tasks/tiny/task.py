@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from auricle.base.arrays import Floats
-from auricle.classification.c_export import footprint
+from auricle.classification.c_tiny import footprint
 from auricle.classification.features import band_powers, grouped, log_bands
 from auricle.classification.pieces import power_pieces, power_weight
 from auricle.lab.batching import padded

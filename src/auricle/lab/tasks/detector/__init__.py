@@ -1,0 +1,1 @@
+"""A detector that listens all the time, for words or other short sounds."""
