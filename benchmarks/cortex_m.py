@@ -65,7 +65,7 @@ def main() -> None:
     joined = np.concatenate([x for path in args.audio for x in (read_audio(path), pause)])
     samples = (joined[: MOST_SECONDS * SAMPLE_RATE].clip(-1, 1) * 32767).astype("<i2")
     detector, rows = Detector(args.model), []
-    wanted = {(x.label, round(1000 * x.end)) for x in detector.events(samples)}
+    wanted = {(x.label, round(1000 * x.end)) for x in detector.listen([samples])}
     with tempfile.TemporaryDirectory() as scratch:
         write_c(args.model, (folder := Path(scratch)) / "model.c")
         (folder / "layout").write_text(LAYOUT)

@@ -78,7 +78,7 @@ def score(model: Path, clips: Path, speech: Path, noises: Path | None) -> None:
     streams = [spoken(items, snr, noise) for snr in ([np.inf, 10] if noises else [np.inf])]
     with tempfile.TemporaryDirectory() as folder:
         finders: dict[str, Finder] = {
-            "Python": lambda x: [(event.label, event.end) for event in detector.events(x)],
+            "Python": lambda x: [(event.label, event.end) for event in detector.listen([x])],
             "C": in_c(model, Path(folder)),
             "C, integers": in_c(model, Path(folder), "-DAURICLE_INTEGER"),
         }

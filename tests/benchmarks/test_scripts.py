@@ -254,7 +254,7 @@ def test_other_cpu_gives_the_same_words(emulator, run, conversations):
 )
 def test_cortex_m_gives_the_same_events_within_its_budgets(run, whistles):  # noqa: F811
     printed = run("cortex_m", whistles / "run/model", *whistles.glob("clips/*/[12]/a.wav"))
-    for chip, most in (("Cortex-M4F", 20), ("Cortex-M3, integers", 40)):
+    for chip, most in (("Cortex-M4F", 20), ("Cortex-M3, integers", 40), ("Cortex-M0, integers", 40)):
         millions, flash, ram, same, either = numbers(" ".join(row(printed, chip)))
         assert (1 < millions < most, max(flash, ram) <= 2**15, same, either) == (True, True, 4, 4)
 

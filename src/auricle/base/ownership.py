@@ -231,11 +231,15 @@ class _Move:
 
     def finish(self) -> None:
         """Move the file into place, and drop the old content from its record."""
-        self._check_untouched()
-        if self._seen is None:
-            self._create()
-        else:
-            replace(self._staged, self.path)
+        try:
+            self._check_untouched()
+            if self._seen is None:
+                self._create()
+            else:
+                replace(self._staged, self.path)
+        except OccupiedError:
+            if status(self.path).digest not in self._new:  # Else a run like this one came first.
+                raise
         if self._old.keys() - self._new.keys():
             _write_record(self.path, self._new, self._mode)
 

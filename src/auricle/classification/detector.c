@@ -60,15 +60,18 @@ void auricle_finish(auricle_state *state, auricle_listener heard);
 
 typedef auricle_number number;
 
-/* N makes a number of a constant, as the file is compiled. A product of two numbers is wide. */
+/* N makes a number of a constant, as the file is compiled. A product of two numbers is wide, which
+ * is slow on a Cortex-M0. SHARE does without that, for a second factor from -1 to 1. */
 #ifdef AURICLE_INTEGER
 typedef int64_t wide;
 #define N(x) ((number)((x) * 65536.0 + ((x) < 0 ? -0.5 : 0.5)))
 #define NARROW(x) ((number)((x) >> 16))
+#define SHARE(a, b) (((a) >> 16) * (b) + ((((a) & 0xFFFF) / 2 * (b) + 0x4000) >> 15))
 #else
 typedef float wide;
 #define N(x) ((float)(x))
 #define NARROW(x) (x)
+#define SHARE(a, b) ((a) * (b))
 #endif
 #define TIMES(a, b) NARROW((wide)(a) * (b))
 
@@ -137,8 +140,7 @@ static void transform(number *z)
             number c = COSINE(turn), s = SINE(turn);
             for (int i = k; i < FFT; i += 2 * half) {
                 number *p = z + i, *q = p + half;
-                number a = NARROW((wide)c * q[0] + (wide)s * q[1]);
-                number b = NARROW((wide)c * q[1] - (wide)s * q[0]);
+                number a = SHARE(q[0], c) + SHARE(q[1], s), b = SHARE(q[1], c) - SHARE(q[0], s);
                 q[0] = p[0] - a;
                 q[1] = p[1] - b;
                 p[0] += a;
@@ -155,8 +157,8 @@ static void untangle(number *z)
         number *p = z + 2 * bin, *q = z + FFT - 2 * bin, c = COSINE(bin), s = SINE(bin);
         number even_real = p[0] / 2 + q[0] / 2, even_imaginary = p[1] / 2 - q[1] / 2;
         number odd_real = p[1] / 2 + q[1] / 2, odd_imaginary = q[0] / 2 - p[0] / 2;
-        number a = NARROW((wide)c * odd_real + (wide)s * odd_imaginary);
-        number b = NARROW((wide)c * odd_imaginary - (wide)s * odd_real);
+        number a = SHARE(odd_real, c) + SHARE(odd_imaginary, s);
+        number b = SHARE(odd_imaginary, c) - SHARE(odd_real, s);
         p[0] = even_real + a;
         p[1] = even_imaginary + b;
         q[0] = even_real - a;
@@ -171,8 +173,10 @@ static void add_frame(auricle_state *state)
     int32_t sum = 0;
     for (int i = 0; i < FRAME; i++) sum += state->frame[i];
     mean = (number)(sum * 64) / FRAME;
-    for (int i = 0; i < FRAME; i++)
-        z[i] = TIMES((number)(state->frame[i] * INT32_C(64)) - mean, half_window[i < FRAME / 2 ? i : FRAME - 1 - i]);
+    for (int i = 0; i < FRAME; i++) {
+        number sample = (number)(state->frame[i] * INT32_C(64)) - mean;
+        z[i] = SHARE(sample, half_window[i < FRAME / 2 ? i : FRAME - 1 - i]);
+    }
     for (int i = FRAME; i < FFT; i++) z[i] = 0;
     transform(z);
     untangle(z);
@@ -186,12 +190,26 @@ static void add_frame(auricle_state *state)
 
 /* ---- The network ---- */
 
+static wide dot(const number *in, const int8_t *values, int count)
+{
+#ifdef AURICLE_INTEGER
+    int32_t high = 0, low = 0;
+    for (int i = 0; i < count; i++) {
+        high += (in[i] >> 12) * values[i];
+        low += (in[i] & 4095) * values[i];
+    }
+    return (wide)high * 4096 + low;
+#else
+    float sum = 0;
+    for (int i = 0; i < count; i++) sum += in[i] * values[i];
+    return sum;
+#endif
+}
+
 static void dense(const Dense *layer, const number *in, number *out, int rectified)
 {
-    const int8_t *value = layer->values;
     for (int row = 0; row < layer->outputs; row++) {
-        wide sum = 0;
-        for (int i = 0; i < layer->inputs; i++) sum += (wide)in[i] * (number)*value++;
+        wide sum = dot(in, layer->values + row * layer->inputs, layer->inputs);
         out[row] = TIMES((number)(sum / 128), layer->scales[row]) + layer->bias[row];
         if (rectified && out[row] < 0) out[row] = 0;
     }
