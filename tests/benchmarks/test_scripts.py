@@ -254,9 +254,28 @@ def test_other_cpu_gives_the_same_words(emulator, run, conversations):
 )
 def test_cortex_m_gives_the_same_events_within_its_budgets(run, whistles):  # noqa: F811
     printed = run("cortex_m", whistles / "run/model", *whistles.glob("clips/*/[12]/a.wav"))
-    for chip, most in (("Cortex-M4F", 20), ("Cortex-M3, integers", 40), ("Cortex-M0, integers", 40)):
+    for chip, most in (
+        ("Cortex-M4F", 20),
+        ("Cortex-M3, integers", 40),
+        ("Cortex-M0, integers", 40),
+    ):
         millions, flash, ram, same, either = numbers(" ".join(row(printed, chip)))
         assert (1 < millions < most, max(flash, ram) <= 2**15, same, either) == (True, True, 4, 4)
+
+
+def test_exported_lm_scores_as_the_original_does(run, tmp_path):
+    from auricle import compress
+    from tests.compress.conftest import TEXT, small_model
+
+    small_model(source := tmp_path / "source")
+    compress.compress_model(
+        source, tmp_path / "small", method="int8", ratio=2, calibration_tokens=64
+    )
+    compress.export_onnx(tmp_path / "small", tmp_path / "onnx")
+    (text := tmp_path / "a.txt").write_text(TEXT, "utf-8")
+    printed = run("exported_lm", source, text, tmp_path / "onnx", "--pieces", 2, "--length", 32)
+    found, wanted = (float(row(printed, name)[0]) for name in ("onnx", "original"))
+    assert found == pytest.approx(wanted, rel=0.02)
 
 
 def test_keywords_lists_clips_and_scores_each_way_alike(run, whistles, tmp_path):  # noqa: F811

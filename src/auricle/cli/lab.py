@@ -91,7 +91,7 @@ def export(
         Path,
         Argument(
             metavar="RECIPE|MODEL",
-            help="The run's recipe. With --c and no RUN, a tiny model's folder, or tiny-emotion.",
+            help="The run's recipe. With --c or --onnx, a model's folder, or tiny-emotion.",
         ),
     ],
     output: Annotated[
@@ -109,15 +109,26 @@ def export(
     c: Annotated[
         bool, Option("--c", help="Write a tiny model or a detector as one C99 file, model.c.")
     ] = False,
+    onnx: Annotated[
+        bool, Option("--onnx", help="Write a compressed GPT-2 or Llama that needs no PyTorch.")
+    ] = False,
+    bits: Annotated[int, Option(metavar="8|4", help="With --onnx, those of its other layers.")] = 8,
     data: Data = Path(),
     clips: Clips = None,
     speech: Speech = None,
     noise: Noise = None,
     background: Background = None,
 ) -> None:
-    """Export the best checkpoint of a run as ONNX with its card, or a tiny model as C."""
-    if not (run or c):
-        raise OptionError("give a recipe and its run, or --c and a tiny model")
+    """Export a run's best checkpoint, a tiny model as C, or a compressed language model."""
+    if bool(run or c) == onnx:
+        raise OptionError(
+            "give a recipe and its run, or --c and a tiny model, or --onnx and a compressed one"
+        )
+    if onnx:
+        from auricle import compress
+
+        compress.export_onnx(source, output, bits=bits)
+        print(output)
     c_file = output if c and output.suffix == ".c" else output / "model.c"
     if run:
         ownership.check([c_file] if c else [])

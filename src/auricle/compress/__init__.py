@@ -19,6 +19,8 @@ from auricle.models.tables.table import Table
 
 if TYPE_CHECKING:
     from auricle.compress.modules import TableEmbedding, TableOutput
+    from auricle.compress.onnx_export import export_onnx
+    from auricle.compress.onnx_model import OnnxModel
     from auricle.compress.serialisation import load, load_tokenizer, save
     from auricle.compress.vocabulary import add_token, remove_token, replace_token
     from auricle.compress.whole_model import compress_model
@@ -27,6 +29,7 @@ __all__ = [
     "METHODS",
     "Calibration",
     "Method",
+    "OnnxModel",
     "Table",
     "TableEmbedding",
     "TableOutput",
@@ -34,6 +37,7 @@ __all__ = [
     "compress_model",
     "compress_table",
     "energy",
+    "export_onnx",
     "load",
     "load_tokenizer",
     "remove_token",
@@ -42,14 +46,22 @@ __all__ = [
     "with_rows",
     "without_rows",
 ]
-_TORCH_MODULES = ("modules", "serialisation", "vocabulary", "whole_model")
+# The first needs no PyTorch.
+_LAZY_MODULES = (
+    "onnx_model",
+    "modules",
+    "serialisation",
+    "vocabulary",
+    "whole_model",
+    "onnx_export",
+)
 
 
 def __getattr__(name: str) -> object:
-    """Import the names that need PyTorch on first use."""
+    """Import the names that need PyTorch or ONNX Runtime on first use."""
     if name in __all__:
         try:
-            for leaf in _TORCH_MODULES:
+            for leaf in _LAZY_MODULES:
                 if hasattr(module := import_module(f"{__name__}.{leaf}"), name):
                     return getattr(module, name)
         except ModuleNotFoundError as error:
