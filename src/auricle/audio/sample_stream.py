@@ -55,7 +55,7 @@ class SampleForm:
             return np.frombuffer(content, "<f4").reshape(-1, self.channels)
         parts = np.frombuffer(content, np.uint8).reshape(-1, self.width)
         whole = np.pad(parts, ((0, 0), (4 - self.width, 0))).view("<i4")
-        return (whole / 2**31).astype(np.float32).reshape(-1, self.channels)
+        return np.asarray(whole / 2**31, np.float32).reshape(-1, self.channels)
 
     def encoded(self, samples: Floats) -> bytes:
         """The bytes of (samples, channels)."""
@@ -63,7 +63,7 @@ class SampleForm:
             return samples.astype("<f4").tobytes()
         full = 2 ** (8 * self.width - 1)
         steps = np.rint(samples.ravel().astype(float) * full).clip(-full, full - 1).astype("<i4")
-        return steps.view(np.uint8).reshape(-1, 4)[:, : self.width].tobytes()
+        return bytes(steps.view(np.uint8).reshape(-1, 4)[:, : self.width].tobytes())
 
 
 def read_wav_header(pipe: BufferedIOBase) -> tuple[bytes, SampleForm, float]:

@@ -1,5 +1,7 @@
 """GPT-2's and Llama's layers as an ONNX graph for one sequence, with a key-value cache."""
 
+import io
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -173,6 +175,7 @@ def _quantised(weight: Floats, bits: int) -> tuple[Any, dict[str, Any]]:
     done = quantiser.MatMulNBitsQuantizer(
         helper.make_model(graph), bits, 8 * bits, bits == 8, algo_config=method
     )
-    done.process()
+    with redirect_stdout(io.StringIO()):  # It draws a bar for each matrix.
+        done.process()
     graph = getattr(done.model, "model", done.model).graph
     return graph.node, {x.name: numpy_helper.to_array(x) for x in graph.initializer}

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, SymmetricalLogLocator
 
 from auricle.base.arrays import Floats
 from auricle.base.files import atomic_file
@@ -133,6 +133,7 @@ def operating_curve(
     for name, point in marked.items():
         axes.plot(*point, "o", color="black", label=name, clip_on=False)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.xaxis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=1, subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     top = max(4 * max(y for _, y in marked.values()), 10)
     axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(0, None), ylim=(0, min(top, 100)))

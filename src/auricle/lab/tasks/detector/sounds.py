@@ -32,8 +32,10 @@ def sounds_of(items: Sequence[Item], classes: Sequence[str]) -> list[Sound]:
     """The clips at full scale. One whose label is none of `classes` gets the first."""
     numbers = {name: number for number, name in enumerate(classes)}
     return [
-        Sound(powers := band_powers(clip.samples()), numbers.get(item.label, 0), *_heard(powers))
-        for item, clip in zip(items, clips_of(items), strict=True)
+        Sound(powers, numbers.get(item.label, 0), *_heard(powers))
+        for item, powers in zip(
+            items, (band_powers(x.samples()) for x in clips_of(items)), strict=True
+        )
     ]
 
 

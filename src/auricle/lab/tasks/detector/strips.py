@@ -122,7 +122,7 @@ class Strips(Dataset[Strip]):
 
     def _sound(self, rng: Generator) -> Sound:
         """Mostly a clip. But not all that stands alone is an event, so some are made up."""
-        sound, kind = self._sounds[self._ends.searchsorted(rng.random())], rng.random()
+        sound, kind = self._sounds[int(self._ends.searchsorted(rng.random()))], rng.random()
         if kind < 0.12:
             length = int(rng.integers(20, 90))
             fade = np.minimum(np.hanning(length) * 6, 1).astype(np.float32)[:, None] ** 2

@@ -114,7 +114,7 @@ class DetectorTask(Task):
         frames = (ends.cpu().numpy()[:, None] + np.arange(20 - powers.shape[1], 20)) % len(logs)
         powers[again] = torch.tensor(powers_of(logs[frames]), device=self.device)
         bands = ((powers @ mixing + noise) / NOISE_FLOOR).log1p() / SPREAD - CENTRE
-        logprobs = self.network(bands.unflatten(1, (-1, GROUP))).float().log_softmax(-1)
+        logprobs = self.network(bands.view(len(bands), -1, GROUP, BANDS)).float().log_softmax(-1)
         losses, due = -logprobs.masked_fill(~allowed, -torch.inf).logsumexp(-1), ~allowed[..., 0]
         wrong = losses * ~due
         loss: Tensor = (
@@ -183,7 +183,7 @@ class DetectorTask(Task):
         """Two stretches of the background."""
         steps = 2 * self.settings.network.context + 20
         logs = np.resize(self._background[1], (2 * steps * GROUP, BANDS))
-        return {"input": torch.tensor(steps_of(powers_of(logs))).unflatten(0, (2, steps))}
+        return {"input": torch.tensor(steps_of(powers_of(logs))).view(2, steps, GROUP, BANDS)}
 
     def report(self, run: Path, history: Sequence[Mapping[str, float]]) -> None:
         """Print what the threshold gives, and plot what the others would."""
