@@ -119,9 +119,12 @@ def caret_before(page, text):
 
 def lit_words(page):
     """Two words that playback lights in turn. On a busy machine others may lie between them."""
-    lit = page.locator(".spoken")
-    first = until(lit.all_inner_texts, 30)
-    return {first[0], until(lambda: (now := lit.all_inner_texts()) != first and now, 30)[0]}
+
+    def lit():
+        return "".join(page.locator(".spoken").all_text_contents()).strip()
+
+    first = until(lit, 30)
+    return {first, until(lambda: (now := lit()) != first and now, 30)}
 
 
 def downloaded(page, clicked):

@@ -30,7 +30,7 @@ slow = pytest.mark.slow
 def test_the_trigger_follows_its_definition_however_the_steps_are_cut(seed, cuts):
     chances, expected = np.random.default_rng(seed).dirichlet([0.3] * 3, 200), []
     for step in range(200):
-        mean = chances[max(step - 2, 0) : step + 1, 1:].sum(0) / 3
+        mean = chances[max(step - 4, 0) : step + 1, 1:].sum(0) / 5
         if mean.max() >= 0.6 and not (expected and step - expected[-1][0] <= PAUSE):
             expected.append((step, 1 + mean.argmax()))
     trigger = Trigger(0.6, 3)
@@ -92,7 +92,7 @@ def test_the_command_prints_an_event_while_its_pipe_is_still_open(model, stream,
         [*command, "-", "--rate", "16000"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
     (watchdog := threading.Timer(120, process.kill)).start()
-    os.write(process.stdin.fileno(), stream[: int(1.4 * RATE)].tobytes())
+    os.write(process.stdin.fileno(), stream[: int(1.6 * RATE)].tobytes())
     assert json.loads(process.stdout.readline())["label"] == "falls"
     watchdog.cancel()
     assert (process.communicate()[0], process.returncode) == (b"", 0)

@@ -31,7 +31,7 @@ def whistles(tmp_path_factory):
             write_media(folder / "a.wav", whistle(label, seed))
     (root / "background").mkdir()
     write_media(root / "background" / "a.wav", np.concatenate([read_audio(EXAMPLE), music(9)]))
-    recipe = BUILT_IN["detector"].read_text().replace("validate_every = 600", "validate_every = 75")
+    recipe = BUILT_IN["detector"].read_text().replace("validate_every = 750", "validate_every = 75")
     (root / "a.toml").write_text(recipe.replace("batch = 48", "batch = 16"))
     options = ["--data", root, "-o", root / "run", "--steps", 150, "--workers", 0]
     with pytest.warns(UserWarning, match="too few to tell 1 false alarms an hour"):

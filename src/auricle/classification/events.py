@@ -20,7 +20,7 @@ DETECTOR, OTHER = "detector", "other"
 STEP_SECONDS = GROUP * HOP / SAMPLE_RATE
 NOISE_FLOOR, SPREAD, CENTRE = 1e-10, 4.0, 1.5
 """The band power of about three steps of a 16-bit sample, and what brings its logarithms near 0."""
-SMOOTHING, PAUSE, TAIL = 3, 18, 15
+SMOOTHING, PAUSE, TAIL = 5, 18, 18
 """In steps: how many are averaged, how many follow an event unheard, and the silence at the end."""
 
 

@@ -19,8 +19,8 @@ from auricle.lab.tasks.tiny.data import band_mixing
 
 SCORED_STEPS = 60
 # In frames after a sound's end: when its class is due, and until when it may still be given.
-_DUE, _ALLOWED_UNTIL = (24, 40), 60
-_GAP_FRAMES = (35, 130)
+_DUE, _ALLOWED_UNTIL = (32, 52), 68
+_GAP_FRAMES = (48, 140)
 
 
 @dataclass(frozen=True)
