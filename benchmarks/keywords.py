@@ -19,7 +19,7 @@ from auricle.classification.c_export import write_c
 from auricle.lab.corpora import labelled
 from auricle.lab.corpora.folders import audio_files
 
-WORDS = ("yes", "no", "stop", "go")
+WORDS = ("up", "down", "left", "right")
 SLOT_SECONDS = 2.5
 Finder = Callable[[np.ndarray], list[tuple[str, float]]]
 """Gives the label and the end of each event in 16-bit samples."""
