@@ -20,6 +20,7 @@ from auricle.errors import OptionError
 from auricle.formats import rttm_reader
 from auricle.server.access import Access
 from auricle.server.app import create_app
+from auricle.server.models import ServedModels
 from auricle.server.service import Limits, Service
 from tests.helpers import EXAMPLE, RATE, speech
 
@@ -89,7 +90,8 @@ def test_the_command(toy):
 
 
 def test_the_server(toy):
-    service = Service({"model": toy}, Limits(10**7, 60, 1, 1, 1), Access(None, (), False))
+    service = Service(ServedModels({"model": toy}), Limits(10**7, 60, 1, 1, 1), Access(None))
+    service.loaded.set()
     client = TestClient(create_app(service), "http://127.0.0.1")
     form = {"model": "toy", "response_format": "verbose_json"}
     files = {"file": ("a.flac", EXAMPLE.read_bytes())}

@@ -6,7 +6,7 @@ from starlette.testclient import TestClient
 
 from auricle import Transcript
 from auricle.pipeline.stream import Stream
-from auricle.server import service
+from auricle.server import models, service
 from auricle.server.access import Access
 from auricle.server.app import create_app
 
@@ -15,30 +15,29 @@ UPLOAD_BYTES = 50_000
 
 
 class FakePipeline:
-    def __init__(self):
-        self.calls = []
-
-    def prepare(self, **_):
-        pass
+    def __init__(self, model, calls):
+        self.model, self.calls = model, calls
 
     def stream(self, recording, on_progress, **keywords):
         def no_segments():
             yield from ()
             return Transcript()
 
-        self.calls.append(keywords)
+        self.calls.append(keywords | {"model": self.model})
         return Stream(no_segments())
 
     def live(self, **keywords):
-        self.calls.append(keywords)
+        self.calls.append(keywords | {"model": self.model})
         return SimpleNamespace(follow=lambda samples: [], warnings=[])
 
 
-def fake_server(monkeypatch):
+def fake_server(monkeypatch, access=None, log="none", **served):
     """A client of a keyless server, and the keywords of each call that reaches its pipeline."""
-    pipeline = FakePipeline()
-    monkeypatch.setattr(service, "Pipeline", lambda **_: pipeline)
+    calls = []
+    monkeypatch.setattr(models, "Pipeline", lambda model: FakePipeline(model, calls))
     monkeypatch.setattr(service, "Denoiser", lambda: None)
     limits = service.Limits(UPLOAD_BYTES, seconds=60, queue=1, live=1, workers=1)
-    app = create_app(service.Service({"model": "base"}, limits, Access(None)))
-    return TestClient(app, "http://127.0.0.1"), pipeline.calls
+    served = models.ServedModels({"model": "base"}, **served)
+    made = service.Service(served, limits, access or Access(None))
+    made.loaded.set()
+    return TestClient(create_app(made, log), "http://127.0.0.1"), calls

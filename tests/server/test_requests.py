@@ -61,6 +61,7 @@ def test_a_path_in_a_request_never_reaches_the_pipeline(server, files, tmp_path)
     fields = dict.fromkeys(NAMING_PATHS, str(tmp_path)) | {"speakers": "auto"}
     assert client.post(ROUTE, data=fields, files=files).status_code == 404
     assert client.post(ROUTE, data=fields | {"model": "base"}, files=files).status_code == 200
+    del fields["model"]
     with client.websocket_connect("ws://127.0.0.1/v1/live", params=fields) as socket:
         assert socket.receive_json() == {"type": "done"}
     assert [call["speakers"] for call in calls] == ["auto", "auto"]

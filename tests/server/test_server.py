@@ -7,13 +7,9 @@ import json
 import os
 import re
 import socket
-import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import openai
@@ -26,33 +22,12 @@ from auricle.audio.recording import read_audio
 from auricle.evaluation.words import word_errors
 from tests.app.driving import lit_words
 from tests.helpers import EXAMPLE, GERMAN, lines, silence, speech, write_media
+from tests.server.running import serving, until, valid
 
 KEY = {"Authorization": "Bearer secret"}
 ROUTE = "/v1/audio/transcriptions"
 TEXT = lines()[2][1]
 pytestmark = pytest.mark.slow
-
-
-@contextmanager
-def serving(scratch, *options):
-    command = [sys.executable, "-m", "auricle", "serve", "--port", "0", "--threads", "1"]
-    command += ["--model", "base", *options]
-    environment = os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            url = re.fullmatch(
-                r"serving \w+ at (http://127.0.0.1:\d+)\n", process.stderr.readline()
-            )[1]
-            client = openai.OpenAI(base_url=f"{url}/v1", api_key="secret", max_retries=0)
-            port = int(url.rpartition(":")[2])
-            yield SimpleNamespace(
-                url=url, port=port, client=client, process=process, scratch=scratch
-            )
-            process.terminate()
-            assert process.wait(60) == 0
-            assert "Traceback" not in process.stderr.read()
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")
@@ -96,24 +71,12 @@ def metric(server, name):
     return float(re.search(rf"^{re.escape(name)} (.*)", text, re.M)[1])
 
 
-def until(condition):
-    for _ in range(1200):
-        if condition():
-            return
-        time.sleep(0.05)
-    pytest.fail("it never happened")
-
-
-def valid(answer, shape):
-    """The client builds its objects without checking them."""
-    return shape.model_validate(answer.to_dict())
-
-
 def test_the_plain_formats(ask, wav):
     assert valid(ask(), shapes.Transcription).text == TEXT
     assert ask(wav(silence(3))).text == ""
     assert ask(response_format="text", model="gpt-4o-mini-transcribe-2025-12-15") == TEXT + "\n"
     assert re.match(r"1\n00:00:00,\d+ --> \S+\nThat", ask(response_format="srt"))
+    assert [language.code for language in ask(model="gpt-transcribe").languages] == ["en"]
     assert re.match(r"WEBVTT\n\n00:00:00.\d+ --> \S+\nThat", ask(response_format="vtt"))
 
 
@@ -145,6 +108,9 @@ def test_speakers_by_letter_and_by_name_whole_and_streamed(ask, wav):
     assert len(deltas) > 5
     assert "".join(deltas) == valid(done, shapes.TranscriptionTextDoneEvent).text == whole.text
     segments = [valid(x, shapes.TranscriptionTextSegmentEvent) for x in events[len(deltas) :]]
+    tagged = [(x.segment_id, x.delta.strip()) for x in events[: len(deltas)]]
+    assert tagged == [(x.id, x.text) for x in segments]
+    assert [language.code for language in done.languages] == ["en"]
     assert [x.speaker for x in segments] == [
         x.speaker.replace("B", "baker") for x in whole.segments
     ]
@@ -171,7 +137,7 @@ def test_models_and_keys(server):
         ({"content": b"", "stream": True}, 400, "clip.wav"),
         ({"language": "xx"}, 400, "language"),
         ({"response_format": "pdf"}, 400, "response_format"),
-        ({"response_format": "srt", "stream": True}, 400, "streamed"),
+        ({"response_format": "srt", "stream": True, "model": "base"}, 400, "streamed"),
         ({"temperature": 7}, 400, "temperature"),
         ({"known_speaker_names": ["a"]}, 400, "one reference"),
         ({"known_speaker_names": ["a"], "known_speaker_references": ["a.wav"]}, 400, "data: URL"),

@@ -52,7 +52,7 @@ _COMMANDS: list[Callable[..., None]] = [
         classify.classify,
     ),
     *(convert.convert, transcribe.download, evaluate.evaluate, lab.train, lab.export),
-    *(lab.calibrate, compress.compress, serve.serve, live.live),
+    *(lab.calibrate, compress.compress, live.live),
 ]
 
 
@@ -73,6 +73,8 @@ def _with_common_steps(command: Callable[..., None]) -> Callable[..., None]:
 
 for command in _COMMANDS:
     app.command()(command)
+# Not AURICLE_PORT and the like, which Kubernetes sets for any service named auricle.
+app.command(context_settings={"auto_envvar_prefix": "AURICLE_SERVE"})(serve.serve)
 app.command(cls=batch.BatchCommand)(batch.batch)
 app.add_typer(voices.app, name="voices")
 app.add_typer(studies.app, name="study")

@@ -10,7 +10,8 @@ from starlette.requests import HTTPConnection
 from auricle.errors import OptionError
 from auricle.server.errors import RequestError
 
-_OPEN_PATHS = ("/", "/health")
+_OPEN_PATHS = ("/", "/health", "/ready")
+_KEY_PROTOCOL = "openai-insecure-api-key."
 _SITE = re.compile(r"(?:https?://)?(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::[0-9]+)?/?")
 
 
@@ -18,17 +19,25 @@ class Access:
     """The rules for who may call, and for where the server may listen.
 
     Without a `key`, `hosts` are the names that a proxy serves it under, and `keyless` lets it
-    listen beyond loopback.
+    listen beyond loopback. Pages of the `origins` may call it from a browser.
     """
 
-    def __init__(self, key: str | None, hosts: Sequence[str] = (), keyless: bool = False) -> None:
+    def __init__(
+        self,
+        key: str | None,
+        hosts: Sequence[str] = (),
+        keyless: bool = False,
+        origins: Sequence[str] = (),
+    ) -> None:
         if key is not None and not (key and key.isascii() and key.isprintable() and " " not in key):
             raise OptionError("the API key must be ASCII, without spaces, and not empty")
         for host in hosts:
             if not _host_name(host):
                 raise OptionError(f"--allow-host takes a name such as example.org, not {host!r}")
         self._key, self._keyless, self._hosts = key, keyless, set(map(_host_name, hosts))
-        self._own_names = {"localhost"}
+        self._own_names, self.origins = {"localhost"}, list(map(_origin, origins))
+        if "*" in self.origins and key is None:
+            raise OptionError("--allow-origin * would let every site use this server; give a key")
 
     def check_address(self, host: str, address: str) -> None:
         """Raise `OptionError` if strangers could call at `address`, to which `host` resolved.
@@ -50,7 +59,9 @@ class Access:
         scheme, _, given = connection.headers.get("authorization", "").partition(" ")
         given = given.strip() if scheme.lower() == "bearer" else ""
         if connection.scope["type"] == "websocket":  # A browser cannot give it headers.
+            offered = (x for x in connection.scope["subprotocols"] if x.startswith(_KEY_PROTOCOL))
             given = given or connection.query_params.get("api_key", "")
+            given = given or next(offered, "").removeprefix(_KEY_PROTOCOL)
         if connection.scope["path"] not in _OPEN_PATHS and not hmac.compare_digest(
             given.encode(), self._key.encode()
         ):
@@ -64,7 +75,7 @@ class Access:
         """
         if host is not None and not self._is_allowed_host(_host_name(host)):
             raise _site_error("Host")
-        if origin is not None:
+        if origin is not None and origin not in self.origins:
             own_page = origin.partition("://")[2].lower() == (host or "localhost").lower()
             if not own_page and _host_name(origin) not in self._hosts:
                 raise _site_error("Origin")
@@ -81,6 +92,14 @@ def _host_name(site: str) -> str:
     return match[1] or match[2] if match else ""
 
 
+def _origin(given: str) -> str:
+    """An origin as browsers send it: in lower case, without a last slash or the usual port."""
+    origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", given.lower().rstrip("/"))
+    if origin != "*" and not ("://" in origin and _host_name(origin.partition("://")[2])):
+        raise OptionError(f"--allow-origin takes one such as https://example.org, not {given!r}")
+    return origin
+
+
 def _address(name: str) -> IPv4Address | IPv6Address | None:
     try:
         return ip_address(name)
@@ -89,5 +108,6 @@ def _address(name: str) -> IPv4Address | IPv6Address | None:
 
 
 def _site_error(header: str) -> RequestError:
-    message = f"{header} names another site; start the server with --api-key or --allow-host"
+    flag = f"--allow-{header.lower()}"
+    message = f"{header} names another site; start the server with --api-key or {flag}"
     return RequestError(403, message, "site_not_allowed")

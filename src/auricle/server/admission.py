@@ -1,7 +1,6 @@
 """The middleware that checks access, the size of an upload and room in the queue."""
 
 import asyncio
-import time
 from contextlib import AsyncExitStack
 
 from starlette.requests import HTTPConnection
@@ -15,7 +14,7 @@ _STALL_SECONDS = 30
 
 
 class AdmissionMiddleware:
-    """Refuses requests before their body is read, turns errors into responses, and counts both.
+    """Refuses requests before their body is read, and turns errors into responses.
 
     It also gives each request `state.cleanup`, an exit stack that is closed after its last byte.
     """
@@ -26,28 +25,26 @@ class AdmissionMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serve one HTTP request or WebSocket, as an ASGI application."""
-        status, start = 0, time.monotonic()
+        has_answered, connection = False, HTTPConnection(scope)
 
-        async def send_noting_status(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", 101 if message["type"] == "websocket.accept" else status)
+        async def send_noting(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
             await send(message)
 
-        connection, metrics = HTTPConnection(scope), self._service.metrics
         async with AsyncExitStack() as connection.state.cleanup:
             try:
                 self._service.access.check(connection)
                 if scope.get("method") == "POST":
                     self._admit(connection)
                     receive = self._limited(receive)
-                await self._app(scope, receive, send_noting_status)
+                if scope.get("method") in ("POST", None):
+                    await self._service.loaded.wait()
+                await self._app(scope, receive, send_noting)
             except Exception as error:
-                failure = RequestError.of(error)
-                if not status:
-                    await failure.response()(scope, receive, send_noting_status)
-        route = getattr(scope.get("route"), "path", "other")
-        metrics.requests.labels(route, status).inc()
-        metrics.seconds.labels(route).observe(time.monotonic() - start)
+                failure = RequestError.of(error, connection)
+                if not has_answered:
+                    await failure.response()(scope, receive, send)
 
     def _admit(self, connection: HTTPConnection) -> None:
         """Take a place in the queue until the request ends, or raise 413 or 429."""

@@ -43,6 +43,7 @@ async def denoise(request: Request) -> Response:
         with context.open_recording(form.file, form.track) as recording:
             service.denoiser.write(recording, path, strength=strength)
         service.metrics.audio.inc(recording.seconds)
+        request.state.log["audio_seconds"] = round(recording.seconds, 2)
         headers = warnings_header(recording.warnings.messages)
         return FileResponse(path, headers=headers, media_type=f"audio/{format}")
 
@@ -51,7 +52,8 @@ async def denoise(request: Request) -> Response:
 
 async def _transcribe(request: Request, task: Task) -> Response:
     service: Service = request.app.state.service
-    transcription = Transcription(await UploadForm.read(request, service), task, service)
+    form = await UploadForm.read(request, service)
+    transcription = Transcription(form, task, service, request.state.log)
     if transcription.is_streamed:
         return await event_stream(request, service, transcription.emit_events)
     return await service.run(request, transcription.response)

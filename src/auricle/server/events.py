@@ -44,7 +44,7 @@ async def event_stream(
             yield f"data: {json.dumps(event)}\n\n"
             event = await queue.get()
         if isinstance(error := running.exception(), Exception):
-            yield f"data: {json.dumps(RequestError.of(error).body)}\n\n"
+            yield f"data: {json.dumps(RequestError.of(error, request).body)}\n\n"
         yield "data: [DONE]\n\n"
 
     return _EventResponse(lines(first), 200, {"Cache-Control": "no-cache"}, "text/event-stream")

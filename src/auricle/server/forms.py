@@ -18,25 +18,19 @@ from auricle.options import Task, TranscribeOptions, checked_name, declarations,
 from auricle.server.errors import RequestError
 from auricle.server.service import Service
 
-OPENAI_MODELS = (
-    "whisper-1",
-    "gpt-transcribe",
-    "gpt-4o-transcribe",
-    "gpt-4o-mini-transcribe",
-    "gpt-4o-transcribe-diarize",
-)
-"""The names that OpenAI's clients send. Each stands for the model that is loaded."""
 # Fields are held in memory, and the largest is a known speaker's reference as a data: URL.
 _MOST_FIELDS, _MOST_FIELD_BYTES = 256, 4 * 2**20
 _MOST_KNOWN_SPEAKERS = 8
 _MOST_NAME_CHARACTERS = 200
 
 
-def check_model(name: str, service: Service) -> None:
-    """Raise a 404 unless `name`, less any date, is the loaded model's or one of OpenAI's."""
-    if re.sub(r"-\d{4}-\d\d-\d\d$", "", name) not in (*OPENAI_MODELS, service.model):
-        message = f"the model {name[:100]!r} is not served; use {service.model} or whisper-1"
-        raise RequestError(404, message, "model_not_found", "model")
+def asked_languages(language: Sequence[str], languages: Sequence[str]) -> str | None:
+    """The option `language`, from OpenAI's two fields. If both are given, they must agree."""
+    one, possible = (resolve({"language": ",".join(x)})["language"] for x in (language, languages))
+    if one and possible and not set(one.split(",")) <= set(possible.split(",")):
+        message = f"language {one} is not among the languages {possible}; send only one of the two"
+        raise RequestError(400, message, "invalid_value", "languages")
+    return one or possible
 
 
 class UploadForm:
@@ -111,8 +105,7 @@ class UploadForm:
             for name, option in declarations(TranscribeOptions).items()
             if option.in_requests and self.texts(name)
         }
-        languages = self.texts("language") or self.texts("languages")
-        given["language"] = ",".join(languages)
+        given["language"] = asked_languages(self.texts("language"), self.texts("languages"))
         given["vocabulary"] = self.texts("keywords")
         return resolve({"task": task, "speakers": "auto" if with_speakers else "off", **given})
 

@@ -37,12 +37,9 @@ _CUT_OFF_WARNING = (
 async def live(socket: WebSocket) -> None:
     """Transcribe a stream. Binary messages are its samples, and any text message ends it."""
     service: Service = socket.app.state.service
-    if (slots := service.live_slots).locked():
-        raise RequestError(
-            429, f"the limit of {service.limits.live} live streams is met", "queue_full"
-        )
-    async with slots:
+    async with service.live_stream():
         query = socket.query_params
+        socket.state.log["model"] = model = service.models.listed(query.get("model", ""))
         rate = _whole_number(query, "rate", 16_000)
         queue = PcmQueue(rate, _whole_number(query, "channels", 1), query.get("encoding", "s16le"))
         options: dict[str, Any] = {
@@ -50,17 +47,15 @@ async def live(socket: WebSocket) -> None:
             for name, option in declarations(LiveOptions).items()
             if option.in_requests and name in query
         }
-        transcriber = service.pipeline.live(sample_rate=rate, **options)
+        transcriber = service.models.pipeline(model).live(sample_rate=rate, **options)
         await socket.accept()
-        service.live_streams.add(receiver := _SampleReceiver(socket, queue))
-        socket.state.cleanup.callback(service.live_streams.remove, receiver)
+        receiver = _SampleReceiver(socket, queue)
         for coroutine in (receiver.receive(), receiver.end_when(service.stopping)):
             socket.state.cleanup.callback(asyncio.ensure_future(coroutine).cancel)
-        with service.metrics.live.track_inprogress():
-            last_message = await _send_segments(socket, transcriber, receiver)
-    with suppress(WebSocketDisconnect, RuntimeError):
-        await socket.send_json(last_message)
-        await socket.close(WS_1001_GOING_AWAY if receiver.cut_off else WS_1000_NORMAL_CLOSURE)
+        last_message = await _send_segments(socket, transcriber, receiver)
+        with suppress(WebSocketDisconnect, RuntimeError):
+            await socket.send_json(last_message)
+            await socket.close(WS_1001_GOING_AWAY if receiver.cut_off else WS_1000_NORMAL_CLOSURE)
 
 
 class _SampleReceiver:
@@ -119,7 +114,7 @@ async def _send_segments(
                 receiver.disconnected.is_set()
                 or isinstance(error, WebSocketDisconnect | TimeoutError)
             ):
-                return {"type": "error", **RequestError.of(error).body}
+                return {"type": "error", **RequestError.of(error, socket).body}
         finally:
             receiver.queue.close()
     stopped = [_CUT_OFF_WARNING] if receiver.cut_off else []

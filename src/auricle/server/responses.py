@@ -3,13 +3,14 @@
 import json
 import math
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import count, product
 from string import ascii_uppercase
 from typing import Any
 
 from auricle.base.languages import LANGUAGES
+from auricle.base.text import joined
 from auricle.transcript import Segment, Transcript
 
 Json = dict[str, Any]
@@ -34,10 +35,22 @@ def warnings_header(warnings: Sequence[str]) -> dict[str, str]:
         kept -= 1
 
 
+def languages_field(segments: Iterable[Segment]) -> Json:
+    """The field `languages` to merge into a JSON body: each that was spoken, in order."""
+    codes = dict.fromkeys(segment.language for segment in segments if segment.language)
+    return {"languages": [{"code": code} for code in codes]}
+
+
+def delta(before: str, text: str) -> str:
+    """`text` as it is added to `before`: with a space, if its script has any."""
+    return joined([before, text])[len(before) :]
+
+
 def plain_json(transcript: Transcript) -> Json:
-    """The body for the format `json`: the text, and the audio's length in whole seconds."""
+    """The body for the format `json`: the text, its languages, and the audio's whole seconds."""
     usage = {"type": "duration", "seconds": math.ceil(transcript.duration)}
-    return {"text": transcript.text, "usage": usage} | warnings_field(transcript.warnings)
+    body = {"text": transcript.text, "usage": usage} | languages_field(transcript.segments)
+    return body | warnings_field(transcript.warnings)
 
 
 def verbose_json(transcript: Transcript, task: str, granularities: Collection[str]) -> Json:

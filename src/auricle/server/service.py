@@ -1,25 +1,23 @@
 """What all requests share: the models, the workers, the limits and the counters."""
 
 import asyncio
-import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.requests import ClientDisconnect, Request
 
+from auricle.audio.activity import VoiceActivity
 from auricle.audio.blocks import Block
 from auricle.audio.recording import Recording, open_recording
 from auricle.denoising.denoiser import Denoiser
-from auricle.options import ModelOptions
-from auricle.pipeline.pipeline import Pipeline
 from auricle.server.access import Access
 from auricle.server.errors import RequestError
+from auricle.server.models import ServedModels
 
 T = TypeVar("T")
 # A recording may hold as many samples as the longest would in 48 kHz stereo.
@@ -90,20 +88,35 @@ class RequestContext:
 
 
 class Service:
-    """The models, the worker threads, the limits and the metrics. The models load at once."""
+    """The models, the worker threads, the limits and the metrics."""
 
-    def __init__(self, models: ModelOptions, limits: Limits, access: Access) -> None:
-        self.limits, self.access, self.metrics = limits, access, Metrics()
-        model = os.fspath(models["model"])
-        self.model = Path(model).resolve().name if Path(model).is_dir() else model
-        self.pipeline = Pipeline(**models)
-        self.pipeline.prepare(emotion=True)
-        self.denoiser = Denoiser()
-        self.live_slots = asyncio.Semaphore(limits.live)
-        self.live_streams: set[object] = set()
-        """The live streams that have yet to send their last message."""
+    def __init__(self, models: ServedModels, limits: Limits, access: Access) -> None:
+        self.models, self.limits, self.access, self.metrics = models, limits, access, Metrics()
+        self.denoiser, self.activity = Denoiser(), VoiceActivity()
+        self.loaded = asyncio.Event()
+        """Set once the models are open. Until then, requests that need them wait."""
+        self._live = 0
+        self.metrics.live.set_function(lambda: self._live)
         self.stopping = asyncio.Event()
         self._pool = ThreadPoolExecutor(limits.workers, "auricle")
+
+    @asynccontextmanager
+    async def live_stream(self) -> AsyncIterator[None]:
+        """Hold one of the slots for live audio, or raise 429. A stopping server waits for it."""
+        if self._live >= self.limits.live:
+            raise RequestError(
+                429, f"the limit of {self.limits.live} live streams is met", "queue_full"
+            )
+        self._live += 1
+        try:
+            yield
+        finally:
+            self._live -= 1
+
+    @property
+    def has_live_streams(self) -> bool:
+        """Whether any stream has yet to send its last message."""
+        return self._live > 0
 
     def check_length(self, seconds: float, name: str) -> None:
         """Raise a 413 if the recording `name` is longer than the limit."""

@@ -9,12 +9,11 @@ from pathlib import Path
 from starlette.responses import JSONResponse, Response
 
 from auricle import formats
-from auricle.base.text import joined
 from auricle.options import Task
 from auricle.server import responses
 from auricle.server.errors import RequestError
 from auricle.server.events import Emit
-from auricle.server.forms import UploadForm, check_model
+from auricle.server.forms import UploadForm
 from auricle.server.service import RequestContext, Service
 from auricle.transcript import Segment, Transcript
 
@@ -27,16 +26,18 @@ _MEDIA_TYPES = {"vtt": "text/vtt", "html": "text/html"}
 class Transcription:
     """What a form asks for. Making it checks every field; its methods run on a worker thread."""
 
-    def __init__(self, form: UploadForm, task: Task, service: Service) -> None:
-        self._form, self._task, self._service = form, task, service
-        check_model(form.text("model", service.model), service)
+    def __init__(self, form: UploadForm, task: Task, service: Service, log: responses.Json) -> None:
+        self._form, self._task, self._service, self._log = form, task, service, log
+        log["model"] = model = service.models.listed(form.text("model"))
+        self._pipeline = service.models.pipeline(model)
         self._format = form.choices("response_format", _FORMATS)[0]
         self._known_speakers = form.known_speakers()
         self._granularities = form.choices("timestamp_granularities", ("segment", "word"))
         with_speakers = self._format in _SPEAKER_FORMATS or bool(self._known_speakers)
         self._options = form.options(task, with_speakers=with_speakers)
-        self.is_streamed = bool(form.value("stream", bool))
-        if self.is_streamed and self._format not in _STREAMED_FORMATS:
+        asks_stream = bool(form.value("stream", bool))
+        self.is_streamed = asks_stream and self._format in _STREAMED_FORMATS
+        if asks_stream and not self.is_streamed and model != "whisper-1":  # That one ignores it.
             message = f"{self._format} cannot be streamed"
             raise RequestError(400, message, "unsupported_value", "stream")
 
@@ -51,19 +52,22 @@ class Transcription:
         """Transcribe the recording, emitting a delta for each segment and then the whole text."""
         last = ""
 
-        def emit_delta(segment: Segment) -> None:
+        def emit_delta(text: str, **fields: str) -> None:
             nonlocal last
-            delta = joined([last, segment.text])[
-                len(last) :
-            ]  # With a space, if its script has any.
-            emit({"type": "transcript.text.delta", "delta": delta})
-            last = segment.text
+            emit({"type": "transcript.text.delta", "delta": responses.delta(last, text), **fields})
+            last = text
 
-        transcript = self._transcribe(context, emit_delta)
-        if self._format == "diarized_json":  # Speakers are known only at the end.
-            for event in responses.diarized_json(transcript, self._known_speakers)["segments"]:
+        if self._format == "diarized_json":  # Segments and speakers are known only at the end.
+            transcript = self._transcribe(context)
+            events = responses.diarized_json(transcript, self._known_speakers)["segments"]
+            for event in events:
+                emit_delta(event["text"], segment_id=event["id"])
+            for event in events:
                 emit(event)
+        else:
+            transcript = self._transcribe(context, lambda segment: emit_delta(segment.text))
         done = {"type": "transcript.text.done", "text": transcript.text}
+        done |= responses.languages_field(transcript.segments)
         emit(done | responses.warnings_field(transcript.warnings))
 
     def _transcribe(
@@ -77,12 +81,13 @@ class Transcription:
                 for name, files in self._known_speakers.items()
             }
             recording = stack.enter_context(context.open_recording(form.file, form.track))
-            stream = self._service.pipeline.stream(
+            stream = self._pipeline.stream(
                 recording, on_progress=context.raise_if_abandoned, **options
             )
             for segment in stream:
                 on_segment(segment)
         self._service.metrics.audio.inc(recording.seconds)
+        self._log["audio_seconds"] = round(recording.seconds, 2)
         about_references = [
             f"{reference.name}: {message}"
             for reference in chain.from_iterable(voices.values())
