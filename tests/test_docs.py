@@ -1,5 +1,7 @@
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,9 @@ import torch
 
 from auricle.asr.choice import ModelChoice
 from auricle.nn import positions
-from tests.helpers import ROOT
+from tests.helpers import ROOT, lines
+from tests.server.running import serving
+from tests.server.test_realtime import pcm
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/studies/*.md")]
 
@@ -55,6 +59,21 @@ def test_the_python_examples_run(page, shows, run, capsys, monkeypatch):
 def test_the_readmes_example_runs_on_the_default_model(auto, run, capsys):
     run("\n".join(examples("README.md")))
     assert "SPEAKER_01 Of course." in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_examples_for_people_who_move_over_and_for_the_server(run, capsys, tmp_path):
+    page = (ROOT / "docs/moving.md").read_text("utf-8")
+    for line in re.search(r"```sh\n(.*?)\n```", page, re.S)[1].splitlines():
+        light = ["--model", "base", "--diarizer", "slow-head"] * ("transcribe" in line)
+        subprocess.run([sys.executable, "-m", *line.split(), *light], check=True)
+    assert {x.suffix for x in Path("out").glob("i*")} == {".srt", ".json", ".docx"}
+    Path("speech.pcm").write_bytes(pcm(lines()[2][0]))
+    with serving(tmp_path) as server:
+        code = "\n".join(examples("docs/moving.md") + examples("docs/server.md"))
+        run(code.replace("http://127.0.0.1:8000", server.url))
+    *_, word, answer, turn = capsys.readouterr().out.splitlines()
+    assert (word[:10], answer[:13], turn[:11]) == ("SPEAKER_00", "en Thanks for", "That sounds")
 
 
 def learnlin_holds_on_long_input(bert, run, **_):

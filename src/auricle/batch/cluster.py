@@ -1,39 +1,72 @@
-"""A job on Ray Data. Every machine must see the recordings and the outputs at the same paths."""
+"""A job on Ray. Every machine must see the recordings and the outputs at the same paths.
+
+Each worker is an actor that has one recording at a time, so none waits while another worker idles.
+"""
 
 import logging
 import os
-import pickle
-import site
-import tempfile
+import secrets
+from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from auricle import __version__
+from auricle.base.files import write_text
 from auricle.batch.config import BatchConfig
 from auricle.batch.items import Item
+from auricle.batch.ray_connection import HOME_NAMES, LOCAL, connected
 from auricle.batch.worker import Outcome, Worker
 from auricle.errors import AuricleError, OptionError
 
-LOCAL = "local"
-"""The address that starts a Ray of our own on this machine."""
-# Each recording is a block of its own, which Ray schedules alone, up to this many.
-_MOST_BLOCKS = 20_000
-# Ray tries a file again whenever its worker dies, and would do so for ever.
+# A recording is tried again whenever its worker dies, up to so many times.
 _MOST_CRASHES = 3
-_HOME_NAMES = ("HOME", "USERPROFILE")
+_TOKEN_FILE = ".batch-run"
+# So often it looks whether nodes have come or gone.
+_POLL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class _Start:
+    """What a worker needs to begin, and to check that its node can take part."""
+
+    config: BatchConfig
+    environment: dict[str, str]
+    token: str
+    """What `_TOKEN_FILE` holds, if the node has the job's very folder."""
+    version: str
 
 
 class _Actor:
-    """A `Worker` on Ray. Rows hold pickles, which only this job's own processes write and read."""
+    """A `Worker` on one of Ray's nodes. A fault of that node is returned, and names it."""
 
-    def __init__(self, config: BatchConfig, environment: dict[str, str]) -> None:
-        os.environ.update(environment)
-        self._worker = Worker(config, _MOST_CRASHES)
+    def start(self, start: _Start) -> AuricleError | None:
+        os.environ.update(start.environment)
+        self._is_local, folder = bool(start.environment), start.config.output
+        try:
+            if start.version != __version__:
+                raise AuricleError(f"it has Auricle {__version__}, and the job {start.version}")
+            if not os.path.isfile(file := folder / _TOKEN_FILE) or file.read_text() != start.token:  # noqa: PTH113
+                raise AuricleError(f"it cannot see the folder {folder}; share it under that path")
+            self._worker = Worker(start.config, _MOST_CRASHES)
+        except (AuricleError, OSError) as error:
+            return self._named(error)
+        return None
 
-    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
-        return {"outcome": pickle.dumps(self._worker(pickle.loads(row["item"])))}
+    def work(self, item: Item, exists: bool) -> Outcome | AuricleError:
+        try:
+            if exists and not os.path.exists(item.path):  # noqa: PTH110  (never raises)
+                raise AuricleError(f"it cannot see {item.path}; share it under that path")
+            return self._worker(item)
+        except (AuricleError, OSError) as error:
+            return self._named(error)
+
+    def _named(self, error: Exception) -> AuricleError:
+        import ray
+
+        node = "" if self._is_local else f"the node {ray.util.get_node_ip_address()}: "
+        return (OptionError if isinstance(error, OptionError) else AuricleError)(f"{node}{error}")
 
 
 def run(
@@ -42,69 +75,79 @@ def run(
     """Work through `items` on the Ray at `address`, and yield each outcome as it arrives.
 
     Each worker has one thread unless `config` says otherwise, as that gets the most from a core.
-    Without a number of `workers`, there are as many as Ray has CPUs for.
+    Without a number of `workers`, there are as many as Ray has or can get CPUs for.
     """
     threads = config.models.get("threads") or 1
     config = replace(
         config, output=config.output.absolute(), models={**config.models, "threads": threads}
     )
     # The models lie in the real home folder, and a local Ray starts in another.
-    home = dict.fromkeys(_HOME_NAMES if address == LOCAL else (), str(Path.home()))
-    with _connected(address) as ray:
-        Worker(config)  # A wrong model fails here, once, and the workers find theirs converted.
-        if (fitting := int(ray.cluster_resources().get("CPU", 0) // threads)) < (workers or 1):
-            raise OptionError(f"Ray has CPUs for only {fitting} workers of {threads} threads")
-        context = ray.data.DataContext.get_current()
-        context.enable_progress_bars = False
-        rows = [{"item": pickle.dumps(item)} for item in items]
-        results = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MOST_BLOCKS)).map(
-            _Actor,
-            fn_constructor_args=(config, home),
-            compute=ray.data.ActorPoolStrategy(size=min(workers or fitting, len(rows))),
-            num_cpus=threads,
-        )
+    home = dict.fromkeys(HOME_NAMES if address == LOCAL else (), str(Path.home()))
+    start = _Start(config, home, secrets.token_hex(), __version__)
+    with connected(address) as ray:
+        write_text(token := config.output / _TOKEN_FILE, start.token)
         try:
-            for batch in results.iter_batches(batch_size=None, prefetch_batches=0):
-                yield from map(pickle.loads, batch["outcome"])
+            yield from _Pool(ray, start, threads, workers).outcomes(items)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise AuricleError(f"the job stopped on Ray: {cause}") from error
-
-
-@contextmanager
-def _connected(address: str) -> Iterator[Any]:
-    with tempfile.TemporaryDirectory() as home:
-        private = _local_environment(Path(home)) if address == LOCAL else {}
-        before = {name: os.environ.get(name) for name in private}
-        os.environ.update(private)
-        try:
-            import ray
-            import ray.data
-
-            logging.getLogger("ray.data").setLevel(logging.ERROR)
-            local: dict[str, Any] = {"include_dashboard": False} if private else {}
-            ray.init(address, logging_level=logging.ERROR, **local)
-        except (ConnectionError, ValueError) as error:
-            raise AuricleError(f"Ray at {address}: {str(error).splitlines()[0]}") from error
         finally:
-            for name, value in before.items():
-                os.environ.pop(name) if value is None else os.environ.update({name: value})
+            token.unlink(missing_ok=True)
+
+
+class _Pool:
+    """The workers of one job. `_calls` has each one's call under way, and its recording if any."""
+
+    def __init__(self, ray: Any, start: _Start, threads: int, workers: int | None) -> None:
+        self._ray, self._start, self._threads, self._workers = ray, start, threads, workers
+        self._actor = ray.remote(num_cpus=threads)(_Actor)
+        self._calls: dict[Any, tuple[Any, Item | None]] = {}
+        self._waiting = deque[Item]()
+        self._has_started, self._failed_starts = False, 0
+
+    def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+        """Hand out the recordings, replacing each worker that dies, until all are done."""
+        self._waiting.extend(items)
+        left = len(items)
+        while left:
+            for _ in range(min(self._wanted(), left) - len(self._calls)):
+                actor = self._actor.remote()
+                self._calls[actor.start.remote(self._start)] = actor, None
+            for call in self._ray.wait(list(self._calls), timeout=_POLL_SECONDS)[0]:
+                if outcome := self._collect(call):
+                    left -= 1
+                    yield outcome
+
+    def _wanted(self) -> int:
+        """How many workers to ask for. One more than fits makes a cluster grow that can."""
+        sizes = [int(x["Resources"].get("CPU", 0)) for x in self._ray.nodes() if x["Alive"]]
+        if not (fitting := sum(size // self._threads for size in sizes)):
+            if any(sizes) and not self._has_started:
+                raise OptionError(
+                    f"--threads {self._threads} fits no node of Ray; the largest has {max(sizes)}"
+                )
+            logging.getLogger("auricle").info("waiting for Ray to get a node with enough CPUs")
+        return self._workers or fitting + 1
+
+    def _collect(self, call: Any) -> Outcome | None:
+        """Take a call's result, and give its worker the next recording."""
+        actor, item = self._calls.pop(call)
         try:
-            yield ray
-        finally:
-            ray.shutdown()
-
-
-def _local_environment(home: Path) -> dict[str, str]:
-    """The environment in which Ray listens on loopback alone, and contacts nobody.
-
-    Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless
-    the home folder has a cluster's configuration. So it starts with a home that has an empty one.
-    """
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    return {
-        **dict.fromkeys(_HOME_NAMES, str(home)),
-        "PYTHONUSERBASE": site.getuserbase(),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
+            result: Outcome | AuricleError | None = self._ray.get(call)
+        except (self._ray.exceptions.RayActorError, self._ray.exceptions.OutOfMemoryError):
+            self._ray.kill(actor)
+            if item:
+                self._waiting.appendleft(item)
+            self._failed_starts += not self._has_started
+            if self._failed_starts >= _MOST_CRASHES * (len(self._calls) + 1):
+                raise
+            return None
+        if isinstance(result, AuricleError):
+            raise result
+        self._has_started, self._failed_starts = True, 0
+        if self._waiting:
+            item = self._waiting.popleft()
+            self._calls[actor.work.remote(item, os.path.exists(item.path))] = actor, item  # noqa: PTH110
+        else:
+            self._ray.kill(actor)  # So that a cluster can shrink while the last ones finish.
+        return result

@@ -50,7 +50,7 @@ def batch(
         Option(
             metavar="N",
             min=1,
-            help="Ray's workers. Each has 1 thread, or --threads.  [default: as many as fit]",
+            help="Ray's workers. Each has 1 thread, or --threads.  [default: all it can get]",
         ),
     ] = None,
     quiet: Quiet = False,
