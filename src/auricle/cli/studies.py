@@ -36,7 +36,9 @@ def positions(
             metavar="DIR", help=f"Holds librispeech, librispeech-test-clean and noise. {_WITHOUT}"
         ),
     ] = None,
-    preset: PresetName = "small",
+    preset: Annotated[
+        str, Option(metavar="small|strong|pilot|paper", help="The size of the study.")
+    ] = "small",
     device: Device = "cpu",
     threads: TorchThreads = None,
 ) -> None:

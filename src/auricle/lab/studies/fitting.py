@@ -16,6 +16,7 @@ from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
 from auricle.lab.loop import run_loop
+from auricle.lab.optimisers import MuonWithAdamW
 
 _WARMUP_SHARE = 0.05
 
@@ -50,6 +51,13 @@ class Budget:
             return min(rising, 1 - step / steps) if self.anneal else 1.0
 
         return LambdaLR(optimiser, factor)
+
+
+def muon(model: nn.Module, rate: float, weight_decay: float) -> MuonWithAdamW:
+    """Muon for the model's matrices, and AdamW for the rest."""
+    matrices = [weight for weight in model.parameters() if weight.ndim == 2]
+    others = [weight for weight in model.parameters() if weight.ndim != 2]
+    return MuonWithAdamW(matrices, others, rate, weight_decay)
 
 
 class Validation(NamedTuple):

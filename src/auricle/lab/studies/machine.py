@@ -19,11 +19,16 @@ class Machine:
 
 
 @contextmanager
-def computing(threads: int | None) -> Iterator[None]:
-    """Set PyTorch's threads, and flush denormal numbers to zero within the block."""
+def computing(threads: int | None, *, bfloat16: bool = False) -> Iterator[None]:
+    """Set PyTorch's threads, and flush denormal numbers to zero within the block.
+
+    With `bfloat16`, matrix products round their inputs to it where the hardware is faster so.
+    """
+    torch.set_float32_matmul_precision("medium" if bfloat16 else "highest")
     set_torch_threads(threads)
     torch.set_flush_denormal(True)  # Attention weights get that small, and they are slow.
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_float32_matmul_precision("highest")

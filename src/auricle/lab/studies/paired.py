@@ -11,7 +11,7 @@ from auricle.errors import OptionError
 PRIMARY_SEEDS, EXPLORATORY_SEEDS, MOST_PRIMARY = 7, 2, 3
 # The exact test goes through every way to flip the signs, two to this power.
 _MOST_PAIRS = 16
-_LEVEL = 0.05
+_LEVEL, _POWER = 0.05, 0.8
 
 BySeed = Mapping[int, float]
 
@@ -30,6 +30,15 @@ class Contrast:
     """Two-sided and exact, from all flips of sign."""
     holm: float | None = None
     """`p` corrected over the primary contrasts; None for an exploratory one."""
+
+    @property
+    def smallest_effect(self) -> float:
+        """The true difference that the primary seeds would show four times in five, at this spread.
+
+        After Holm's correction over three contrasts, all seven pairs must agree in sign.
+        """
+        spread = np.std(list(self.differences.values()), ddof=1) if self.interval else np.inf
+        return float(stats.norm.ppf(_POWER ** (1 / PRIMARY_SEEDS)) * spread)
 
     @property
     def verdict(self) -> str:

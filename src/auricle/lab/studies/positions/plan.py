@@ -1,6 +1,6 @@
 """The study's arms and presets. All of it was fixed before any test recording was scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from auricle.lab.studies.paired import EXPLORATORY_SEEDS, PRIMARY_SEEDS
@@ -8,8 +8,6 @@ from auricle.nn.enhancement import TARGETS
 from auricle.nn.enhancer import PAPER, EnhancerSize
 from auricle.nn.positions import SCHEMES
 
-RIVALS = ("kerple", "tisa", "da")
-"""The primary contrasts: LearnLin against each, by PESQ at `Settings.primary_seconds`."""
 WINDOW, DISTANCE_ONLY = "window", "distance-only"
 """Controls: no positions but a hard window, and LearnLin's bias with no content attention."""
 UNPROCESSED = "unprocessed"
@@ -62,16 +60,26 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class StrongSettings(Settings):
+    """Those of a `StrongEnhancer`, which Muon trains with a rate that falls to zero."""
+
+    weight_decay: float = 0.03
+
+
+@dataclass(frozen=True)
 class Preset:
     """A size of the study. `seeds` counts those of the primary arms, and those of the others."""
 
     settings: Settings
     arms: tuple[Arm, ...]
+    rivals: tuple[str, ...] = ()
+    """The primary contrasts: LearnLin against each, by PESQ at `Settings.primary_seconds`. Where
+    there are two, the third is LearnLin at that length against the length that it trained on."""
     seeds: tuple[int, int] = (PRIMARY_SEEDS, EXPLORATORY_SEEDS)
 
     def jobs(self) -> list[tuple[Arm, int]]:
         """Every arm and seed to run, seed by seed, so that an unfinished study has whole pairs."""
-        primary = [Arm(scheme) for scheme in ("learnlin", *RIVALS)]
+        primary = [Arm(scheme) for scheme in ("learnlin", *self.rivals) if self.rivals]
         return [
             (arm, seed)
             for seed in range(max(self.seeds))
@@ -80,19 +88,39 @@ class Preset:
         ]
 
 
-_CONTROLS = (Arm(WINDOW), Arm(DISTANCE_ONLY))
+_CONTROLS, _PAPERS_RIVALS = (Arm(WINDOW), Arm(DISTANCE_ONLY)), ("kerple", "tisa", "da")
+_STRONG = StrongSettings(
+    EnhancerSize(96, 4, 2, 192),
+    1500,
+    24,
+    100,
+    8e-3,
+    None,
+    (1, 5, 20, 60),
+    recordings=10,
+)
 PRESETS = {
+    "strong": Preset(
+        _STRONG, tuple(map(Arm, ("learnlin", "kerple", WINDOW, "sinusoidal"))), ("kerple", WINDOW)
+    ),
+    "pilot": Preset(
+        replace(_STRONG, steps=400, warmup=25, lengths=(20,), scored_every=3),
+        (Arm("learnlin"), Arm("kerple")),
+        ("kerple",),
+        (3, 0),
+    ),
     "small": Preset(
         Settings(EnhancerSize(64, 8, 2, 128), 3000, 8, 300, 4e-3, 2000, scored_every=3),
         (
             *map(Arm, SCHEMES),
             *_CONTROLS,
-            *(Arm(scheme, "cirm") for scheme in ("learnlin", *RIVALS)),
+            *(Arm(scheme, "cirm") for scheme in ("learnlin", *_PAPERS_RIVALS)),
             *(Arm(scheme, "cirm", 2) for scheme in ("learnlin", "kerple")),
         ),
     ),
     "paper": Preset(
         Settings(PAPER, 200_000, 16, 40_000, (256 * 40_000) ** -0.5, recordings=40),
         (*(Arm(*arm) for arm in product(SCHEMES, TARGETS, (1, 2), (False, True))), *_CONTROLS),
+        _PAPERS_RIVALS,
     ),
 }

@@ -14,7 +14,6 @@ from auricle.lab.studies import plots
 from auricle.lab.studies.paired import Contrast, contrast, primary
 from auricle.lab.studies.positions.plan import (
     DISTANCE_ONLY,
-    RIVALS,
     SLOPE_FACTORS,
     TITLES,
     UNPROCESSED,
@@ -45,7 +44,7 @@ class Report:
     """The tables and plots of the finished runs. Raises `OptionError` if there are none."""
 
     def __init__(self, preset: Preset, results: Results) -> None:
-        self._settings, self._results = preset.settings, results
+        self._settings, self._rivals, self._results = preset.settings, preset.rivals, results
         self._at = str(preset.settings.primary_seconds)
         self._groups: dict[Arm, list[Arm]] = defaultdict(list)
         for arm in preset.arms:
@@ -59,6 +58,8 @@ class Report:
         at = self._at
         if contrasts := self._primary():
             yield f"Primary contrasts: PESQ at {at} s", contrast_table(contrasts)
+            effects: list[list[str | float]] = [[x.name, x.smallest_effect] for x in contrasts]
+            yield "What seven seeds can show", table(["Contrast", "Smallest effect"], effects)
             yield f"PESQ at {at} s for each seed", self._per_seed()
         for group, arms in self._groups.items():
             target = group.target.upper().replace("CIRM", "cIRM")
@@ -73,7 +74,6 @@ class Report:
                 "Median attended distance in frames, in the order of the slopes",
                 self._distances(),
             )
-        yield "PESQ of unprocessed clips, each scored at its own length", self._own_lengths()
 
     def plot(self, folder: Path) -> list[str]:
         """Draw the plots into `folder`, and return their file names."""
@@ -90,7 +90,7 @@ class Report:
             for arm in arms
         }
         steps = np.linspace(0, self._settings.steps, len(next(iter(losses.values()))) + 1)[1:]
-        labels = ("Step", "Mean squared error on fresh mixtures")
+        labels = ("Step", "Loss on fresh mixtures")
         plots.curves(folder / "training.png", steps.tolist(), losses, labels, bold=bold)
         if not (contrasts := self._primary()):
             return ["lengths.png", "training.png"]
@@ -98,12 +98,15 @@ class Report:
         return ["lengths.png", "training.png", "contrasts.png"]
 
     def _primary(self) -> list[Contrast]:
-        return primary(self._against((rival, self._at) for rival in RIVALS))
+        found = self._against((rival, self._at) for rival in self._rivals)
+        if len(self._rivals) == 2:
+            name = f"LearnLin, {self._at} s − 1 s"
+            found += self._contrasts({name: ((_LEARNLIN, self._at), (_LEARNLIN, "1"))})
+        return primary(found)
 
     def _exploratory(self) -> list[Contrast]:
         at, lengths, whole = self._at, self._settings.lengths, (_LEARNLIN, self._at)
         pairs: dict[str, tuple[Side, Side]] = {
-            f"LearnLin, {at} s − {lengths[0]} s": (whole, (_LEARNLIN, str(lengths[0]))),
             f"LearnLin, {lengths[-1]} s − {at} s": ((_LEARNLIN, str(lengths[-1])), whole),
             **{
                 f"LearnLin, whole − {way}, {at} s": (whole, (_LEARNLIN, f"{at} {way}"))
@@ -117,13 +120,9 @@ class Report:
                 for factor in SLOPE_FACTORS
             },
         }
-        return self._contrasts(pairs) + self._against(
-            [
-                *(("none", str(seconds)) for seconds in lengths[-2:]),
-                *((control, at) for control in ("alibi", WINDOW, DISTANCE_ONLY)),
-                *((rival, str(lengths[-1])) for rival in RIVALS),
-            ]
-        )
+        others = [(x, at) for x in ("alibi", WINDOW, DISTANCE_ONLY) if x not in self._rivals]
+        others += [(x, str(lengths[-1])) for x in ("none", "sinusoidal", *self._rivals)]
+        return self._contrasts(pairs) + self._against(others)
 
     def _against(self, others: Iterable[tuple[str, str]]) -> list[Contrast]:
         return self._contrasts(
@@ -144,7 +143,7 @@ class Report:
     def _per_seed(self) -> str:
         rows = {TITLES[UNPROCESSED]: self._results.by_seed(UNPROCESSED, "pesq")} | {
             TITLES[scheme]: self._results.by_seed(Arm(scheme).name, f"pesq@{self._at}")
-            for scheme in ("learnlin", *RIVALS)
+            for scheme in ("learnlin", *self._rivals)
         }
         seeds = sorted(rows[TITLES["learnlin"]])
         lines = [[name, *(row.get(seed, "") for seed in seeds)] for name, row in rows.items()]
@@ -190,12 +189,6 @@ class Report:
             for seed, distances in self._results.by_seed(_LEARNLIN.name, "median_distances").items()
         ]
         return table(["Seed", *(f"β{head + 1}" for head in range(self._settings.size.heads))], rows)
-
-    def _own_lengths(self) -> str:
-        lengths = [n for n in self._settings.lengths if n <= self._settings.primary_seconds]
-        found = [self._results.by_seed(UNPROCESSED, f"own_length_pesq@{n}") for n in lengths]
-        means = [float(np.mean(list(by_seed.values()))) for by_seed in found]
-        return table([f"{n} s" for n in lengths], [means])
 
     def _shared_seeds(self, arms: list[Arm]) -> set[int]:
         return set.intersection(*(set(self._results.by_seed(x.name, "cpu_seconds")) for x in arms))

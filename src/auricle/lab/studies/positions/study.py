@@ -7,7 +7,7 @@ from auricle.lab import fingerprints
 from auricle.lab.corpora.folders import audio_files
 from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.positions.data import NOISE, SPEECH, TEST_SPEECH, Data
-from auricle.lab.studies.positions.plan import UNPROCESSED, Preset
+from auricle.lab.studies.positions.plan import UNPROCESSED, Preset, StrongSettings
 from auricle.lab.studies.positions.trial import Trials
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
 
@@ -27,7 +27,7 @@ def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> No
     def trial(name: str, seed: int) -> Figures:
         return trials.unprocessed(seed) if name == UNPROCESSED else trials.run(arms[name], seed)
 
-    jobs = [(UNPROCESSED, seed) for seed in range(max(preset.seeds))]
+    jobs = [(UNPROCESSED, seed) for seed in {seed for _, seed in preset.jobs()}]
     jobs += [(arm.name, seed) for arm, seed in preset.jobs()]
-    with computing(machine.threads):
+    with computing(machine.threads, bfloat16=isinstance(preset.settings, StrongSettings)):
         results.complete(sorted(jobs, key=lambda job: job[1]), trial, machine.report)

@@ -1,19 +1,18 @@
 """One run of the study: train an arm, then take every measurement on it."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 
 from auricle.audio.spectra import SAMPLE_RATE
-from auricle.errors import AudioError
-from auricle.evaluation.quality import METRICS, pesq, scores
-from auricle.lab.studies.fitting import fit_steps
-from auricle.lab.studies.paired import EXPLORATORY_SEEDS
+from auricle.evaluation.quality import METRICS, scores
+from auricle.lab.studies.fitting import fit_steps, muon
 from auricle.lab.studies.positions.data import Data
+from auricle.lab.studies.positions.network import StrongEnhancer
 from auricle.lab.studies.positions.plan import (
     DISTANCE_ONLY,
     SLOPE_FACTORS,
@@ -21,6 +20,7 @@ from auricle.lab.studies.positions.plan import (
     WINDOW_FRAMES,
     Arm,
     Settings,
+    StrongSettings,
 )
 from auricle.lab.studies.results import Figures
 from auricle.nn.enhancement import power, stft
@@ -47,19 +47,7 @@ class Trials:
 
     def unprocessed(self, seed: int) -> Figures:
         """The scores of a seed's noisy test recordings as they are."""
-        clean, noisy = self._test(seed)
-        figures = self._scores(seed, noisy, METRICS)
-        # Scored as a paper would, clip by clip: PESQ itself moves with the length of the clip.
-        for seconds in self._settings.lengths if seed < EXPLORATORY_SEEDS else ():
-            pairs = zip(
-                *(x.reshape(-1, seconds * SAMPLE_RATE).numpy() for x in (clean, noisy)), strict=True
-            )
-            values = []
-            for wanted, found in pairs:
-                with suppress(AudioError):  # A clip without speech.
-                    values.append(pesq(wanted, found))
-            figures[f"own_length_pesq@{seconds}"] = float(np.mean(values))
-        return figures
+        return self._scores(seed, self._test(seed)[1], METRICS)
 
     def run(self, arm: Arm, seed: int) -> Figures:
         """Train an arm and return its figures, named metric@seconds and then any condition."""
@@ -101,8 +89,15 @@ class Trials:
             WINDOW: Positions(size.heads, span=WINDOW_FRAMES),
             DISTANCE_ONLY: _DistanceOnly(size.heads),
         }.get(arm.scheme, arm.scheme)
-        model = Enhancer(positions, arm.target, size, causal=arm.causal).to(self._device)
-        _, scheduler = paper_optimiser(model, settings.warmup, settings.peak_rate)
+        if isinstance(settings, StrongSettings):
+            model: Enhancer = StrongEnhancer(positions, size).to(self._device)
+            optimiser = muon(model, settings.peak_rate, settings.weight_decay)
+            scheduler = LambdaLR(
+                optimiser, lambda n: min((n + 1) / settings.warmup, 1 - n / settings.steps)
+            )
+        else:
+            model = Enhancer(positions, arm.target, size, causal=arm.causal).to(self._device)
+            _, scheduler = paper_optimiser(model, settings.warmup, settings.peak_rate)
 
         def loss(step: int) -> Tensor:
             batch = self._data.batch(seed, step, arm.seconds)

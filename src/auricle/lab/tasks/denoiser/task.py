@@ -22,6 +22,7 @@ from auricle.lab.recipe import Recipe
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.denoiser.contract import add_contract
 from auricle.lab.tasks.denoiser.data import Mixing, Mixtures
+from auricle.lab.tasks.denoiser.losses import losses
 from auricle.lab.tasks.denoiser.network import SECOND_FEED_FORWARD, DenoiserConfig, DenoiserNetwork
 from auricle.lab.tasks.denoiser.perceptual_loss import Disturbance
 from auricle.lab.tasks.denoiser.timeline import Timeline
@@ -29,7 +30,6 @@ from auricle.nn import hrf
 from auricle.nn.enhancement import HOP, istft, power, stft
 
 _SHORTEST_FRAMES = 32
-_COMPRESSION = 0.3
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,8 @@ class DenoisingTask(Task):
 
     def training_step(self, batch: Tensor) -> Tensor:
         """The sum of the three losses on a batch of shape (batch, 2, samples)."""
-        losses = self._losses(batch)
-        self.log_dict(losses)
-        return torch.stack(list(losses.values())).sum()
+        self.log_dict(weighted := self._losses(batch))
+        return torch.stack(list(weighted.values())).sum()
 
     def validation_step(self, batch: Tensor) -> None:
         """Log the sum of the three losses as `error`."""
@@ -152,17 +151,11 @@ class DenoisingTask(Task):
         return istft(spectra * gains.float(), noisy.shape[-1])
 
     def _losses(self, batch: Tensor) -> dict[str, Tensor]:
-        """The weighted losses, all on the spectra of the output waveform."""
-        speech, settings = batch[:, 0], self.settings
-        enhanced = self._enhanced(noisy := batch.sum(1))
-        with torch.autocast(self.device.type, enabled=False):
-            scale = (200 * (speech.var(1) + 0.1 * noisy.var(1)) + 1e-10).rsqrt()[:, None]
-            found, wanted = (stft(x * scale, root=False) for x in (enhanced, speech))
-            powers = power(found), power(wanted)
-            spectral = _spectral_error(found, wanted, *powers, settings.phase_share)
-            has_speech = powers[1].mean((1, 2)) > 0.01
-            perceptual = (self.disturbance(*powers) * has_speech).mean()
-            lost = (_lost_share(*powers) * has_speech).mean()
+        """The weighted losses."""
+        speech, noisy, settings = batch[:, 0], batch.sum(1), self.settings
+        spectral, perceptual, lost = losses(
+            self._enhanced(noisy), speech, noisy, self.disturbance, settings.phase_share
+        )
         return {
             "spectral_loss": settings.spectral_weight * spectral,
             "perceptual_loss": settings.perceptual_weight * perceptual,
@@ -189,21 +182,3 @@ class DenoisingTask(Task):
             return folder_material(speech, noise, tuning=tuning)
         sources = self.settings.sources.relative_to(self.recipe.folder)
         return load_material(sources, self.workspace.data, tuning=tuning, mark_speech=False)
-
-
-def _lost_share(found_power: Tensor, wanted_power: Tensor) -> Tensor:
-    """For each example, the share of the speech's energy that the output lacks, from 0 to 1."""
-    missing = ((wanted_power + 1e-8).sqrt() - (found_power + 1e-8).sqrt()).relu()
-    return missing.square().sum((1, 2)) / (wanted_power.sum((1, 2)) + 1e-3)
-
-
-def _spectral_error(
-    found: Tensor, wanted: Tensor, found_power: Tensor, wanted_power: Tensor, phase_share: float
-) -> Tensor:
-    """The squared error of spectra whose magnitudes are compressed: without phase, and with it."""
-    logs = [(x + 1e-8).log() for x in (found_power, wanted_power)]
-    ours, theirs = ((_COMPRESSION / 2 * x).exp() for x in logs)
-    cosine = (found.real * wanted.real + found.imag * wanted.imag) * (
-        -0.5 * (logs[0] + logs[1])
-    ).exp()
-    return ((ours - theirs).square() + 2 * phase_share * ours * theirs * (1 - cosine)).mean()
