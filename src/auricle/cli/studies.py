@@ -103,9 +103,11 @@ def disentangle(
     output: Output,
     data: Annotated[
         Path | None,
-        Option(metavar="DIR", help=f"Holds noise, and an4 or for paper, librispeech. {_WITHOUT}"),
+        Option(metavar="DIR", help=f"Holds noise, and an4 or librispeech. {_WITHOUT}"),
     ] = None,
-    preset: PresetName = "small",
+    preset: Annotated[
+        str, Option(metavar="small|whisper|pilot|paper", help="The size of the study.")
+    ] = "small",
     device: Device = "cpu",
     threads: TorchThreads = None,
 ) -> None:

@@ -1,8 +1,11 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
+from auricle.compress.pretrained import Pretrained
 from auricle.errors import OptionError
 from auricle.lab.studies.disentangle import report, study
 from auricle.lab.studies.disentangle.data import Data
@@ -11,6 +14,8 @@ from auricle.lab.studies.disentangle.plan import PENALISED, PLAIN, PRESETS, Mixi
 from auricle.lab.studies.disentangle.trial import Trials
 from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.machine import Machine
+from auricle.lab.tasks.recogniser.data import features_of
+from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
 from auricle.nn.hybrid import HybridSize
 from tests.helpers import RATE, check_published_tables, lines, music, silence, write_media
 
@@ -64,7 +69,40 @@ def test_the_paper_preset_runs_end_to_end(root, tmp_path):
     for expected in ("7 of 7 runs", "| WER | 2 |", "test-other", "Both always", "channel head"):
         assert expected in text
     assert "nan" not in text
-    assert all((tmp_path / f"{x}.png").stat().st_size for x in ("change", "maps", "probes"))
+    assert all((tmp_path / f"{x}.png").stat().st_size for x in ("maps", "probes"))
+
+
+@pytest.mark.slow
+def test_the_whisper_preset_runs_end_to_end(root, tmp_path):
+    assert len(PRESETS["whisper"].jobs()) == 2 * 7
+    for name, subsets in (
+        ("train", "train-clean-100 dev-clean"),
+        ("test", "test-clean test-other"),
+    ):
+        for subset in subsets.split():
+            shutil.copytree(
+                root / "librispeech" / subset, tmp_path / name / "all", dirs_exist_ok=True
+            )
+    shutil.copytree(root / "noise", tmp_path / "noise")
+    small = {"mixing": Mixing(2, 1, 2), "diarization": TOY.diarization, "channels": 2}
+    settings = replace(PRESETS["whisper"].settings, corpus="train", test_corpus="test", **small)
+    preset = replace(PRESETS["whisper"], settings=settings, seeds=(1, 0))
+    study.run(preset, results := study.open_results(preset, tmp_path), tmp_path, machine=Machine())
+    assert "| DER, head frozen | 1 |" in report.write(preset, results, tmp_path).read_text("utf-8")
+    plain, penalised = (results.rows[arm, 0]["training_loss"] for arm in (PLAIN, PENALISED))
+    assert plain < penalised
+
+
+def test_the_whisper_of_disentangled_layers_is_the_one_of_transformers():
+    samples, text = lines()[2]
+    features = torch.tensor(features_of(np.pad(samples, (0, 30 * RATE - len(samples)))))[None]
+    model, padding = SlowHeadWhisper("tiny", (), 0.1).eval(), torch.zeros(1, 3000, dtype=torch.bool)
+    with torch.no_grad():
+        wanted = Pretrained.open("tiny").model.model.encoder(features.mT / 3).last_hidden_state
+        torch.testing.assert_close(
+            model.encode(features, padding).states, wanted[:, ::2], atol=1e-2, rtol=0
+        )
+    assert model.transcribe(features, padding) == [f" {text}"]
 
 
 @pytest.mark.slow

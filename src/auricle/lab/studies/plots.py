@@ -1,13 +1,12 @@
 """The kinds of plot that reports use, each written as a PNG file."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, SymmetricalLogLocator
 
@@ -18,7 +17,6 @@ from auricle.lab.studies.paired import Contrast
 _MARKERS = "osD^v"
 _MOST_WRITTEN = 900
 
-T = TypeVar("T")
 Points = tuple[Sequence[float], Sequence[float]]
 
 
@@ -181,39 +179,20 @@ def trade_offs(
     _save(figure, path)
 
 
-def head_traces(
-    path: Path, rows: Mapping[str, Sequence[Sequence[Sequence[float]]]], change: int, step: float
-) -> None:
-    """Plot each head of each model over frames of `step` seconds, and mark the frame `change`."""
-    for axes, lines in _head_panels(figure := Figure((11, 1 + 1.9 * len(rows))), rows):
-        for line, colour in zip(lines, ("tab:blue", "tab:orange", "silver"), strict=False):
-            axes.plot(np.arange(len(line)) * step, line, color=colour, linewidth=1.2)
-        axes.axvline(change * step, color="black", linestyle="--", linewidth=1)
-        axes.set(ylim=(-1.2, 1.2), yticks=[-1, 0, 1])
-    figure.supxlabel("Seconds. The speaker changes at the dashed line.", size="medium")
-    _save(figure, path)
-
-
 def head_maps(
     path: Path, rows: Mapping[str, tuple[Sequence[Sequence[Sequence[float]]], Sequence[int]]]
 ) -> None:
     """Plot a panel of points for each head, coloured by the labels of its row."""
-    panels = {name: [(x, labels) for x in heads] for name, (heads, labels) in rows.items()}
-    for axes, (points, labels) in _head_panels(figure := Figure((9, 2.1 * len(rows))), panels):
-        x, y = np.transpose(points)
-        axes.scatter(x, y, s=9, c=colormaps["tab10"](np.mod(labels, 10)))
-        axes.set(xticks=[], yticks=[])
-    _save(figure, path)
-
-
-def _head_panels(figure: Figure, rows: Mapping[str, Sequence[T]]) -> Iterator[tuple[Axes, T]]:
-    figure.set_layout_engine("constrained")
-    panels = figure.subplots(len(rows), len(next(iter(rows.values()))), squeeze=False)
+    figure = Figure((10, 2.1 * len(rows)), layout="constrained")
+    panels = figure.subplots(len(rows), len(next(iter(rows.values()))[0]), squeeze=False)
+    for row, (name, (heads, labels)) in zip(panels, rows.items(), strict=True):
+        row[0].set_ylabel(name)
+        for axes, points in zip(row, heads, strict=True):
+            axes.scatter(*np.transpose(points), s=9, c=colormaps["tab10"](np.mod(labels, 10)))
+            axes.set(xticks=[], yticks=[])
     for number, axes in enumerate(panels[0], 1):
         axes.set_title(f"Head {number}")
-    for row, (name, heads) in zip(panels, rows.items(), strict=True):
-        row[0].set_ylabel(name)
-        yield from zip(row, heads, strict=True)
+    _save(figure, path)
 
 
 def _save(figure: Figure, path: Path) -> None:

@@ -26,6 +26,12 @@ def write_report(
     return folder / REPORT_FILE
 
 
+def effect_table(contrasts: Sequence[Contrast], digits: int = 3) -> str:
+    """A Markdown table of each contrast's `smallest_effect`."""
+    rows: list[list[str | float]] = [[x.name, x.smallest_effect] for x in contrasts]
+    return table(["Contrast", "Smallest effect"], rows, digits)
+
+
 def contrast_table(contrasts: Sequence[Contrast], digits: int = 3) -> str:
     """A Markdown table of contrasts, with Holm's p and a verdict if they are primary."""
     primary = any(item.holm is not None for item in contrasts)

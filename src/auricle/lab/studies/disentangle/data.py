@@ -6,22 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
+from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.lab import augment, fingerprints
+from auricle.lab.corpora import librispeech
 from auricle.lab.corpora.clips import Clip, load_clips
 from auricle.lab.corpora.folders import audio_files, part_of
-from auricle.lab.corpora.labelled.items import Item
-from auricle.lab.corpora.librispeech import subset_of
+from auricle.lab.corpora.labelled.items import Item, Parts, clips_of
 from auricle.lab.corpora.transcribed import read_transcribed
 from auricle.lab.studies.disentangle.mixtures import Mixture, from_librimix, mixed
-from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings
+from auricle.lab.studies.disentangle.plan import CONDITIONS, Settings, WhisperSettings
 from auricle.lab.tasks.recogniser.data import Utterances, Vocabulary
 
 TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"
 _LIBRIMIX = {"train": "train-100", "valid": "dev", "unseen": "test"}
 _COLOUR, _SNRS = 6.0, (10, 30)
+# Two such clips and a pause fit Whisper's 30 s, as does one twice as long that is slowed down.
+_LONGEST_MIXED = 13.5 * SAMPLE_RATE
 
 
 class ThroughChannels(Utterances):
@@ -52,13 +55,19 @@ class Data:
 
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root, self._settings = root, settings
-        self._parts = parts = read_transcribed(root / settings.corpus)
+        parts = read_transcribed(root / settings.corpus)
+        if isinstance(settings, WhisperSettings):
+            parts = _for_fine_tuning(parts, root / settings.test_corpus, settings.every)
+        self._parts = parts
         if not parts.test:
             raise OptionError(f"{root / settings.corpus}: has no test part")
         self._noise_files = audio_files(root / "noise")
         self.vocabulary = Vocabulary([item.label for item in parts.train], settings.pieces)
         self.train, self.valid = self._utterances(parts.train), self._utterances(parts.valid)
-        names = [subset_of(x.path) if settings.corpus == "librispeech" else "" for x in parts.test]
+        names = [
+            librispeech.subset_of(x.path) if settings.corpus == "librispeech" else ""
+            for x in parts.test
+        ]
         self.tests = {
             name: self._utterances([x for x, n in zip(parts.test, names, strict=True) if n == name])
             for name in sorted(set(names))
@@ -98,7 +107,13 @@ class Data:
             found[condition] = {
                 name: from_librimix(librimix / _LIBRIMIX[name], count)
                 if condition == "4.0" and name in _LIBRIMIX and librimix.is_dir()
-                else mixed(rng, items, self._noises(name in ("seen", "unseen")), condition, count)
+                else mixed(
+                    rng,
+                    self._mixable(items),
+                    self._noises(name in ("seen", "unseen")),
+                    condition,
+                    count,
+                )
                 for name, items, count in (
                     ("train", parts.train, sizes.train),
                     ("valid", parts.valid, sizes.valid),
@@ -108,8 +123,30 @@ class Data:
             }
         return found
 
+    def _mixable(self, items: Sequence[Item]) -> Sequence[Item]:
+        is_whisper = isinstance(self._settings, WhisperSettings)
+        return _within(items, _LONGEST_MIXED) if is_whisper else items
+
     def _noises(self, test: bool) -> list[Clip]:
         return load_clips(part_of(self._noise_files, tuning=test), mark_speech=False)
 
     def _utterances(self, items: Sequence[Item]) -> Utterances:
         return Utterances(items, self.vocabulary, self._settings.batch_seconds)
+
+
+def _for_fine_tuning(parts: Parts, test: Path, every: int) -> Parts:
+    """The development parts are trained on too, but for every twentieth speaker."""
+    known, unknown = (
+        _within(items, 2 * _LONGEST_MIXED)[::every]
+        for items in (parts.train + parts.valid, librispeech.items(test))
+    )
+    speakers = sorted({item.speaker for item in known})
+    aside = speakers[:: max(min(20, len(speakers) // 2), 1)]
+    valid = [item for item in known if item.speaker in aside]
+    return Parts([item for item in known if item.speaker not in aside], valid, unknown)
+
+
+def _within(items: Sequence[Item], samples: float) -> list[Item]:
+    return [
+        x for x, clip in zip(items, clips_of(items), strict=True) if len(clip.stored) <= samples
+    ]

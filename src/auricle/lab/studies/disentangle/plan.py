@@ -1,6 +1,6 @@
 """The study's arms and presets. All of it was fixed before any test recording was scored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.paired import EXPLORATORY_SEEDS, PRIMARY_SEEDS
@@ -57,6 +57,16 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class WhisperSettings(Settings):
+    """Those of fine-tuning a Whisper, whose sizes `size` repeats. Its heads are tested frozen."""
+
+    model: str = "openai/whisper-tiny"
+    test_corpus: str = "librispeech-test-clean"
+    every: int = 1
+    """Only every so many of the clips to train and to test on are taken."""
+
+
+@dataclass(frozen=True)
 class Preset:
     """A size of the study. `seeds` counts those of the primary arms, and those of the others."""
 
@@ -79,7 +89,21 @@ class Preset:
         ]
 
 
+_WHISPER = WhisperSettings(
+    "librispeech",
+    HybridSize(384, 4, 1536, 4, 1536, 384, heads=6, dropout=0.0),
+    Budget(1, 1, 1e-4, 0.01, anneal=True),
+    60,
+    1,
+    Mixing(192, 48, 96),
+    Budget(12, 8, 3e-3, anneal=True),
+    Budget(0, 0, 0),
+    masking=SpecAugment(bands=15, time_masks=2),
+    probed=200,
+)
 PRESETS = {
+    "whisper": Preset(_WHISPER, (PRIMARY_SEEDS, 0)),
+    "pilot": Preset(replace(_WHISPER, every=8, mixing=Mixing(48, 16, 48), probed=80), (3, 0)),
     "small": Preset(
         Settings(
             "an4",

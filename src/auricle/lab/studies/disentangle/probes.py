@@ -17,21 +17,23 @@ from auricle.lab.studies.disentangle.data import ThroughChannels
 from auricle.lab.studies.disentangle.plan import SMOOTHED_FRAMES
 from auricle.lab.studies.results import Figures
 from auricle.lab.tasks.recogniser.data import Utterances, aligned_tokens
+from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
 from auricle.nn.disentangle import DisentangledLayer, head_statistics
 from auricle.nn.hybrid import BLANK, HybridRecogniser
 
 _AT_ONCE = 8
 _MOST_POINTS = 160
+Model = HybridRecogniser | SlowHeadWhisper
 
 
 class Activations(NamedTuple):
-    """What the encoder computes for one clip: its heads, its layers' inputs and the CTC scores."""
+    """What the encoder computes for one clip: its heads, its layers' inputs and its states."""
 
     heads: Floats
     """(layers, heads, time, size)"""
     inputs: Floats
     """(layers, time, width)"""
-    scores: Tensor
+    states: Tensor
 
 
 class Head(NamedTuple):
@@ -48,26 +50,25 @@ class Head(NamedTuple):
 
 
 @torch.no_grad()
-def encode_clips(model: HybridRecogniser, clips: Sequence[Floats]) -> Iterator[Activations]:
+def encode_clips(model: Model, clips: Sequence[Floats]) -> Iterator[Activations]:
     """Run the encoder on the (frames, 80) features of each clip."""
     device = next(model.parameters()).device
     for first in range(0, len(clips), _AT_ONCE):
         encoded = model.encode(*(x.to(device) for x in padded(clips[first : first + _AT_ONCE])))
         heads, inputs = (torch.stack(x, 1).cpu().numpy() for x in (encoded.heads, encoded.inputs))
-        scores = model.ctc_scores(encoded.states).cpu()
         for row, length in enumerate((~encoded.padding).sum(1).tolist()):
             yield Activations(
-                heads[row, :, :, :length], inputs[row, :, :length], scores[row, :length]
+                heads[row, :, :, :length], inputs[row, :, :length], encoded.states[row, :length]
             )
 
 
-def encode_part(model: HybridRecogniser, part: Utterances) -> Iterator[Activations]:
+def encode_part(model: Model, part: Utterances) -> Iterator[Activations]:
     """Run the encoder on every clip of a part."""
     return encode_clips(model, [part.features(number, 1.0) for number in range(len(part.items))])
 
 
 @torch.no_grad()
-def statistics(model: HybridRecogniser, part: Utterances) -> dict[str, Floats]:
+def statistics(model: Model, part: Utterances) -> dict[str, Floats]:
     """Each of `HeadStatistics` as (layers, heads), over the batch of the longest clips."""
     device, found = next(model.parameters()).device, []
     encoded = model.encode(*(x.to(device) for x in part.batch(-1)[:2]))
@@ -84,11 +85,13 @@ class FrameProbes:
 
     def __init__(self, model: HybridRecogniser, part: Utterances) -> None:
         self._activations = list(encode_part(model, part))
-        lengths = [len(activations.scores) for activations in self._activations]
+        lengths = [len(activations.states) for activations in self._activations]
         self._speakers = np.repeat(_speakers(part), lengths)
         self._fitted = np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
         pairs = zip(self._activations, part.tokens, strict=True)
-        self._tokens = np.concatenate([aligned_tokens(x.scores, text) for x, text in pairs])
+        self._tokens = np.concatenate(
+            [aligned_tokens(model.ctc_scores(x.states).cpu(), text) for x, text in pairs]
+        )
 
     def __call__(self, head: Head) -> tuple[float, float]:
         """The accuracy of the speaker probe and of the character probe on a head's frames."""
@@ -105,7 +108,7 @@ class FrameProbes:
 class ChannelTest:
     """Tests whether a head's mean over a clip tells its speaker or its channel."""
 
-    def __init__(self, model: HybridRecogniser, part: ThroughChannels) -> None:
+    def __init__(self, model: Model, part: ThroughChannels) -> None:
         means = np.array(
             [activations.heads.mean(axis=2) for activations in encode_part(model, part)]
         )
@@ -138,16 +141,6 @@ class ChannelTest:
             "speaker": self._speakers[kept].tolist(),
             "channel": self._channels[kept].tolist(),
         }
-
-
-def traces(activations: Activations, layer: int) -> list[list[list[float]]]:
-    """For each head, its three main directions over time, as shares of its mean length."""
-    found = []
-    for frames in activations.heads[layer].astype(float):
-        courses, sizes, _ = np.linalg.svd(frames - frames.mean(axis=0), full_matrices=False)
-        courses = courses[:, :3] * sizes[:3] / np.linalg.norm(frames, axis=1).mean()
-        found.append(courses.T.round(3).tolist())
-    return found
 
 
 def _speakers(part: Utterances) -> Ints:

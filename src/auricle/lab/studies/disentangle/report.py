@@ -17,10 +17,10 @@ from auricle.lab.studies.disentangle.plan import (
 )
 from auricle.lab.studies.paired import BySeed, Contrast, contrast, primary
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, table, write_report
+from auricle.lab.studies.tables import contrast_table, effect_table, table, write_report
 
 Row = list[str | float]
-_CONTROLS = {"slowest": "its slowest head", "smoothed": "head 4 smoothed"}
+_CONTROLS = {"slowest": "its slowest head", "smoothed": "last head smoothed"}
 _CHANNEL_FIGURES = {
     "same_clip": "(a) Same clip",
     "same_speaker": "(b) Same speaker",
@@ -47,9 +47,11 @@ class Report:
             raise OptionError(f"{results.path}: no pair has finished yet; give --data to train")
         self._heads = {arm: (arm, "slow") for arm in self._arms}
         self._heads |= {f"{PLAIN}, {title}": (PLAIN, head) for head, title in _CONTROLS.items()}
+        self._is_hybrid = "unfrozen der" in results.rows[PLAIN, 0]
+        diarizer = ("layer unfrozen", "unfrozen") if self._is_hybrid else ("head frozen", "slow")
         self._primary: dict[str, Callable[[str], BySeed]] = {
             "WER": lambda arm: self._percent(arm, "wer"),
-            "DER, layer unfrozen": lambda arm: self._percent(arm, "unfrozen der"),
+            f"DER, {diarizer[0]}": lambda arm: self._percent(arm, f"{diarizer[1]} der"),
             "Speaker margin, (b) − (c)": self._margin,
         }
 
@@ -63,27 +65,28 @@ class Report:
             for arm in (PLAIN, PENALISED)
         ]
         yield "For each seed", table(["Seed", *map(str, seeds)], rows, 1)
-        yield "Recognition", self._words()
+        yield "What seven seeds can show", effect_table(self._contrasts(), 2)
         yield "DER by condition", self._diarizers()
         yield "Channel against speaker", self._channels()
-        yield "Frame probes of the last layer's heads, accuracy", self._probes()
-        yield "How the last layer's head 4 meets the penalty", self._statistics()
+        if self._is_hybrid:
+            yield "Recognition", self._words()
+            yield "Frame probes of the last layer's heads, accuracy", self._probes()
+        yield "How the last layer's last head meets the penalty", self._statistics()
         yield "Exploratory contrasts", contrast_table(self._exploratory(), 2)
 
     def plot(self, folder: Path) -> list[str]:
         """Draw the plots into `folder`, and return their file names."""
         results, pair = self._results, (PLAIN, PENALISED)
         plots.intervals(folder / "contrasts.png", self._contrasts(), "Penalty − none, in points")
-        runs = {arm: results.by_seed(arm, "validation") for arm in self._arms}
-        seeds = set.intersection(*map(set, runs.values()))
-        curves = {arm: -100 * np.mean([x[n] for n in seeds], 0) for arm, x in runs.items()}
-        lines = {arm: (range(1, len(curve) + 1), curve) for arm, curve in curves.items()}
-        plots.learning_curves(
-            folder / "training.png",
-            {f"Validation, greedy, {len(seeds)} seeds": lines},
-            "Epoch",
-            "WER",
-        )
+        first = {arm: results.rows[arm, 0]["maps"] for arm in pair}
+        maps = {
+            f"{arm}\nby {kind}": (found["points"], found[kind])
+            for arm, found in first.items()
+            for kind in ("speaker", "channel")
+        }
+        plots.head_maps(folder / "maps.png", maps)
+        if not self._is_hybrid:
+            return ["contrasts.png", "maps.png"]
         grids = {
             f"{kind.title()}: {arm}": 100 * results.mean(arm, f"{kind}_probe")
             for kind in ("speaker", "content")
@@ -93,16 +96,7 @@ class Report:
             [str(n + 1) for n in range(size)] for size in grids[f"Speaker: {PLAIN}"].shape
         )
         plots.heat_maps(folder / "probes.png", grids, layers, heads, ("Head", "Layer"), 0)
-        first = {arm: results.rows[arm, 0] for arm in pair}
-        traces = {arm: row["traces"] for arm, row in first.items()}
-        plots.head_traces(folder / "change.png", traces, first[PLAIN]["change"], 0.04)
-        maps = {
-            f"{arm}\nby {kind}": (row["maps"]["points"], row["maps"][kind])
-            for arm, row in first.items()
-            for kind in ("speaker", "channel")
-        }
-        plots.head_maps(folder / "maps.png", maps)
-        return [f"{name}.png" for name in ("contrasts", "training", "change", "probes", "maps")]
+        return ["contrasts.png", "maps.png", "probes.png"]
 
     def _contrasts(self) -> list[Contrast]:
         return primary([contrast(x, of(PENALISED), of(PLAIN)) for x, of in self._primary.items()])
@@ -134,7 +128,7 @@ class Report:
         return table(["Penalty on", "Seeds", "WER, joint", "WER, greedy CTC", *subsets], rows, 1)
 
     def _diarizers(self) -> str:
-        systems = {f"Unfrozen: {arm}": (arm, "unfrozen ") for arm in self._arms}
+        systems = {f"Unfrozen: {arm}": (arm, "unfrozen ") for arm in self._arms if self._is_hybrid}
         systems |= {f"Frozen: {title}": (arm, f"{x} ") for title, (arm, x) in self._heads.items()}
         if benchmark := self._results.by_seed(BENCHMARK, "der"):
             systems["End-to-end benchmark"] = (BENCHMARK, "")

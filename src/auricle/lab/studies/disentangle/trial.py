@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,16 +12,24 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.lr_scheduler import LambdaLR
 
+from auricle.evaluation.words import word_errors
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.studies.disentangle import probes
 from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
 from auricle.lab.studies.disentangle.diarizing import always_active, train_and_score
 from auricle.lab.studies.disentangle.mixtures import Mixture
-from auricle.lab.studies.disentangle.plan import CHANNEL, PENALISED, PLAIN, Settings
+from auricle.lab.studies.disentangle.plan import (
+    CHANNEL,
+    PENALISED,
+    PLAIN,
+    Settings,
+    WhisperSettings,
+)
 from auricle.lab.studies.disentangle.probes import Head
 from auricle.lab.studies.fitting import fit
 from auricle.lab.studies.results import Figures
-from auricle.lab.tasks.recogniser.data import word_error_rate
+from auricle.lab.tasks.recogniser.data import Utterances, word_error_rate
+from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
 from auricle.nn.activity import ActivityDecoder, EndToEndDiarizer, LinearDiarizer
 from auricle.nn.disentangle import DisentangledLayer
 from auricle.nn.hybrid import HybridRecogniser
@@ -40,19 +49,19 @@ class Trials:
         """Train a recogniser with the penalty on the `constrained` layers, and test it."""
         settings, data = self._settings, self._data
         torch.manual_seed(seed)
+        if isinstance(settings, WhisperSettings):
+            whisper = SlowHeadWhisper(settings.model, constrained, settings.penalty)
+            return self._fine_tuned(whisper.to(self._device), arm, seed)
         model = HybridRecogniser(
             len(data.vocabulary.units), settings.size, constrained, settings.penalty
         ).to(self._device)
         figures: Figures = {**self._train(model, seed, follows_channel=arm == CHANNEL)}
-        heads = {"slow": Head(max(constrained, default=settings.size.layers - 1))}
-        if arm == PLAIN:
-            steps = probes.statistics(model, data.valid)["relative_step"]
-            heads["slowest"] = Head(*divmod(int(steps.argmin()), steps.shape[1]))
-            heads["smoothed"] = heads["slow"]._replace(smoothed=True)
+        heads = self._heads(model, arm)
         return {
             **figures,
             **self._words(model),
-            **self._probes(model, heads, pictures=seed == 0 and arm in (PLAIN, PENALISED)),
+            **self._probes(model, heads),
+            **self._channels(model, heads, pictures=seed == 0 and arm in (PLAIN, PENALISED)),
             **self._diarizers(model, heads, seed),
         }
 
@@ -67,6 +76,44 @@ class Trials:
             for name, value in found.items():
                 figures.setdefault(name, []).append(value)
         return figures
+
+    def _fine_tuned(self, model: SlowHeadWhisper, arm: str, seed: int) -> Figures:
+        """Fine-tune a Whisper, and test its words, and its heads for the speaker."""
+        data, settings = self._data, self._settings
+
+        def inputs(part: Utterances, number: int, *changes: Any) -> list[Tensor]:
+            return [x.to(self._device) for x in part.batch(number, *changes)[:2]]
+
+        def loss(number: Tensor, rng: np.random.Generator) -> Tensor:
+            texts = [data.train.items[n].label for n in data.train.batches[int(number)]]
+            features, padding = inputs(data.train, int(number), rng, settings.masking)
+            return model.loss(features, padding, texts)
+
+        def errors(part: Utterances) -> float:
+            found = [
+                x for n in range(len(part.batches)) for x in model.transcribe(*inputs(part, n))
+            ]
+            said = [part.items[n].label for n in np.concatenate(part.batches)]
+            return word_errors(said, found, "english").rate
+
+        batches, (test,) = len(data.train.batches), data.tests.values()
+        curves = fit(model, settings.recognition, batches, seed, loss, lambda: -errors(data.valid))
+        heads = self._heads(model, arm)
+        return {
+            **curves,
+            "wer": errors(test),
+            **self._channels(model, heads, pictures=seed == 0),
+            **self._diarizers(model, heads, seed),
+        }
+
+    def _heads(self, model: probes.Model, arm: str) -> dict[str, Head]:
+        """The slow head, and in a model without the penalty, the controls."""
+        heads = {"slow": Head(max(model.constrained, default=len(model.layers) - 1))}
+        if arm == PLAIN:
+            steps = probes.statistics(model, self._data.valid)["relative_step"]
+            heads["slowest"] = Head(*divmod(int(steps.argmin()), steps.shape[1]))
+            heads["smoothed"] = heads["slow"]._replace(smoothed=True)
+        return heads
 
     def _train(
         self, model: HybridRecogniser, seed: int, *, follows_channel: bool
@@ -127,32 +174,26 @@ class Trials:
             "wer_by_subset": joint,
         }
 
-    def _probes(
-        self, model: HybridRecogniser, heads: Mapping[str, Head], pictures: bool
-    ) -> Figures:
-        data, size = self._data, self._settings.size
-        frames = probes.FrameProbes(model, data.probed)
-        channels = probes.ChannelTest(model, data.probed_through_channels)
+    def _probes(self, model: HybridRecogniser, heads: Mapping[str, Head]) -> Figures:
+        frames, size = probes.FrameProbes(model, self._data.probed), self._settings.size
         grid = np.array(
             [[frames(Head(n, h)) for h in range(size.heads)] for n in range(size.layers)]
         )
-        figures: Figures = {
+        return {
             "speaker_probe": grid[..., 0].tolist(),
             "content_probe": grid[..., 1].tolist(),
-            **{name: x.tolist() for name, x in probes.statistics(model, data.probed).items()},
+            **{f"{name} probes": list(frames(head)) for name, head in heads.items()},
         }
-        for name, head in heads.items():
-            figures[f"{name} probes"] = list(frames(head))
-            figures |= {f"{name} {figure}": value for figure, value in channels(head).items()}
-        if pictures:
-            mixture = max(data.mixtures["2.0"]["unseen"][:8], key=lambda x: x.activity.sum(0).min())
-            (activations,) = probes.encode_clips(model, [mixture.features])
-            figures["traces"] = probes.traces(activations, heads["slow"].layer)
-            figures["change"] = int(mixture.activity[:, 1].argmax())
-            figures["maps"] = channels.maps(heads["slow"].layer)
-        return figures
 
-    def _diarizers(self, model: HybridRecogniser, heads: Mapping[str, Head], seed: int) -> Figures:
+    def _channels(self, model: probes.Model, heads: Mapping[str, Head], pictures: bool) -> Figures:
+        channels = probes.ChannelTest(model, self._data.probed_through_channels)
+        statistics = probes.statistics(model, self._data.probed)
+        figures: Figures = {name: x.tolist() for name, x in statistics.items()}
+        for name, head in heads.items():
+            figures |= {f"{name} {figure}": value for figure, value in channels(head).items()}
+        return figures | ({"maps": channels.maps(heads["slow"].layer)} if pictures else {})
+
+    def _diarizers(self, model: probes.Model, heads: Mapping[str, Head], seed: int) -> Figures:
         """Train diarizers on the model's heads. Each figure is a list over the conditions."""
         budget, number = self._settings.diarization, heads["slow"].layer
         frozen_budget = replace(budget, rate=budget.rate * _FROZEN_RATE_FACTOR)
@@ -166,9 +207,9 @@ class Trials:
                 for activations, (_, activity) in zip(
                     probes.encode_clips(model, clips), mixtures, strict=True
                 ):
-                    inputs["unfrozen"][part].append(
-                        Mixture(activations.inputs[number].copy(), activity)
-                    )
+                    if isinstance(model, HybridRecogniser):
+                        below = activations.inputs[number].copy()
+                        inputs["unfrozen"][part].append(Mixture(below, activity))
                     for name, head in heads.items():
                         inputs[name][part].append(Mixture(head.of(activations).copy(), activity))
             for name, given in inputs.items():

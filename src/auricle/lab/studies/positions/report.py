@@ -22,7 +22,7 @@ from auricle.lab.studies.positions.plan import (
     Preset,
 )
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, table, write_report
+from auricle.lab.studies.tables import contrast_table, effect_table, table, write_report
 from auricle.nn.enhancement import HOP
 
 _LEARNLIN = Arm("learnlin")
@@ -58,8 +58,7 @@ class Report:
         at = self._at
         if contrasts := self._primary():
             yield f"Primary contrasts: PESQ at {at} s", contrast_table(contrasts)
-            effects: list[list[str | float]] = [[x.name, x.smallest_effect] for x in contrasts]
-            yield "What seven seeds can show", table(["Contrast", "Smallest effect"], effects)
+            yield "What seven seeds can show", effect_table(contrasts)
             yield f"PESQ at {at} s for each seed", self._per_seed()
         for group, arms in self._groups.items():
             target = group.target.upper().replace("CIRM", "cIRM")
