@@ -1,9 +1,14 @@
-"""An exported language model's size, perplexity, memory and speed, beside the original's.
+"""An exported language model's size, perplexity, memory and speed, beside llama.cpp's.
 
 As llama.cpp does, it cuts the text into pieces of 512 tokens and scores the second half of each.
 """
 
+import argparse
+import json
+import re
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +44,28 @@ def tokens_a_second(model: OnnxModel) -> float:
     return NEW_TOKENS / (time.perf_counter() - start)
 
 
+def llama_cpp_row(original: Path, kind: str, args: argparse.Namespace) -> list[str]:
+    """Quantise a GGUF file, and measure it with llama.cpp's own programs on the same text."""
+
+    def output(program: str, *arguments: object) -> subprocess.CompletedProcess[str]:
+        command = [f"llama-{program}", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        output("quantize", original, file := Path(folder, "model.gguf"), kind)
+        model = ("-m", file, "-t", args.threads)
+        pieces = ("-f", args.text, "-c", args.length, "--chunks", args.pieces)
+        scored = output("perplexity", *model, *pieces)
+        score = float(re.findall(r"PPL = ([\d.]+)", scored.stdout + scored.stderr)[-1])
+        (timed,) = json.loads(
+            output("bench", *model, "-p", 0, "-n", NEW_TOKENS, "-o", "json").stdout
+        )
+        prompt = ("-p", PROMPT, "-n", NEW_TOKENS, "-c", args.length, "-no-cnv")
+        memory = process_cost("llama-completion", *model, *prompt)[2]
+        cells = f"{file.stat().st_size / 1e6:.0f} MB", f"{memory:.0f} MB", f"{timed['avg_ts']:.0f}"
+    return [f"llama.cpp {kind}", f"{score:.2f}", *cells]
+
+
 def main() -> None:
     """Print a row for the original, and one for each folder."""
     import torch
@@ -48,7 +75,9 @@ def main() -> None:
     parser.add_argument("original", help="a hub id or a folder")
     parser.add_argument("text", type=Path)
     parser.add_argument("folders", type=Path, nargs="+", help="of `auricle export --onnx`")
-    parser.add_argument("--pieces", type=int, default=8)
+    parser.add_argument("--gguf", type=Path, help="the original, converted by llama.cpp's script")
+    parser.add_argument("--kinds", nargs="+", default=["Q8_0", "Q5_K_M", "Q4_K_M", "Q4_0"])
+    parser.add_argument("--pieces", type=int, default=16)
     parser.add_argument("--length", type=int, default=512)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
@@ -64,10 +93,11 @@ def main() -> None:
             perplexity(lambda x, model=model: model.logits(x, {}), pieces),
         )
         rows.append([folder.name, score, f"{size:.0f} MB", f"{memory:.0f} MB", f"{speed:.0f}"])
+    rows += [llama_cpp_row(args.gguf, kind, args) for kind in args.kinds if args.gguf]
     original = AutoModelForCausalLM.from_pretrained(args.original, dtype=torch.float32)
     with torch.no_grad():
         score = perplexity(lambda x: original(torch.tensor([x])).logits[0].numpy(), pieces)
-    header = ["Model", "Perplexity", "Folder", "Peak memory", "Tokens a second"]
+    header = ["Model", "Perplexity", "Size", "Peak memory", "Tokens a second"]
     print(table(header, [["original", score, "", "", ""], *rows]))
 
 

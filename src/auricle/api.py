@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack, overload
 
 from auricle.audio.recording import Source
-from auricle.classification.network import EMOTION, TINY_EMOTION
+from auricle.classification.network import emotion_model
 from auricle.denoising.denoiser import Audio, Denoiser, Stretches
 from auricle.options import AUTO, AlignOptions, DiarizeOptions, PathLike, TranscribeOptions
 from auricle.pipeline.classifier import Classifier
@@ -46,14 +46,15 @@ def align(
 def emotion(
     source: Source,
     *,
+    model: str = "parakeet",
     tiny: bool = False,
     threads: int | None = None,
     sample_rate: int | None = None,
     track: int | None = None,
 ) -> Classification | None:
     """How the voice in a clip sounds, which is not what its owner feels. None without speech."""
-    model = TINY_EMOTION if tiny else EMOTION
-    return classify(source, model, threads=threads, sample_rate=sample_rate, track=track)
+    folder = emotion_model(model, tiny=tiny)
+    return classify(source, folder, threads=threads, sample_rate=sample_rate, track=track)
 
 
 def classify(

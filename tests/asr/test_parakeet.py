@@ -55,7 +55,7 @@ def by_transformers(model, samples):
 
 
 def by_us(model, *clips):
-    states = [model.encode(samples, Job()) for samples in clips]
+    states = [model.run(samples, Job()).states for samples in clips]
     texts = search(partial(model.step, Job()), states, SearchRules(model.config, NONE))
     return states, [[token[:3] for token in tokens] for tokens in texts]
 
@@ -101,9 +101,19 @@ def test_float32_equals_transformers_on_a_random_model(random_parakeet, a, b, bi
     assert len(by_us(model, clips[0])[1][0]) > 5
 
 
+def test_the_layers_that_a_head_reads_are_those_of_transformers(random_parakeet, a):
+    folder, reference = random_parakeet()
+    seen, samples = [], a[0][:16_000]
+    reference.encoder.layers[-1].register_forward_hook(lambda *x: seen.append(x[2][0].detach()))
+    by_transformers(reference, samples)
+    layers = Parakeet(find_model(folder), "float32").run(samples, Job()).layers
+    assert len(layers) == 7
+    np.testing.assert_allclose(layers[-1], seen[0][: layers.shape[1]], atol=5e-3)
+
+
 def test_int8_is_near_float32(random_parakeet, a):
     checkpoint = find_model(random_parakeet()[0])
-    exact, rough = (Parakeet(checkpoint, x).encode(a[0], Job()) for x in ("float32", "int8"))
+    exact, rough = (Parakeet(checkpoint, x).run(a[0], Job()).states for x in ("float32", "int8"))
     assert 0 < np.linalg.norm(rough - exact) < 0.1 * np.linalg.norm(exact)
 
 

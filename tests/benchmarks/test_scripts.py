@@ -208,7 +208,7 @@ def test_denoise_words_tunes_on_the_tuning_readers_at_each_snr_in_turn(run, made
 
 @pytest.mark.parametrize(("test", "start"), [("clips", "emotion:"), ("joined", "0 minutes")])
 def test_emotion_counts_a_clip_without_speech_as_wrong(test, start, run, crema_d):
-    printed = run("emotion", test, crema_d, "--threads", 1)
+    printed = run("emotion", test, crema_d, "--threads", 1, "--model", "base")
     scores, recalls = after(start, printed).split("; recall ")
     recalls = {label: int(recall) for label, recall in re.findall(r"(\w+) (\d+)", recalls)}
     assert scores.endswith("no answer 1 of 6")
@@ -218,11 +218,17 @@ def test_emotion_counts_a_clip_without_speech_as_wrong(test, start, run, crema_d
 
 
 def test_emotion_finds_calm_talk_neutral(run, conversations):
-    printed = run("emotion", "talk", conversations, "--threads", 1)
+    printed = run("emotion", "talk", conversations, "--threads", 1, "--model", "base")
     head, tiny = (numbers(after(model, printed)) for model in ("emotion:", "tiny-emotion:"))
     assert head[0] >= 50
     assert sum(head[1:]) == sum(tiny[1:]) >= 2
     assert numbers(after("Labelling alone:", printed))[1] > 0  # The profiler saw those steps.
+
+
+def test_emotion_marks_no_more_talk_with_a_larger_lean(run, conversations):
+    printed = run("emotion", "lean", conversations, "--threads", 1, "--model", "base")
+    shares = list(map(float, re.findall(r"([\d.]+)%", printed)))
+    assert (len(shares), shares) == (9, sorted(shares, reverse=True))
 
 
 def test_excerpts_share_out_the_turns_and_lose_the_highs(run, conversations, tmp_path):
@@ -343,7 +349,7 @@ def test_peer_onnx_asr_gets_the_same_encoder(run, script, random_parakeet, conve
     theirs, _ = Session(model / "encoder-model.int8.onnx").run(
         audio_signal=mel, length=np.array(mel.shape[2:])
     )
-    ours = Parakeet(find_model(checkpoint), "float32").encode(samples, Job())
+    ours = Parakeet(find_model(checkpoint), "float32").run(samples, Job()).states
     assert np.linalg.norm(theirs[0].T - ours) < 0.2 * np.linalg.norm(ours)
     options = ["-o", tmp_path, "--model", model, "--threads", 1]
     run("peer_onnx_asr", conversations / "talk-dry.wav", *options)

@@ -8,7 +8,7 @@ import pytest
 
 from auricle import Classifier
 from auricle.classification.c_export import write_c
-from auricle.classification.network import ClassifierNetwork, pooled
+from auricle.classification.network import ClassifierNetwork
 from auricle.classification.pieces import power_pieces
 from auricle.errors import ModelError
 from auricle.models.cards import SHIPPED, Card
@@ -34,7 +34,7 @@ def program(source):
 def test_c_equals_onnx(length, gain, program, a):
     samples = np.clip(a[0][4000:][:length] * gain * 32767 + 50, -32768, 32767).astype(np.int16)
     network, found = ClassifierNetwork(TINY), run_c(program, samples)
-    wanted = pooled(map(network.of_powers, power_pieces([samples / 32768])), network.card.classes)
+    wanted = network.pooled(map(network.of_powers, power_pieces([samples / 32768])))
     assert found == pytest.approx(wanted.probabilities, abs=1e-4)
     if length < 16_000:  # Too short to be speech, which only the runtime looks for.
         assert Classifier(TINY).classify(samples) is None

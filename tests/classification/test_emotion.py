@@ -10,20 +10,25 @@ import pytest
 
 import auricle
 from auricle import Classifier, Pipeline, Segment, Transcript, Word
+from auricle.asr.parakeet.model import Parakeet
 from auricle.asr.whisper.model import Whisper
 from auricle.audio.windows import Window
-from auricle.classification.network import EMOTION, Logits, pooled
+from auricle.classification.network import EMOTION_HEADS, ClassifierNetwork, Lean, Logits
 from auricle.classification.segments import SegmentEmotions
 from auricle.classification.summaries import frames_between
-from auricle.errors import ModelError
+from auricle.errors import ModelError, OptionError
 from tests.helpers import lines, silence, speech
 
+EMOTION = EMOTION_HEADS["base"]
 LABELS = ["angry", "disgust", "fear", "happy", "neutral", "sad"]
 HISS = np.random.default_rng(0).normal(0, 0.1, 48_000)
 
 
-@pytest.fixture(scope="module")
-def head():
+@pytest.fixture(scope="module", params=["base", pytest.param("parakeet", marks=pytest.mark.slow)])
+def head(request):
+    if request.param == "base":
+        return Classifier("emotion")
+    request.getfixturevalue("auto")  # It skips if the hub refuses Parakeet.
     return Classifier()
 
 
@@ -57,10 +62,13 @@ def test_the_tiny_model_needs_no_whisper(monkeypatch, a):
 
 @pytest.mark.slow
 def test_each_segment_is_labelled_from_the_one_encoder_pass_and_nothing_else_changes(
-    pipeline, monkeypatch
+    either, monkeypatch
 ):
-    talk, passes, run = speech(0, 1)[0], [], Whisper.run
-    monkeypatch.setattr(Whisper, "run", lambda *args, **kw: passes.append(1) or run(*args, **kw))
+    pipeline, talk, passes = either, speech(0, 1)[0], []
+    for family in (Whisper, Parakeet):
+        monkeypatch.setattr(
+            family, "run", lambda *x, run=family.run, **kw: passes.append(1) or run(*x, **kw)
+        )
     plain, before = pipeline.transcribe(talk, language="en"), len(passes)
     stream = pipeline.stream(talk, language="en", emotion=True)
     early, marked = list(stream), stream.transcript()
@@ -69,6 +77,8 @@ def test_each_segment_is_labelled_from_the_one_encoder_pass_and_nothing_else_cha
         check(segment.emotion)
     assert np.mean([segment.emotion.label == "neutral" for segment in marked.segments]) >= 0.75
     assert tuple(replace(segment, emotion=None) for segment in marked.segments) == plain.segments
+    is_parakeet = "parakeet" in marked.models["words"][0]
+    assert marked.models["emotion"] == (f"auricle/{'parakeet-' * is_parakeet}emotion",)
     assert Transcript.from_json(marked.to_json()) == marked
     assert '"emotion"' not in plain.to_json()
 
@@ -101,12 +111,32 @@ def odds(*ratios, weight=1.0):
     return Logits(np.log([[ratio, 1.0] for ratio in ratios]), weight)
 
 
+def two_classes(lean=None):
+    network = ClassifierNetwork(EMOTION)
+    network.card, network._lean = replace(network.card, classes=["a", "b"]), lean
+    return network
+
+
+def test_short_or_weak_evidence_gives_the_usual_label():
+    pooled = two_classes(Lean("b", np.log(3), np.log(16), short_frames=20)).pooled
+    assert pooled([odds(3, 3, weight=20)]).probabilities["a"] == 0.9
+    assert pooled([odds(3, 3, weight=99)], is_segment=True).probabilities["a"] == 0.75
+    found = pooled([odds(3, 3, weight=10)], is_segment=True)  # Odds of 9 / 3 / 4.
+    assert (found.label, sum(found.layers)) == ("b", pytest.approx(np.log(4 / 3) / 2, abs=1e-3))
+
+
+def test_only_two_models_have_a_head():
+    with pytest.raises(OptionError, match="parakeet or base"):
+        auricle.emotion(HISS, model="small")
+
+
 def test_logits_are_pooled_by_their_weights():
-    found = pooled([odds(16, 1, weight=3), odds(1, 1 / 16), odds(9, 9, weight=0)], "ab")
+    pooled = two_classes().pooled
+    found = pooled([odds(16, 1, weight=3), odds(1, 1 / 16), odds(9, 9, weight=0)])
     # The layers give 16 ** (3 / 4) = 8 and 16 ** (-1 / 4) = 1 / 2, so the odds are 4 to 1.
     assert (found.label, found.probabilities) == ("a", {"a": 0.8, "b": 0.2})
     assert found.layers == pytest.approx(np.log([8, 1 / 2]) / 2, abs=1e-4)
-    assert pooled([odds(9, weight=0)], "ab") is None
+    assert pooled([odds(9, weight=0)]) is None
 
 
 def test_emotions_follow_the_words_when_segments_are_cut_anew():
@@ -119,7 +149,7 @@ def test_emotions_follow_the_words_when_segments_are_cut_anew():
     def first_class(segments):
         return [segment.emotion.probabilities["a"] for segment in segments]
 
-    emotions = SegmentEmotions("ab")
+    emotions = SegmentEmotions(two_classes())
     added = emotions.add(cut(0, 2, 5), [odds(9, weight=2), odds(1 / 4, weight=3)])
     assert first_class(added) == [0.9, 0.2]
     # The middle one has a word of each, of equal weight: odds of sqrt(9 / 4) to 1.
@@ -133,6 +163,7 @@ def test_emotions_follow_the_words_when_segments_are_cut_anew():
         ({"classes": None}, "'classes' has the wrong type"),
         ({"encoder": {}}, "not that of a head"),
         ({"encoder": {"model": "base", "hash": "0"}}, "lacks the weights"),
+        ({"calibration": {"lean": {"label": "calm"}}}, "the lean in its card"),
         ({"task": "speakers"}, "where a head or tiny model is needed"),
         ({"task": "tiny"}, "not that of a tiny"),
     ],

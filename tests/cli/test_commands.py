@@ -275,7 +275,9 @@ def test_the_runtime_needs_no_torch_and_a_missing_extra_is_named(clip):
 def test_emotion_gives_a_line_for_each_file_and_a_bad_one_stops_nothing(run, tmp_path):
     clip = write_media(tmp_path / "clip.wav", lines()[1][0])
     write_media(tmp_path / "quiet.wav", silence(1))
-    status, output, messages = run("emotion", "missing.wav", clip.name, "quiet.wav", "--json")
+    status, output, messages = run(
+        "emotion", "missing.wav", clip.name, "quiet.wav", "--json", "--model", "base"
+    )
     spoken, quiet = map(json.loads, output.splitlines())
     assert (status, list(spoken)) == (1, ["file", "label", "probabilities", "layers"])
     assert (spoken["file"], spoken["label"], quiet["label"]) == ("clip.wav", "neutral", None)

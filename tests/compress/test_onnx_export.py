@@ -10,8 +10,9 @@ from typer.testing import CliRunner
 
 from auricle import compress
 from auricle.cli.commands import app
+from auricle.compress import onnx_weights
 from auricle.errors import ModelError, OptionError
-from auricle.runtime.graph import Graph
+from auricle.runtime.graph import CONTRIB, Graph
 from auricle.runtime.packed_table import PackedTable
 from auricle.runtime.sessions import Session
 
@@ -65,7 +66,7 @@ def test_a_table_gives_its_rows_and_logits_and_is_stored_once(method, ratio):
             "LlamaForCausalLM",
             {"tie_word_embeddings": True, "attention_bias": True, "hidden_size": 64},
             {},
-            4,
+            5.5,
         ),
     ],
 )
@@ -77,12 +78,32 @@ def test_the_logits_are_those_of_transformers_with_and_without_a_cache(
     model, cache = compress.OnnxModel(tmp_path / "onnx"), {}
     with torch.no_grad():
         wanted = compress.load(tmp_path / "small")(torch.tensor([IDS])).logits[0].numpy()
-    assert error(whole := model.logits(IDS, {}), wanted) < {8: 0.03, 4: 0.2}[bits]
+    assert error(whole := model.logits(IDS, {}), wanted) < (0.03 if bits == 8 else 0.2)
     pieces = [model.logits(x, cache) for x in (IDS[:3], IDS[3:4], IDS[4:])]
     assert error(np.concatenate(pieces), whole) < 0.01
     assert next(model.tokens(IDS, 1)) == whole[-1].argmax()
     with pytest.raises(OptionError, match="tokens in all"):
         model.generate("")
+
+
+def test_gptq_lowers_the_error_of_the_product_that_onnx_runtime_computes():
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(80, 24), torch.randn(500, 8) @ torch.randn(8, 80)
+    plain = onnx_weights._product(weight, 4)
+    fitted, left = onnx_weights._rounded(weight, plain, inputs.T @ inputs)
+
+    def output(product):
+        graph = Graph()
+        weights = product.codes, product.scales.astype("f4"), product.zero_points
+        x = graph.input("x", ["n", 80])
+        graph.output(
+            "y", graph.op("MatMulNBits", x, *weights, domain=CONTRIB, **product.attributes)
+        )
+        return Session(graph.serialise()).run(x=inputs.numpy())[0]
+
+    wanted = (inputs @ weight).numpy()
+    assert error(output(fitted), wanted) < 0.5 * error(output(plain), wanted)
+    np.testing.assert_allclose(output(fitted), inputs @ (weight + left), atol=1e-3)
 
 
 @pytest.mark.slow

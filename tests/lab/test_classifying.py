@@ -130,7 +130,7 @@ def test_missing_clips_name_the_option(tmp_path):
         training.train(Recipe.read(Path("tiny")), Workspace(tmp_path), tmp_path / "run")
 
 
-@pytest.mark.parametrize("name", ["emotion", "tiny-emotion"])
+@pytest.mark.parametrize("name", ["emotion", "parakeet-emotion", "tiny-emotion"])
 def test_the_shipped_models_are_their_recipes(name):
     recipe = Recipe.read(ROOT / "recipes" / f"{name}.toml")
     card = Card.load(SHIPPED / name, recipe.task)

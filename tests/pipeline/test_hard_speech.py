@@ -134,8 +134,12 @@ def test_a_model_for_one_language_names_a_second_in_the_transcript(a):
     assert auricle.Transcript.from_json(transcript.to_json()).warnings == transcript.warnings
 
 
-@pytest.mark.parametrize("model", ["emotion", "tiny-emotion"])
-def test_no_emotion_without_speech(model, a):
+@pytest.mark.parametrize(
+    "model", ["emotion", "tiny-emotion", pytest.param("parakeet-emotion", marks=pytest.mark.slow)]
+)
+def test_no_emotion_without_speech(model, a, request):
+    if "parakeet" in model:
+        request.getfixturevalue("auto")  # It skips if the hub refuses Parakeet.
     classifier, time = auricle.Classifier(model), np.arange(3 * RATE) / RATE
     sounds = [music(10), np.sin(2 * np.pi * 440 * time), np.random.default_rng(0).normal(size=RATE)]
     assert [classifier.classify(sound) for sound in sounds] == [None] * 3

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from auricle.audio.windows import Window
 from auricle.base.arrays import Floats
-from auricle.classification.network import ClassifierNetwork, Logits, pooled
+from auricle.classification.network import ClassifierNetwork, Logits
 from auricle.classification.summaries import frames_between
 from auricle.runtime.encoders import Encoder
 from auricle.transcript import Segment
@@ -38,8 +39,8 @@ class SegmentEmotions:
     that it was in at first.
     """
 
-    def __init__(self, classes: Sequence[str]) -> None:
-        self._classes, self._words = classes, list[Logits]()
+    def __init__(self, head: ClassifierNetwork) -> None:
+        self._pooled, self._words = partial(head.pooled, is_segment=True), list[Logits]()
 
     def add(self, segments: Sequence[Segment], logits: Sequence[Logits]) -> list[Segment]:
         """Take the segments of the next window, and return them with their emotions."""
@@ -47,13 +48,13 @@ class SegmentEmotions:
         for segment, own in zip(segments, logits, strict=True):
             part = own._replace(weight=own.weight / len(segment.words))
             self._words += [part] * len(segment.words)
-            marked.append(replace(segment, emotion=pooled([own], self._classes)))
+            marked.append(replace(segment, emotion=self._pooled([own])))
         return marked
 
     def carried_to(self, segments: Sequence[Segment]) -> list[Segment]:
         """Give emotions to another division of all the words so far, in the same order."""
         words = iter(self._words)
         return [
-            replace(segment, emotion=pooled(islice(words, len(segment.words)), self._classes))
+            replace(segment, emotion=self._pooled(islice(words, len(segment.words))))
             for segment in segments
         ]

@@ -21,8 +21,11 @@ AsJson = Annotated[
 def emotion(
     files: Files,
     as_json: AsJson = False,
+    model: Annotated[
+        str, Option(metavar="parakeet|base", help="The recogniser whose encoder is read.")
+    ] = "parakeet",
     tiny: Annotated[
-        bool, Option("--tiny", help="Use the tiny model, which needs no Whisper and is worse.")
+        bool, Option("--tiny", help="Use the tiny model, which needs no download and is worse.")
     ] = False,
     *,
     options: TrackFlag,
@@ -34,9 +37,9 @@ def emotion(
     speech. They report how a voice sounds, not what a person feels. The EU AI Act bans emotion
     recognition at work and in education.
     """
-    from auricle.classification.network import EMOTION, TINY_EMOTION
+    from auricle.classification.network import emotion_model
 
-    classify(files, TINY_EMOTION if tiny else EMOTION, as_json, options=options, runtime=runtime)
+    classify(files, emotion_model(model, tiny=tiny), as_json, options=options, runtime=runtime)
 
 
 def classify(

@@ -112,7 +112,9 @@ def export(
     onnx: Annotated[
         bool, Option("--onnx", help="Write a compressed GPT-2 or Llama that needs no PyTorch.")
     ] = False,
-    bits: Annotated[int, Option(metavar="8|4", help="With --onnx, those of its other layers.")] = 8,
+    bits: Annotated[
+        float, Option(metavar="4..8", help="With --onnx, the mean for its other layers.")
+    ] = 8,
     data: Data = Path(),
     clips: Clips = None,
     speech: Speech = None,

@@ -1,14 +1,13 @@
 """GPT-2's and Llama's layers as an ONNX graph for one sequence, with a key-value cache."""
 
-import io
-from contextlib import redirect_stdout
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
-from onnxruntime.quantization import matmul_nbits_quantizer as quantiser
+from onnx import TensorProto
 
 from auricle.base.arrays import Floats
+from auricle.compress.onnx_weights import Product
 from auricle.errors import ModelError
 from auricle.runtime.graph import CONTRIB, Graph, Value, ints
 
@@ -16,10 +15,12 @@ _FIXED_ROTATIONS = ("default", "linear", "llama3", "yarn")
 
 
 class Layers:
-    """Adds a Transformers model's layers to a graph. Their matrices get `bits` bits."""
+    """Adds a Transformers model's layers to a graph. `products` has its matrices."""
 
-    def __init__(self, graph: Graph, ids: str, config: Any, bits: int) -> None:
-        self._graph, self._op, self._bits = graph, graph.op, bits
+    def __init__(
+        self, graph: Graph, ids: str, config: Any, products: Mapping[Any, Product]
+    ) -> None:
+        self._graph, self._op, self._products = graph, graph.op, products
         self._heads = heads = config.num_attention_heads
         self._shared = getattr(config, "num_key_value_heads", None) or heads
         self._size = getattr(config, "head_dim", None) or config.hidden_size // heads
@@ -60,9 +61,7 @@ class Layers:
                 epsilon=module.eps,
             )
 
-        def dense(module: Any, x: str) -> str:
-            return self.product(x, _array(module.weight), module.bias)
-
+        dense = self.linear
         x = op("Add", x, op("Gather", _array(body.wpe.weight), self._positions))
         for n, block in enumerate(body.h):
             parts = self._graph.ops(
@@ -124,20 +123,14 @@ class Layers:
         return norm(body.norm, x)
 
     def linear(self, module: Any, x: str) -> str:
-        """An `nn.Linear`."""
-        return self.product(x, _array(module.weight).T, module.bias)
-
-    def product(self, x: str, weight: Floats, bias: Any) -> str:
-        """`x @ weight + bias`, as ONNX Runtime's quantiser makes it, with its scales in 16 bits."""
-        (node,), arrays = _quantised(weight, self._bits)
-        inputs: list[Value] = [arrays[name] for name in node.input[1:]]
-        scales = self._graph.constant(arrays[node.input[2]].astype(np.float16))
-        inputs[1] = self._op("Cast", scales, to=TensorProto.FLOAT)
-        settings = {x.name: helper.get_attribute_value(x) for x in node.attribute}
-        product = self._op(
-            node.op_type, x, *inputs, domain=node.domain, **settings | {"accuracy_level": 4}
-        )
-        return product if bias is None else self._op("Add", product, _array(bias))
+        """A dense layer. Its scales are stored in 16 bits, and its input is rounded to 8."""
+        own = self._products[module]
+        scales = self._op("Cast", own.scales, to=TensorProto.FLOAT)
+        weights: list[Value] = [own.codes, scales]
+        weights += [] if own.zero_points is None else [own.zero_points]
+        settings = own.attributes | {"accuracy_level": 4}
+        product = self._op("MatMulNBits", x, *weights, domain=CONTRIB, **settings)
+        return product if module.bias is None else self._op("Add", product, _array(module.bias))
 
     def _by_head(self, x: str) -> str:
         """(heads, tokens, size)."""
@@ -161,21 +154,3 @@ class Layers:
 def _array(tensor: Any) -> Floats:
     array: Floats = tensor.numpy()
     return array
-
-
-def _quantised(weight: Floats, bits: int) -> tuple[Any, dict[str, Any]]:
-    """The nodes and arrays for one product. One at a time, no float copy of the model is needed."""
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
-    node = helper.make_node("MatMul", ["x", "weight"], ["y"], "product")
-    graph = helper.make_graph(
-        [node], "product", [x], [y], [numpy_helper.from_array(weight, "weight")]
-    )
-    # Its search for the best 4-bit scales fails on an odd number of blocks.
-    method = quantiser.KQuantWeightOnlyQuantConfig() if bits == 4 and not len(weight) % 64 else None
-    done = quantiser.MatMulNBitsQuantizer(
-        helper.make_model(graph), bits, 8 * bits, bits == 8, algo_config=method
-    )
-    with redirect_stdout(io.StringIO()):  # It draws a bar for each matrix.
-        done.process()
-    graph = getattr(done.model, "model", done.model).graph
-    return graph.node, {x.name: numpy_helper.to_array(x) for x in graph.initializer}

@@ -12,7 +12,7 @@ from auricle.audio.presence import SpeechPresence
 from auricle.audio.recording import Source, open_recording
 from auricle.audio.windows import Window, pack
 from auricle.base.arrays import Floats
-from auricle.classification.network import EMOTION, HEAD, ClassifierNetwork, Logits, pooled
+from auricle.classification.network import EMOTION_HEADS, HEAD, ClassifierNetwork, Logits
 from auricle.classification.pieces import encoder_pieces, power_pieces
 from auricle.errors import ModelError, Warnings
 from auricle.options import resolve
@@ -23,10 +23,13 @@ from auricle.transcript import Classification
 
 
 class Classifier:
-    """Labels clips. `model` is a folder that `auricle train` made, "emotion" or "tiny-emotion"."""
+    """Labels clips. `model` is a folder that `auricle train` made, or a shipped model's name."""
 
     def __init__(
-        self, model: str | os.PathLike[str] = EMOTION, *, threads: int | None = None
+        self,
+        model: str | os.PathLike[str] = EMOTION_HEADS["parakeet"],
+        *,
+        threads: int | None = None,
     ) -> None:
         self._job = Job(thread_count(threads))
         self._network = ClassifierNetwork(model)
@@ -67,13 +70,13 @@ class Classifier:
         # Where the voice detector is not certain of speech, the recogniser must find words.
         if logits and not (presence.certain or self._has_words(fullest)):
             return None
-        return pooled(logits, self.classes)
+        return self._network.pooled(logits)
 
     def _of_sound(self, blocks: Iterable[Floats]) -> Classification | None:
         if (encoder := self._encoder) is None:
-            return pooled(map(self._network.of_powers, power_pieces(blocks)), self.classes)
+            return self._network.pooled(map(self._network.of_powers, power_pieces(blocks)))
         pieces = (x for x in encoder_pieces(blocks, None, encoder.window_seconds) if x.any())
-        return pooled((self._head_logits(encoder, x) for x in pieces), self.classes)
+        return self._network.pooled(self._head_logits(encoder, x) for x in pieces)
 
     def _head_logits(self, encoder: Encoder, samples: Floats) -> Logits:
         return self._network.of_layers(encoder.run(samples, self._job, padded=False).layers)
@@ -82,7 +85,7 @@ class Classifier:
         assert self._recogniser is not None
         decoder = GuardedDecoder(self._recogniser, resolve({}), self._job, Warnings())
         encoded, own = decoder.encode(window), self._recogniser.capabilities
-        if (language := own.language) is None:
+        if (language := own.language) is None and own.takes_language:
             evidence = Evidence.none(window).with_sound(self._recogniser, self._job, encoded)
             language = vote([evidence], own.languages).code
         return bool(decoder.transcribe([encoded], language)[0])

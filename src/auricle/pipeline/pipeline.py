@@ -17,7 +17,7 @@ from auricle.audio.activity import DETECTOR_VERSION, FRAME_SECONDS, VoiceActivit
 from auricle.audio.recording import Progress, Recording, Source, open_recording, source_name
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.clock import merged_spans, span_of
-from auricle.classification.network import EMOTION, ClassifierNetwork
+from auricle.classification.network import EMOTION_HEADS, ClassifierNetwork
 from auricle.classification.segments import SegmentClassifier
 from auricle.denoising.network import GainNetwork
 from auricle.diarization.attribution import SpeakerAttribution
@@ -217,7 +217,7 @@ class Pipeline:
                     if speech is not None:
                         speech += item.window.speech_spans()
                     yield from builder.add(item, result)
-        transcript = builder.finish(options["language"], self._model_names(options))
+        transcript = builder.finish(options["language"], self._model_names(options, stages))
         store.clear()
         self._announce(transcript.models["words"])
         return transcript
@@ -264,18 +264,22 @@ class Pipeline:
 
     def _stages(self, options: TranscribeOptions, job: Job) -> Stages:
         """Every model is opened now, so that a fault shows before any work."""
+        transcriber = Transcriber(self._models.for_options(options), options, job)
         return Stages(
-            Transcriber(self._models.for_options(options), options, job),
+            transcriber,
             self._speakers.for_files if SpeakerCount.parse(options["speakers"]) else None,
-            self._emotion if options["emotion"] else None,
+            self._emotion(transcriber.recogniser.encoder) if options["emotion"] else None,
             job,
         )
 
-    def _model_names(self, options: TranscribeOptions) -> dict[str, tuple[str, ...]]:
+    def _model_names(
+        self, options: TranscribeOptions, stages: Stages
+    ) -> dict[str, tuple[str, ...]]:
         """What a transcript says of the models beside its recognisers. It holds no paths."""
+        head = stages.emotion and stages.emotion.head.folder.name
         used = (
             ("speakers", self._speakers.names, SpeakerCount.parse(options["speakers"])),
-            ("emotion", (f"auricle/{EMOTION}",), options["emotion"]),
+            ("emotion", (f"auricle/{head}",), head),
             ("denoising", ("auricle/denoiser",), options["denoise"]),
         )
         return {role: names for role, names, asked in used if asked}
@@ -324,8 +328,15 @@ class Pipeline:
         return GainNetwork()
 
     @cached_property
-    def _emotion(self) -> SegmentClassifier:
-        head = ClassifierNetwork(EMOTION)
+    def _emotion_heads(self) -> dict[str, ClassifierNetwork]:
+        return {model: ClassifierNetwork(folder) for model, folder in EMOTION_HEADS.items()}
+
+    def _emotion(self, own: Encoder | None) -> SegmentClassifier:
+        """The head for the recogniser's `own` encoder, or else Whisper base's."""
+        for head in self._emotion_heads.values():
+            if own and head.card.encoder["hash"] == own.weights_hash:
+                return SegmentClassifier(head, own)
+        head = self._emotion_heads["base"]
         return SegmentClassifier(head, self._encoder(head.card.encoder, "the emotion head"))
 
     def _encoder(self, named: Mapping[str, str], network: str) -> Encoder:

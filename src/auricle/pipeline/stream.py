@@ -56,7 +56,7 @@ class TranscriptBuilder:
         self, recording: Recording, stages: Stages, speakers: SpeakerAttribution | None
     ) -> None:
         self._recording, self._stages, self._speakers = recording, stages, speakers
-        self._emotions = stages.emotion and SegmentEmotions(stages.emotion.head.card.classes)
+        self._emotions = stages.emotion and SegmentEmotions(stages.emotion.head)
         self._passages, self._omissions = list[Passage](), Omissions()
 
     def add(self, item: ChannelWindow, result: WindowResult) -> Iterable[Segment]:

@@ -40,7 +40,7 @@ class EncoderOutput(Protocol):
 
     @property
     def layers(self) -> Floats:
-        """(layers + 1, frames, width): the input of the first layer, and the output of each."""
+        """(layers, frames, width): what a head reads, from the first layers to the last."""
 
 
 def output_of(encoder: Encoder, shared: Iterable[EncoderOutput]) -> EncoderOutput | None:

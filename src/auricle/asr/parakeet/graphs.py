@@ -1,6 +1,6 @@
 """Parakeet as two ONNX graphs, built straight from a checkpoint's tensors.
 
-encoder   features -> the FastConformer's states, projected for the joint network
+encoder   features -> the FastConformer's states, projected for the joint network, and some layers
 step      a token, the prediction network's state and a frame -> the next token and its duration
 """
 
@@ -19,6 +19,8 @@ from auricle.runtime.graph import CONTRIB, Graph, ints, writing_graph
 from auricle.runtime.linear import Kernel, linear
 
 _EPSILON = 1e-5
+# The layers, of 24, whose output a head reads. How a voice sounds is clearest around the eighth.
+_READ_LAYERS = (3, 6, 7, 8, 10, 14, 22)
 
 
 class _Builder:
@@ -152,6 +154,7 @@ def _encoder(build: _Builder) -> None:
     graph = build.graph
     x = _subsampled(build, graph.input("features", ["frames", build.config.mel_bands]))
     frames = graph.op("Shape", x, start=1, end=2)
+    outputs = [x]
     for index in range(build.config.layers):
         layer = f"encoder.layers.{index}"
         x = graph.op("Add", x, _feed_forward(build, x, layer, "feed_forward1"))
@@ -161,8 +164,11 @@ def _encoder(build: _Builder) -> None:
         x = graph.op("Add", x, _convolution(build, normed, f"{layer}.conv"))
         x = graph.op("Add", x, _feed_forward(build, x, layer, "feed_forward2"))
         x = build.norm(x, f"{layer}.norm_out")
+        outputs.append(x)
     states = build.dense(x, "encoder_projector", Kernel.ROW)
     graph.output("states", graph.op("Squeeze", states, ints(0)))
+    read = (outputs[round(n * build.config.layers / 24)] for n in _READ_LAYERS)
+    graph.output("layers", graph.op("Concat", *read, axis=0))
 
 
 def _step(build: _Builder) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from auricle.asr.capabilities import Capabilities
 from auricle.asr.parakeet import LANGUAGES
 from auricle.asr.parakeet.config import FRAME_SECONDS
-from auricle.asr.parakeet.model import Parakeet
+from auricle.asr.parakeet.model import Parakeet, ParakeetOutput
 from auricle.asr.parakeet.search import SearchRules, Token, search
 from auricle.asr.parakeet.tokenizer import ParakeetTokenizer
 from auricle.asr.protocol import DecodingOptions, DecodingResult, Encoded, Recogniser
@@ -39,7 +39,7 @@ class ParakeetRecogniser(Recogniser):
     """A Parakeet TDT checkpoint. It writes whichever of its languages it finds in the speech."""
 
     capabilities = Capabilities(
-        30.0, LANGUAGES, takes_language=False, exact_times=True, beam_size=_BEAMS
+        Parakeet.window_seconds, LANGUAGES, takes_language=False, exact_times=True, beam_size=_BEAMS
     )
 
     def __init__(self, model: Parakeet) -> None:
@@ -55,10 +55,17 @@ class ParakeetRecogniser(Recogniser):
         """The name of the converted graphs, which covers the weights and the precision."""
         return self._model.graphs.folder.name
 
+    @property
+    def encoder(self) -> Parakeet:
+        """The encoder, whose layers the emotion head reads."""
+        return self._model
+
     def encode(self, window: Window, job: Job) -> Encoded:
         """The states are (frames, width): those of each piece in turn, one for every 80 ms."""
-        states = [self._model.encode(piece.samples(), job) for piece in _pieces(window)]
-        return Encoded(window, np.concatenate(states))
+        passes = [self._model.run(piece.samples(), job) for piece in _pieces(window)]
+        states = np.concatenate([x.states for x in passes])
+        layers = np.concatenate([x.layers for x in passes], axis=1)
+        return Encoded(window, states, ParakeetOutput(self._model, states, layers))
 
     def decode(
         self, batch: Sequence[Encoded], options: DecodingOptions, job: Job

@@ -9,8 +9,6 @@ convolutions' output, and back that of every layer. Both may work on fewer frame
 `spread` says which of those stands for each frame of the result.
 """
 
-import hashlib
-import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,7 +18,6 @@ from auricle.asr.whisper import cross_attention
 from auricle.asr.whisper.config import COARSE_FRAMES, WhisperConfig
 from auricle.asr.whisper.token_table import write_table
 from auricle.base.arrays import Floats
-from auricle.base.files import write_text
 from auricle.models.checkpoints import Checkpoint
 from auricle.models.tables.folder import check_weights, output_table, read_tables
 from auricle.runtime.converted import OnPart
@@ -193,7 +190,7 @@ _GRAPHS: dict[str, Callable[[_Builder], None]] = {
 def write_graphs(
     source: Checkpoint, config: WhisperConfig, int8: bool, folder: Path, on_part: OnPart
 ) -> None:
-    """Write each graph with its weights beside it, the token table, and a card of the encoder."""
+    """Write each graph with its weights beside it, and the token table."""
     if source.compressed:
         check_weights(source)
     for name, add_nodes in _GRAPHS.items():
@@ -201,13 +198,3 @@ def write_graphs(
             add_nodes(build := _Builder(graph, source, config, int8))
     if not build.tables:
         write_table(folder, build.tensor("decoder.embed_tokens.weight"), int8)
-    write_text(folder / "card.json", json.dumps({"encoder": _encoder_hash(source)}))
-
-
-def _encoder_hash(source: Checkpoint) -> str:
-    """SHA-256 of the encoder's weights as float32, the same however they are stored."""
-    digest = hashlib.sha256()
-    for name in source.names():
-        if name.removeprefix("model.").startswith("encoder."):
-            digest.update(source.tensor(name).data)
-    return digest.hexdigest()

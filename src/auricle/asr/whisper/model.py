@@ -1,6 +1,5 @@
 """Running a converted Whisper: the encoder window by window, the decoder token by token."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -56,10 +55,10 @@ class Whisper:
         self.graphs = ConvertedModel("whisper", checkpoint, precision, provider, key, convert)
         """`front`, `back` and `step`."""
 
-    @cached_property
+    @property
     def weights_hash(self) -> str:
         """SHA-256 of the encoder's weights."""
-        return str(json.loads((self.graphs.folder / "card.json").read_bytes())["encoder"])
+        return self.graphs.encoder_hash
 
     @cached_property
     def _table(self) -> Table | None:

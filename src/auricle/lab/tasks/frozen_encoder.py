@@ -2,16 +2,18 @@
 
 from typing import NamedTuple
 
+from auricle.asr.protocol import Recogniser
 from auricle.asr.registry import open_recogniser
 from auricle.errors import ModelError
 from auricle.runtime.encoders import Encoder
 
 
 class FrozenEncoder(NamedTuple):
-    """An encoder, and the name under which its outputs are cached."""
+    """An encoder, the name under which its outputs are cached, and its recogniser."""
 
     encoder: Encoder
     fingerprint: str
+    recogniser: Recogniser
 
 
 def open_frozen(model: str) -> FrozenEncoder:
@@ -19,4 +21,4 @@ def open_frozen(model: str) -> FrozenEncoder:
     recogniser = open_recogniser(model)
     if recogniser.encoder is None:
         raise ModelError(f"{model}: its encoder's layers cannot be read")
-    return FrozenEncoder(recogniser.encoder, recogniser.fingerprint)
+    return FrozenEncoder(recogniser.encoder, recogniser.fingerprint, recogniser)

@@ -77,7 +77,7 @@ class Summariser:
     """Runs the encoder of `model` on clips. Augmentation draws on `material`."""
 
     def __init__(self, model: str, material: Material, threads: int, *, speech_only: bool) -> None:
-        self.encoder, self._fingerprint = open_frozen(model)
+        self.encoder, self._fingerprint, self._recogniser = open_frozen(model)
         self._job = Job(threads)
         self._material, self.speech_only = material, speech_only
 
@@ -169,7 +169,9 @@ class Summariser:
         for turn in recording.turns:
             spoken.setdefault(int(turn.speaker), []).extend([turn.start, turn.end])
         for window in pack(self._activity.scan([recording.samples]), self.encoder.window_seconds):
-            layers = self.encoder.run(window.samples(), self._job).layers
+            output = self._recogniser.encode(window, self._job).output
+            assert output is not None
+            layers = output.layers
             for number, times in spoken.items():
                 # A clip that two windows share counts in the one that holds its middle.
                 if window.start <= (times[0] + times[-1]) / 2 < window.end:

@@ -1,7 +1,7 @@
 """Training a LAYA head over the frozen layers of a recogniser's encoder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import Parameter
 from torch.utils.data import Dataset
 
+from auricle.classification.network import Lean
 from auricle.errors import ModelError, OptionError
 from auricle.lab.corpora.clips import Clip
 from auricle.lab.corpora.labelled import Item
@@ -39,6 +40,8 @@ class HeadSettings(ClassifierSettings):
     network: HeadConfig = field(default_factory=HeadConfig)
     passes: Passes = field(default_factory=Passes)
     talk: Talk | None = None
+    lean: Lean | None = None
+    """It goes into the card, and plays no part in training or in the card's figures."""
 
 
 class HeadTask(ClassifierTask):
@@ -50,8 +53,9 @@ class HeadTask(ClassifierTask):
     def __init__(self, recipe: Recipe, workspace: Workspace) -> None:
         settings = recipe.settings_as(HeadSettings)
         super().__init__(recipe, workspace, settings)
-        if settings.talk and settings.talk.label not in self.classes():
-            raise OptionError(f"recipe: settings: talk: {settings.talk.label!r} is not a class")
+        for name, part in (("talk", settings.talk), ("lean", settings.lean)):
+            if part and part.label not in self.classes():
+                raise OptionError(f"recipe: settings: {name}: {part.label!r} is not a class")
         material = self.material(self._voices(tuning=False))
         threads = workspace.threads or default_threads()
         summariser = Summariser(
@@ -124,6 +128,10 @@ class HeadTask(ClassifierTask):
                 )
                 figures[f"tuning_{name}_{talk.label}"] = 100 * share
         return figures
+
+    def calibration(self) -> dict[str, Any]:
+        """The recipe's lean, if it has one."""
+        return {"lean": asdict(self.settings.lean)} if self.settings.lean else {}
 
     def sample_input(self) -> dict[str, Tensor]:
         """The summaries of two training clips."""

@@ -59,7 +59,7 @@ class SpeakerWindows(Dataset[tuple[Tensor, Tensor, int]]):
         self._model, self._seed, self._count = model, seed, count
         self._names, self._shares = list(material.voices), material.shares(10_000, 0.6)
         self.classes = len(self._names) * len(settings.speeds)
-        encoder, graph = open_frozen(model)
+        encoder, graph, _ = open_frozen(model)
         self._seconds = encoder.window_seconds
         sounds = xxhash.xxh3_64()
         for clip in chain(*material.voices.values(), material.noises, material.rooms):
