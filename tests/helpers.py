@@ -141,12 +141,18 @@ def run_c(program, samples):
     return {label: float(chance) for chance, label in rows}
 
 
-def check_published_tables(study, folder):
-    """Check that a study's page shows what the command makes of its runs. Returns the report."""
-    published = ROOT / "docs" / "studies" / study
-    shutil.copy(published / "results.jsonl", folder)
-    assert CliRunner().invoke(app, ["study", study, "-o", str(folder)]).exit_code == 0
-    text = (folder / "report.md").read_text(encoding="utf-8")
+def check_published_tables(study, folder, presets=None):
+    """Check that a study's page shows what the command makes of its runs. Returns the reports.
+
+    `presets` gives the subfolder that holds each preset's runs.
+    """
+    published, text = ROOT / "docs" / "studies" / study, ""
+    for preset, place in (presets or {"small": ""}).items():
+        (output := folder / preset).mkdir()
+        shutil.copy(published / place / "results.jsonl", output)
+        command = ["study", study, "-o", str(output), "--preset", preset]
+        assert CliRunner().invoke(app, command).exit_code == 0
+        text += (output / "report.md").read_text(encoding="utf-8")
     measured = published.with_suffix(".md").read_text(encoding="utf-8").partition("## Results")[2]
     rows = [line for line in measured.splitlines() if line.startswith("|")]
     assert len(rows) > 40

@@ -15,6 +15,7 @@ from auricle.app.transcripts import Transcripts
 from auricle.base import ownership
 from auricle.batch import job
 from auricle.batch.config import BatchConfig
+from auricle.compress import onnx_model
 from auricle.diarization import voices
 from auricle.diarization.calibration import Calibration, read_calibration
 from auricle.errors import OptionError
@@ -30,7 +31,7 @@ SAMPLES = Path(__file__).with_name("samples")
 def test_each_version_of_each_format_has_a_sample():
     homes = {"batch": job, "card": cards, "checkpoint": checkpoints, "compressed": folder}
     homes |= {"study": results, "transcript": auricle.transcript, "voice": voices}
-    homes |= {"record": ownership, "library": database}
+    homes |= {"record": ownership, "library": database, "exported": onnx_model}
     wanted = {f"{x}-{n + 1}" for x, home in homes.items() for n in range(home.FORMAT_VERSION)}
     assert {path.name for path in SAMPLES.iterdir()} == wanted
 
@@ -89,6 +90,12 @@ def test_checkpoint_1():
     checkpoint = reader.load_checkpoint(SAMPLES / "checkpoint-1" / "last.ckpt")
     assert checkpoint["state_dict"]["network.weight"].tolist() == [[0.75, -1.25]]
     assert checkpoint["optimizer_states"][0]["state"][0]["step"] == checkpoint["global_step"] == 2
+
+
+def test_exported_1():
+    model = onnx_model.OnnxModel(SAMPLES / "exported-1")
+    assert model.logits([5, 9, 200], {})[-1, :3] == pytest.approx([-0.897, 0.684, -0.046], abs=0.01)
+    assert model.generate("The", 3)
 
 
 def test_study_1():

@@ -65,7 +65,8 @@ class _Actor:
     def _named(self, error: Exception) -> AuricleError:
         import ray
 
-        node = "" if self._is_local else f"the node {ray.util.get_node_ip_address()}: "
+        address = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+        node = "" if self._is_local else f"the node {address}: "
         return (OptionError if isinstance(error, OptionError) else AuricleError)(f"{node}{error}")
 
 

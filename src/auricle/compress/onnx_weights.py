@@ -81,7 +81,7 @@ def _statistics(
 
     hooks = [layer.register_forward_hook(note) for layer in layers]
     with torch.enable_grad():
-        for ids in torch.cat([sample.ids for sample in samples]).split(_AT_ONCE):
+        for ids in torch.split(torch.cat([sample.ids for sample in samples]), _AT_ONCE):
             logits = pretrained.model(ids, attention_mask=torch.ones_like(ids)).logits[:, :-1]
             loss = nn.functional.cross_entropy(logits.flatten(0, 1), ids[:, 1:].flatten())
             loss.backward()  # type: ignore[no-untyped-call]

@@ -28,7 +28,7 @@ class RequestLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serve one HTTP request or WebSocket, as an ASGI application."""
         id, status, start = f"req_{secrets.token_hex(8)}", 0, time.monotonic()
-        added = scope.setdefault("state", {})["log"] = {}
+        added = scope.setdefault("state", {})["log"] = dict[str, object]()
 
         async def send_with_id(message: Message) -> None:
             nonlocal status

@@ -7,9 +7,11 @@ from auricle.errors import OptionError
 from auricle.lab.studies.machine import Machine
 from auricle.lab.studies.positions import report, study
 from auricle.lab.studies.positions.data import Data
-from auricle.lab.studies.positions.plan import DISTANCE_ONLY, PRESETS, Arm
+from auricle.lab.studies.positions.network import StrongEnhancer
+from auricle.lab.studies.positions.plan import DISTANCE_ONLY, PRESETS, Arm, StrongSettings
 from auricle.lab.studies.positions.trial import Trials, attention_figures
 from auricle.nn.enhancer import Enhancer, EnhancerSize
+from auricle.nn.positions import Positions
 from tests.helpers import check_published_tables, music, speech, write_media
 
 TOY = replace(
@@ -70,6 +72,25 @@ def test_arms_of_one_seed_get_the_same_batches_and_first_weights(folders):
     assert model.layers[0].attention.query.weight.grad is None
 
 
+def test_only_attention_joins_the_strong_enhancers_frames_and_arms_share_its_first_weights():
+    def made(positions):
+        torch.manual_seed(0)
+        return StrongEnhancer(positions, TOY.size)
+
+    alone, spectra = made(Positions(2, span=0)), torch.rand(1, 9, 257)
+    torch.testing.assert_close(alone(spectra)[:, 4:5], alone(spectra[:, 4:5]))
+    others = made("kerple").state_dict()
+    assert all(x.equal(others[name]) for name, x in alone.state_dict().items())
+
+
+@pytest.mark.slow
+def test_the_strong_enhancer_learns(folders):
+    settings = StrongSettings(**vars(TOY) | {"steps": 40, "warmup": 4, "peak_rate": 0.01})
+    figures = Trials(Data(folders, settings), settings).run(Arm("learnlin"), 0)
+    assert sum(figures["training_loss"][-3:]) < sum(figures["training_loss"][:3])
+    assert len(figures["slopes"]) == len(figures["median_distances"]) == 2
+
+
 def test_attended_distances_follow_the_slopes():
     torch.manual_seed(0)
     model = Enhancer(size=EnhancerSize(12, 3, 2, 8))
@@ -83,5 +104,7 @@ def test_attended_distances_follow_the_slopes():
 
 @pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
-    runs = len(PRESETS["small"].jobs())
-    assert f"{runs} of {runs} runs" in check_published_tables("positions", tmp_path)
+    places = {"strong": "", "pilot": "pilot", "small": "survey"}
+    text = check_published_tables("positions", tmp_path, places)
+    for runs in (len(PRESETS[name].jobs()) for name in places):
+        assert f"{runs} of {runs} runs" in text

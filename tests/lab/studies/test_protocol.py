@@ -102,3 +102,9 @@ def test_each_command_hands_its_options_to_its_study(arguments, message, tmp_pat
     monkeypatch.chdir(tmp_path)
     with pytest.raises(OptionError, match=message):
         CliRunner().invoke(app, f"study {arguments} -o out", catch_exceptions=False)
+
+
+def test_the_smallest_effect_gives_seven_pairs_one_sign_four_times_in_five():
+    found = contrast("a", {0: -1.0, 1: 0.0, 2: 1.0}, dict.fromkeys(range(3), 0.0))
+    drawn = np.random.default_rng(0).normal(found.smallest_effect, 1, (20_000, 7))
+    assert (drawn > 0).all(1).mean() == pytest.approx(0.8, abs=0.01)

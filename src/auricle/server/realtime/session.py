@@ -234,7 +234,7 @@ class Session:
             self._emit(f"{_WORDS}.delta", item_id=turn.id, content_index=0, delta=delta)
 
     def _described(self) -> Json:
-        settings = self._settings.model_dump() | {"noise_reduction": None}
+        settings: Json = self._settings.model_dump() | {"noise_reduction": None}
         if settings["format"]["type"] != "audio/pcm":
             del settings["format"]["rate"]
         named = {"id": self._id, "object": "realtime.transcription_session"}
