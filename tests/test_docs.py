@@ -43,7 +43,11 @@ def run(tmp_path, monkeypatch):
         ("docs/denoising.md", lambda names, printed: Path("clean.flac").exists()),
         ("docs/emotion.md", lambda names, printed: "neutral Thanks for coming" in printed),
         ("docs/classifiers.md", lambda names, printed: names["found"].label in printed),
-        ("docs/compressing.md", lambda names, printed: "'Auricle is " in printed),
+        pytest.param(
+            "docs/compressing.md",
+            lambda names, printed: "'Auricle is " in printed,
+            marks=pytest.mark.slow,
+        ),
         ("docs/live.md", lambda names, printed: "SPEAKER_00 Thanks for" in printed),
     ],
 )

@@ -164,7 +164,7 @@ def test_emotions_follow_the_words_when_segments_are_cut_anew():
         ({"encoder": {}}, "not that of a head"),
         ({"encoder": {"model": "base", "hash": "0"}}, "lacks the weights"),
         ({"calibration": {"lean": {"label": "calm"}}}, "the lean in its card"),
-        ({"task": "speakers"}, "where a head or tiny model is needed"),
+        ({"task": "speakers"}, "a speakers model, where a head"),
         ({"task": "tiny"}, "not that of a tiny"),
     ],
 )

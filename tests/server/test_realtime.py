@@ -22,7 +22,7 @@ EVENT = TypeAdapter(RealtimeServerEvent)
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("scratch"), "--api-key", "secret", "--max-live", "4") as x:
+    with serving(tmp_path_factory.mktemp("scratch"), "--api-key", "secret") as x:
         yield x
 
 

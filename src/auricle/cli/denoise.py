@@ -75,7 +75,7 @@ def denoise(
     is_raw = (rate, encoding, channels) != (None, None, None)
     if output == STDIN:
         if files != [STDIN]:
-            raise OptionError("this command needs a folder; -o - goes with the input -, in a pipe")
+            raise OptionError("give -o a folder; standard output goes only with the input -")
         if keep or format.lower() == "flac":
             raise OptionError(
                 "a pipe keeps its form and all of it is cleaned, so -f and --keep do not apply"

@@ -22,6 +22,8 @@ from auricle.server.models import ServedModels
 T = TypeVar("T")
 # A recording may hold as many samples as the longest would in 48 kHz stereo.
 _SAMPLES_A_SECOND = 96_000
+# A client that connects again at once may find its last stream still closing.
+_SLOT_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Service:
         self.denoiser, self.activity = Denoiser(), VoiceActivity()
         self.loaded = asyncio.Event()
         """Set once the models are open. Until then, requests that need them wait."""
-        self._live = 0
+        self._live, self._live_slots = 0, asyncio.Semaphore(limits.live)
         self.metrics.live.set_function(lambda: self._live)
         self.stopping = asyncio.Event()
         self._pool = ThreadPoolExecutor(limits.workers, "auricle")
@@ -103,15 +105,17 @@ class Service:
     @asynccontextmanager
     async def live_stream(self) -> AsyncIterator[None]:
         """Hold one of the slots for live audio, or raise 429. A stopping server waits for it."""
-        if self._live >= self.limits.live:
-            raise RequestError(
-                429, f"the limit of {self.limits.live} live streams is met", "queue_full"
-            )
+        try:
+            await asyncio.wait_for(self._live_slots.acquire(), _SLOT_SECONDS)
+        except TimeoutError:
+            message = f"the limit of {self.limits.live} live streams is met"
+            raise RequestError(429, message, "queue_full") from None
         self._live += 1
         try:
             yield
         finally:
             self._live -= 1
+            self._live_slots.release()
 
     @property
     def has_live_streams(self) -> bool:

@@ -72,6 +72,8 @@ async def _run(
     except (WebSocketDisconnect, TimeoutError):
         raise
     except Exception as error:
+        if inbox.client_left:
+            raise WebSocketDisconnect from None
         failure, code = RequestError.of(error, socket), WS_1011_INTERNAL_ERROR
     await loop.run_in_executor(thread, session.fail, failure)
     return code
@@ -95,6 +97,7 @@ class _Inbox:
                 self._taken.clear()
                 await self._taken.wait()
         self.client_left = True
+        self._arrived.set()
 
     async def take(self, stopping: asyncio.Event) -> list[str | None]:
         """All that has arrived. Empty once the client has left or is idle, or the server stops."""
