@@ -26,7 +26,7 @@ QUICK_EXPORT = """
 from auricle.base.files import write_text
 from auricle.lab import training
 
-def export(network, sample, path):
+def export(network, sample, path, describe):
     write_text(path, repr([x.tolist() for x in network.parameters()]))
     return 0.0
 

@@ -26,7 +26,12 @@ def test_a_cold_start_uses_one_core_and_no_network(environment, base, clip, tmp_
 
 @pytest.mark.parametrize(
     "command",
-    [["diarize"], ["emotion"], ["denoise", "-o", "out"], ["voices", "add", "team", "Ann"]],
+    [
+        ["diarize"],
+        ["emotion", "--model", "base"],
+        ["denoise", "-o", "out"],
+        ["voices", "add", "team", "Ann"],
+    ],
     ids=lambda command: command[0],
 )
 def test_other_commands_use_one_core_and_no_network(run, base, command, tmp_path):

@@ -262,7 +262,11 @@ def test_warnings_reach_the_client_in_every_format(server, ask, wav):
 def test_a_spooled_upload_is_private_and_goes_with_its_client(server):
     def spooled():
         links = Path(f"/proc/{server.process.pid}/fd").iterdir()
-        return [link for link in links if str(server.scratch) in os.path.realpath(link)]
+        return [
+            link
+            for link in links
+            if int(link.name) > 2 and str(server.scratch) in os.path.realpath(link)
+        ]
 
     body, headers = form(bytes(4_000_000))
     connection = sent(server, "POST", ROUTE, body[:-99], headers | {"Content-Length": len(body)})
