@@ -76,7 +76,9 @@ def main() -> None:
     parser.add_argument("text", type=Path)
     parser.add_argument("folders", type=Path, nargs="+", help="of `auricle export --onnx`")
     parser.add_argument("--gguf", type=Path, help="the original, converted by llama.cpp's script")
-    parser.add_argument("--kinds", nargs="+", default=["Q8_0", "Q5_K_M", "Q4_K_M", "Q4_0"])
+    parser.add_argument(
+        "--kinds", nargs="+", default=["Q8_0", "Q5_K_M", "Q4_K_M", "Q4_K_S", "Q4_0"]
+    )
     parser.add_argument("--pieces", type=int, default=16)
     parser.add_argument("--length", type=int, default=512)
     parser.add_argument("--threads", type=int, default=2)
