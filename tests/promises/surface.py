@@ -85,6 +85,8 @@ def _shown(value):
     """Without addresses or the package's place, which differ from run to run."""
     if isinstance(value, Path) and value.is_relative_to(_PACKAGE):
         return f"<auricle>/{value.relative_to(_PACKAGE).as_posix()}"
+    if inspect.ismethod(value):  # A logger's repr holds its level, which other tests change.
+        return value.__qualname__
     return "..." if " at 0x" in repr(value) else repr(value)
 
 
