@@ -61,21 +61,26 @@ class Layers:
                 epsilon=module.eps,
             )
 
-        dense = self.linear
         x = op("Add", x, op("Gather", _array(body.wpe.weight), self._positions))
         for n, block in enumerate(body.h):
             parts = self._graph.ops(
-                "Split", 3, dense(block.attn.c_attn, norm(block.ln_1, x)), axis=1, num_outputs=3
+                "Split",
+                3,
+                self.linear(block.attn.c_attn, norm(block.ln_1, x)),
+                axis=1,
+                num_outputs=3,
             )
             scale = self._size**-0.5 if config.scale_attn_weights else 1
             scale /= n + 1 if config.scale_attn_by_inverse_layer_idx else 1
             x = op(
                 "Add",
                 x,
-                dense(block.attn.c_proj, self._attended(n, list(map(self._by_head, parts)), scale)),
+                self.linear(
+                    block.attn.c_proj, self._attended(n, list(map(self._by_head, parts)), scale)
+                ),
             )
-            inner = op("FastGelu", dense(block.mlp.c_fc, norm(block.ln_2, x)), domain=CONTRIB)
-            x = op("Add", x, dense(block.mlp.c_proj, inner))
+            inner = op("FastGelu", self.linear(block.mlp.c_fc, norm(block.ln_2, x)), domain=CONTRIB)
+            x = op("Add", x, self.linear(block.mlp.c_proj, inner))
         return norm(body.ln_f, x)
 
     def llama(self, body: Any, x: str) -> str:

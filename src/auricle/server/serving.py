@@ -60,9 +60,8 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if not self._service.loaded.is_set():
-            os._exit(
-                128 + sig
-            )  # A download cannot be stopped otherwise, and the cache stays whole.
+            # A download cannot be stopped otherwise, and the cache stays whole.
+            os._exit(128 + sig)
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

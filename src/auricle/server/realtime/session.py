@@ -13,7 +13,6 @@ from auricle.audio.spectra import SAMPLE_RATE
 from auricle.base.arrays import Floats
 from auricle.errors import OptionError
 from auricle.live.transcriber import LiveTranscriber
-from auricle.options import resolve
 from auricle.server import responses
 from auricle.server.errors import RequestError
 from auricle.server.forms import asked_languages
@@ -140,9 +139,8 @@ class Session:
             "prompt": asked.prompt,
             "speakers": "off",
         }
-        resolve(options)
         pipeline = self._service.models.pipeline(name)
-        live = pipeline.live(**options)
+        live = pipeline.live(**options)  # It also checks the options.
         if self._turn.length and self._live:  # The last model still has words of this turn.
             self._feed()
             self._emit_words(self._live.flush())
