@@ -100,6 +100,11 @@ def fit_steps(
     return torch.tensor(module.losses)
 
 
+def tenths(losses: Tensor) -> list[float]:
+    """The mean loss of each tenth of a run."""
+    return [float(part.mean()) for part in losses.double().tensor_split(min(10, len(losses)))]
+
+
 def fit(
     model: nn.Module,
     budget: Budget,

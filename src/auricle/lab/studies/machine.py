@@ -18,6 +18,13 @@ class Machine:
     report: Callable[[str], None] = print
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether the device multiplies in bfloat16 itself. Elsewhere that is far slower."""
+    if device == "cpu":
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 @contextmanager
 def computing(threads: int | None, *, bfloat16: bool = False) -> Iterator[None]:
     """Set PyTorch's threads, and flush denormal numbers to zero within the block.

@@ -23,8 +23,7 @@ TRAINING_CHANNELS = 16
 _LIBRIMIX_FOLDER = "Libri2Mix/wav16k/max"
 _LIBRIMIX = {"train": "train-100", "valid": "dev", "unseen": "test"}
 _COLOUR, _SNRS = 6.0, (10, 30)
-# Two such clips and a pause fit Whisper's 30 s, as does one twice as long that is slowed down.
-_LONGEST_MIXED = 13.5 * SAMPLE_RATE
+_LONGEST = 13.5 * SAMPLE_RATE  # Two such clips and a pause fit Whisper's 30 s.
 
 
 class ThroughChannels(Utterances):
@@ -55,15 +54,17 @@ class Data:
 
     def __init__(self, root: Path, settings: Settings) -> None:
         self._root, self._settings = root, settings
-        parts = read_transcribed(root / settings.corpus)
         if isinstance(settings, WhisperSettings):
-            parts = _for_fine_tuning(parts, root / settings.test_corpus, settings.every)
+            parts = _for_fine_tuning(root, settings)
+        else:
+            parts = read_transcribed(root / settings.corpus)
         self._parts = parts
         if not parts.test:
             raise OptionError(f"{root / settings.corpus}: has no test part")
         self._noise_files = audio_files(root / "noise")
         self.vocabulary = Vocabulary([item.label for item in parts.train], settings.pieces)
-        self.train, self.valid = self._utterances(parts.train), self._utterances(parts.valid)
+        self.train = Utterances(parts.train, self.vocabulary, settings.batch_seconds)
+        self.valid = self._utterances(parts.valid)
         names = [
             librispeech.subset_of(x.path) if settings.corpus == "librispeech" else ""
             for x in parts.test
@@ -109,7 +110,7 @@ class Data:
                 if condition == "4.0" and name in _LIBRIMIX and librimix.is_dir()
                 else mixed(
                     rng,
-                    self._mixable(items),
+                    items,
                     self._noises(name in ("seen", "unseen")),
                     condition,
                     count,
@@ -123,30 +124,24 @@ class Data:
             }
         return found
 
-    def _mixable(self, items: Sequence[Item]) -> Sequence[Item]:
-        is_whisper = isinstance(self._settings, WhisperSettings)
-        return _within(items, _LONGEST_MIXED) if is_whisper else items
-
     def _noises(self, test: bool) -> list[Clip]:
         return load_clips(part_of(self._noise_files, tuning=test), mark_speech=False)
 
     def _utterances(self, items: Sequence[Item]) -> Utterances:
-        return Utterances(items, self.vocabulary, self._settings.batch_seconds)
+        batches = 4 if isinstance(self._settings, WhisperSettings) else 1  # It decodes faster so.
+        return Utterances(items, self.vocabulary, batches * self._settings.batch_seconds)
 
 
-def _for_fine_tuning(parts: Parts, test: Path, every: int) -> Parts:
+def _for_fine_tuning(root: Path, settings: WhisperSettings) -> Parts:
     """The development parts are trained on too, but for every twentieth speaker."""
-    known, unknown = (
-        _within(items, 2 * _LONGEST_MIXED)[::every]
-        for items in (parts.train + parts.valid, librispeech.items(test))
-    )
+    found = []
+    for name in (settings.corpus, settings.test_corpus):
+        if not (items := librispeech.items(root / name)):
+            raise OptionError(f"{root / name}: holds no LibriSpeech clips with texts")
+        pairs = zip(items, clips_of(items), strict=True)
+        found.append([x for x, clip in pairs if len(clip.stored) <= _LONGEST][:: settings.every])
+    known, unknown = [x for x in found[0] if x.part != "test"], found[1]
     speakers = sorted({item.speaker for item in known})
     aside = speakers[:: max(min(20, len(speakers) // 2), 1)]
     valid = [item for item in known if item.speaker in aside]
     return Parts([item for item in known if item.speaker not in aside], valid, unknown)
-
-
-def _within(items: Sequence[Item], samples: float) -> list[Item]:
-    return [
-        x for x, clip in zip(items, clips_of(items), strict=True) if len(clip.stored) <= samples
-    ]

@@ -11,6 +11,8 @@ PLAIN, PENALISED = "no penalty", "all layers"
 """The primary contrasts are between these two: by WER, by DER, and by the speaker's margin."""
 CHANNEL = "channel head"
 """A control with no penalty, whose last head is trained to name the channel."""
+TENFOLD = "all layers, tenfold"
+"""Ten times the paper's weight, in case fine-tuning leaves a head less slow than it could be."""
 BENCHMARK = "end-to-end"
 CONDITIONS = ("1.0", "2.0", "3.0", "4.0")
 SMOOTHED_FRAMES = 25
@@ -62,6 +64,8 @@ class WhisperSettings(Settings):
 
     model: str = "openai/whisper-tiny"
     test_corpus: str = "librispeech-test-clean"
+    head_rate_factor: float = 25.0
+    """In both arms the last heads learn so much faster, or a short run could not make them slow."""
     every: int = 1
     """Only every so many of the clips to train and to test on are taken."""
 
@@ -77,6 +81,8 @@ class Preset:
     def recognisers(self) -> dict[str, tuple[int, ...]]:
         """The penalised layers of each arm that trains a recogniser."""
         layers = tuple(range(self.settings.size.layers))
+        if isinstance(self.settings, WhisperSettings):
+            return {PLAIN: (), PENALISED: layers, TENFOLD: layers}
         return {PLAIN: (), PENALISED: layers, **{single(n): (n,) for n in layers}, CHANNEL: ()}
 
     def jobs(self) -> list[tuple[str, int]]:
@@ -92,18 +98,19 @@ class Preset:
 _WHISPER = WhisperSettings(
     "librispeech",
     HybridSize(384, 4, 1536, 4, 1536, 384, heads=6, dropout=0.0),
-    Budget(1, 1, 1e-4, 0.01, anneal=True),
-    60,
+    Budget(1, 1, 4e-5, 0.01, anneal=True),
+    30,
     1,
-    Mixing(192, 48, 96),
+    Mixing(96, 24, 96),
     Budget(12, 8, 3e-3, anneal=True),
-    Budget(0, 0, 0),
-    masking=SpecAugment(bands=15, time_masks=2),
+    Budget(20, 8, 2e-3, anneal=True),
+    (64, 3, 128),
+    SpecAugment(bands=15, time_masks=2),
     probed=200,
 )
 PRESETS = {
-    "whisper": Preset(_WHISPER, (PRIMARY_SEEDS, 0)),
-    "pilot": Preset(replace(_WHISPER, every=8, mixing=Mixing(48, 16, 48), probed=80), (3, 0)),
+    "whisper": Preset(_WHISPER),
+    "pilot": Preset(replace(_WHISPER, every=4, probed=100), (3, 0)),
     "small": Preset(
         Settings(
             "an4",

@@ -21,7 +21,6 @@ from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
 from auricle.nn.disentangle import DisentangledLayer, head_statistics
 from auricle.nn.hybrid import BLANK, HybridRecogniser
 
-_AT_ONCE = 8
 _MOST_POINTS = 160
 Model = HybridRecogniser | SlowHeadWhisper
 
@@ -53,13 +52,10 @@ class Head(NamedTuple):
 def encode_clips(model: Model, clips: Sequence[Floats]) -> Iterator[Activations]:
     """Run the encoder on the (frames, 80) features of each clip."""
     device = next(model.parameters()).device
-    for first in range(0, len(clips), _AT_ONCE):
-        encoded = model.encode(*(x.to(device) for x in padded(clips[first : first + _AT_ONCE])))
-        heads, inputs = (torch.stack(x, 1).cpu().numpy() for x in (encoded.heads, encoded.inputs))
-        for row, length in enumerate((~encoded.padding).sum(1).tolist()):
-            yield Activations(
-                heads[row, :, :, :length], inputs[row, :, :length], encoded.states[row, :length]
-            )
+    for clip in clips:
+        encoded = model.encode(*(x.to(device) for x in padded([clip])))
+        heads, inputs = (torch.cat(x).cpu().numpy() for x in (encoded.heads, encoded.inputs))
+        yield Activations(heads, inputs, encoded.states[0])
 
 
 def encode_part(model: Model, part: Utterances) -> Iterator[Activations]:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from auricle.lab.studies.disentangle.data import Data
-from auricle.lab.studies.disentangle.plan import BENCHMARK, Preset, WhisperSettings
+from auricle.lab.studies.disentangle.plan import BENCHMARK, Preset
 from auricle.lab.studies.disentangle.trial import Trials
 from auricle.lab.studies.machine import Machine, computing
 from auricle.lab.studies.results import RESULTS_FILE, Figures, Results
@@ -25,5 +25,5 @@ def run(preset: Preset, results: Results, data: Path, *, machine: Machine) -> No
             return trials.benchmark(seed)
         return trials.recogniser(arm, preset.recognisers[arm], seed)
 
-    with computing(machine.threads, bfloat16=isinstance(preset.settings, WhisperSettings)):
+    with computing(machine.threads):
         results.complete(preset.jobs(), trial, machine.report)

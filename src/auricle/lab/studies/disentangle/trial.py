@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,19 +15,21 @@ from auricle.evaluation.words import word_errors
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.studies.disentangle import probes
 from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
-from auricle.lab.studies.disentangle.diarizing import always_active, train_and_score
+from auricle.lab.studies.disentangle.diarizing import always_active, standardised, train_and_score
 from auricle.lab.studies.disentangle.mixtures import Mixture
 from auricle.lab.studies.disentangle.plan import (
     CHANNEL,
     PENALISED,
     PLAIN,
+    TENFOLD,
     Settings,
     WhisperSettings,
 )
 from auricle.lab.studies.disentangle.probes import Head
-from auricle.lab.studies.fitting import fit
+from auricle.lab.studies.fitting import fit, fit_steps, tenths
+from auricle.lab.studies.machine import has_bfloat16
 from auricle.lab.studies.results import Figures
-from auricle.lab.tasks.recogniser.data import Utterances, word_error_rate
+from auricle.lab.tasks.recogniser.data import word_error_rate
 from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
 from auricle.nn.activity import ActivityDecoder, EndToEndDiarizer, LinearDiarizer
 from auricle.nn.disentangle import DisentangledLayer
@@ -50,8 +51,7 @@ class Trials:
         settings, data = self._settings, self._data
         torch.manual_seed(seed)
         if isinstance(settings, WhisperSettings):
-            whisper = SlowHeadWhisper(settings.model, constrained, settings.penalty)
-            return self._fine_tuned(whisper.to(self._device), arm, seed)
+            return self._fine_tuned(settings, arm, constrained, seed)
         model = HybridRecogniser(
             len(data.vocabulary.units), settings.size, constrained, settings.penalty
         ).to(self._device)
@@ -77,32 +77,31 @@ class Trials:
                 figures.setdefault(name, []).append(value)
         return figures
 
-    def _fine_tuned(self, model: SlowHeadWhisper, arm: str, seed: int) -> Figures:
-        """Fine-tune a Whisper, and test its words, and its heads for the speaker."""
-        data, settings = self._data, self._settings
+    def _fine_tuned(
+        self, settings: WhisperSettings, arm: str, constrained: Sequence[int], seed: int
+    ) -> Figures:
+        """Fine-tune a Whisper, and test its last weights for words and for the speaker."""
+        device, train, budget = self._device, self._data.train, settings.recognition
+        penalty = settings.penalty * (10 if arm == TENFOLD else 1)
+        model = SlowHeadWhisper(settings.model, constrained, penalty, bfloat16=has_bfloat16(device))
+        model.to(device).hasten_last_heads(settings.head_rate_factor)
+        rng, count = np.random.default_rng(seed), len(train.batches)
+        order = np.concatenate([rng.permutation(count) for _ in range(budget.epochs)])
 
-        def inputs(part: Utterances, number: int, *changes: Any) -> list[Tensor]:
-            return [x.to(self._device) for x in part.batch(number, *changes)[:2]]
+        def loss(step: int) -> Tensor:
+            features, padding, _ = train.batch(order[step], rng, settings.masking)
+            texts = [train.items[n].label for n in train.batches[order[step]]]
+            return model.loss(features.to(device), padding.to(device), texts)
 
-        def loss(number: Tensor, rng: np.random.Generator) -> Tensor:
-            texts = [data.train.items[n].label for n in data.train.batches[int(number)]]
-            features, padding = inputs(data.train, int(number), rng, settings.masking)
-            return model.loss(features, padding, texts)
-
-        def errors(part: Utterances) -> float:
-            found = [
-                x for n in range(len(part.batches)) for x in model.transcribe(*inputs(part, n))
-            ]
-            said = [part.items[n].label for n in np.concatenate(part.batches)]
-            return word_errors(said, found, "english").rate
-
-        batches, (test,) = len(data.train.batches), data.tests.values()
-        curves = fit(model, settings.recognition, batches, seed, loss, lambda: -errors(data.valid))
-        heads = self._heads(model, arm)
+        losses = fit_steps(model, len(order), loss, budget.scheduler(budget.adamw(model), count))
+        (test,), heads = self._data.tests.values(), self._heads(model, arm)
+        batches = (test.batch(number)[:2] for number in range(len(test.batches)))
+        found = [text for x in batches for text in model.transcribe(*(y.to(device) for y in x))]
+        said = [test.items[n].label for n in np.concatenate(test.batches)]
         return {
-            **curves,
-            "wer": errors(test),
-            **self._channels(model, heads, pictures=seed == 0),
+            "training_loss": tenths(losses),
+            "wer": word_errors(said, found, "english").rate,
+            **self._channels(model, heads, pictures=seed == 0 and arm != TENFOLD),
             **self._diarizers(model, heads, seed),
         }
 
@@ -218,6 +217,7 @@ class Trials:
                     tuned = LinearDiarizer(deepcopy(layer)).to(self._device)
                     found = train_and_score(tuned, given, budget, seed, penalty)
                 else:
+                    given = standardised(given) if isinstance(model, SlowHeadWhisper) else given
                     linear = ActivityDecoder(given["train"][0].features.shape[1]).to(self._device)
                     found = train_and_score(linear, given, frozen_budget, seed)
                 for figure, value in found.items():

@@ -10,7 +10,7 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.evaluation.quality import METRICS, scores
-from auricle.lab.studies.fitting import fit_steps, muon
+from auricle.lab.studies.fitting import fit_steps, muon, tenths
 from auricle.lab.studies.positions.data import Data
 from auricle.lab.studies.positions.network import StrongEnhancer
 from auricle.lab.studies.positions.plan import (
@@ -27,7 +27,6 @@ from auricle.nn.enhancement import power, stft
 from auricle.nn.enhancer import Enhancer, EnhancerLayer, paper_optimiser
 from auricle.nn.positions import LearnLin, Positions
 
-_CURVE_POINTS = 10
 _CLIP_VALUE = 1.0  # The paper's limit on each element of the gradient.
 _QUICK_METRICS = ("pesq", "si_sdr")
 _FRAMES_AT_ONCE = 2000
@@ -104,8 +103,7 @@ class Trials:
             return model.loss(*(part.to(self._device) for part in batch))
 
         losses = fit_steps(model, settings.steps, loss, scheduler, clip_value=_CLIP_VALUE)
-        parts = np.array_split(losses.double().numpy(), min(_CURVE_POINTS, len(losses)))
-        return model, [float(part.mean()) for part in parts]
+        return model, tenths(losses)
 
     def _scores(self, seed: int, processed: Tensor, metrics: Collection[str]) -> dict[str, float]:
         """The mean over pieces; the scored ones shift by one from each recording to the next."""

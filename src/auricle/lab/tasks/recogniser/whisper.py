@@ -3,15 +3,19 @@
 It reads `features_of` a clip without padding it to 30 s, which costs a third as much.
 """
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.parametrize import register_parametrization
 from torch.nn.utils.rnn import pad_sequence
 
 from auricle.compress.pretrained import Pretrained
+from auricle.nn.attention import SelfAttention
 from auricle.nn.disentangle import DisentangledLayer, slowness_penalty
 from auricle.nn.hybrid import Encoded
 
@@ -21,23 +25,42 @@ _IGNORED = -100
 _STRIDE, _LAGS = 2, (2, 10)
 # Decoding stops at a token for so many frames, which is faster than anyone speaks.
 _FRAMES_A_TOKEN = 6
+# One loop adds more errors than the effects that are looked for.
+_LOOP = re.compile(r"(.{3,}?)\1{3}.*|(.{12,}?)\2{2}.*")
 
 
 class SlowHeadWhisper(nn.Module):
-    """`penalty` is the paper's weight, on the last head of the layers that are `constrained`."""
+    """`penalty` is the paper's weight, on the last head of the layers that are `constrained`.
 
-    def __init__(self, model: str, constrained: Sequence[int], penalty: float) -> None:
+    With `bfloat16`, products are taken in that type, while the weights stay whole.
+    """
+
+    def __init__(
+        self, model: str, constrained: Sequence[int], penalty: float, *, bfloat16: bool = False
+    ) -> None:
         super().__init__()
         whisper = Pretrained.open(model)
         assert whisper.tokenizer is not None
         self.constrained, self.penalty, self._tokenizer = constrained, penalty, whisper.tokenizer
         self._prompt = torch.tensor(self._tokenizer.convert_tokens_to_ids(list(_PROMPT)))
+        whisper.model.set_attn_implementation("eager")  # The fused kind is slow for one token.
         self.encoder, self.decoder = whisper.model.model.encoder, whisper.model.model.decoder
         self.layers = nn.ModuleList(map(_converted, self.encoder.layers))
         del self.encoder.layers
         self.requires_grad_()
         for table in (self.encoder.embed_positions, self.decoder.embed_tokens):
             table.requires_grad_(False)
+        self._precision = partial(torch.autocast, dtype=torch.bfloat16, enabled=bfloat16)
+        output = self.decoder.embed_tokens.weight.to(torch.bfloat16 if bfloat16 else torch.float32)
+        self._output = nn.Buffer(output, persistent=False)
+
+    def hasten_last_heads(self, factor: float) -> None:
+        """Make Adam's steps so many times larger for the weights of each layer's last head."""
+        for attention in (x for x in self.layers.modules() if isinstance(x, SelfAttention)):
+            scale = torch.ones_like(attention.query.weight[:, :1])
+            scale[-len(scale) // attention.heads :] = factor
+            for linear in (attention.query, attention.key, attention.value):
+                register_parametrization(linear, "weight", _Scaled(scale))
 
     def encode(self, features: Tensor, padding: Tensor) -> Encoded:
         """Every second frame of what the layers give, so that frames are 40 ms as the paper's."""
@@ -51,10 +74,10 @@ class SlowHeadWhisper(nn.Module):
         spelled = (self._tokenizer.encode(f" {x.lower()}", add_special_tokens=False) for x in texts)
         wanted = pad_sequence([torch.tensor([*ids, end]) for ids in spelled], True, _IGNORED)
         given = torch.cat([self._prompt.expand(len(texts), -1), wanted[:, :-1].clamp(min=0)], 1)
-        logits = self._decode(given, encoded.states, wanted.shape[1])[0].flatten(0, 1)
-        total = functional.cross_entropy(
-            logits, wanted.flatten().to(logits.device), reduction="sum"
-        )
+        with self._precision(features.device.type):
+            logits = self._decode(given, encoded.states, wanted.shape[1])[0].flatten(0, 1)
+            wanted = wanted.flatten().to(logits.device)
+            total = functional.cross_entropy(logits, wanted, reduction="sum")
         slow = [encoded.heads[layer][:, -1] for layer in self.constrained]
         if not slow:
             return total / len(texts)
@@ -65,25 +88,30 @@ class SlowHeadWhisper(nn.Module):
 
     @torch.no_grad()
     def transcribe(self, features: Tensor, padding: Tensor) -> list[str]:
-        """Each clip's text, by greedy search."""
+        """Each clip's text, by greedy search. A text ends where it begins to go round in a loop."""
         states, end = self._encode(features, padding).states, self._tokenizer.eos_token_id
         tokens, cache = [self._prompt.expand(len(states), -1)], None
         ended = torch.zeros(len(states), 1, dtype=torch.bool)
-        while len(tokens) < 5 + states.shape[1] // _FRAMES_A_TOKEN and not ended.all():
-            logits, cache = self._decode(tokens[-1], states, 1, cache)
-            tokens.append(logits.argmax(2).cpu().masked_fill(ended, end))
-            ended = tokens[-1] == end
-        return list(self._tokenizer.backend_tokenizer.decode_batch(torch.cat(tokens, 1).tolist()))
+        with self._precision(features.device.type):
+            while len(tokens) < 5 + states.shape[1] // _FRAMES_A_TOKEN and not ended.all():
+                logits, cache = self._decode(tokens[-1], states, 1, cache)
+                tokens.append(logits.float().max(2).indices.cpu().masked_fill(ended, end))
+                ended = tokens[-1] == end
+        texts = self._tokenizer.backend_tokenizer.decode_batch(torch.cat(tokens, 1).tolist())
+        return [_LOOP.sub(r"\1\2", text) for text in texts]
 
     def _encode(self, features: Tensor, padding: Tensor) -> Encoded:
-        x = functional.gelu(self.encoder.conv1(features.transpose(1, 2) / 3))
-        x, padding = functional.gelu(self.encoder.conv2(x)).transpose(1, 2), padding[:, ::2]
-        x, heads, inputs = x + self.encoder.embed_positions.weight[: x.shape[1]], [], []
-        for layer in self.layers:
-            assert isinstance(layer, DisentangledLayer)
-            inputs.append(x)
-            heads.append(layer.heads(x, padding))
-            x = layer.merged(x, heads[-1])
+        padding, heads, inputs = padding[:, ::2], [], []
+        with self._precision(features.device.type):
+            x = functional.gelu(self.encoder.conv1(features.transpose(1, 2) / 3))
+            x = functional.gelu(self.encoder.conv2(x)).transpose(1, 2).contiguous()
+            x = x + self.encoder.embed_positions.weight[: x.shape[1]]
+            for layer in self.layers:
+                assert isinstance(layer, DisentangledLayer)
+                inputs.append(x)
+                found = layer.heads(x, padding)
+                heads.append(found.float())
+                x = layer.merged(x, found)
         return Encoded(self.encoder.layer_norm(x), padding, heads, inputs)
 
     def _decode(
@@ -92,8 +120,22 @@ class SlowHeadWhisper(nn.Module):
         """The logits after the `last` of the ids, and the keys and values to go on with."""
         # By position, as versions of Transformers name the cache differently.
         hidden, cache = self.decoder(ids.to(states.device), None, states, cache, use_cache=True)[:2]
-        logits = hidden[:, -last:] @ self.decoder.embed_tokens.weight.T
+        logits = functional.linear(hidden[:, -last:].contiguous(), self._output)
         return logits, cache
+
+
+class _Scaled(nn.Module):
+    """A weight that is stored divided by `scale`."""
+
+    def __init__(self, scale: Tensor) -> None:
+        super().__init__()
+        self.scale = nn.Buffer(scale)
+
+    def forward(self, stored: Tensor) -> Tensor:
+        return stored * self.scale
+
+    def right_inverse(self, weight: Tensor) -> Tensor:
+        return weight / self.scale
 
 
 def _converted(original: Any) -> DisentangledLayer:
