@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -56,16 +55,6 @@ def train_and_score(
         "der": unseen.rate,
         "der_seen": errors("seen").rate,
         "confused_seconds": unseen.confused * _FRAME_SECONDS,
-    }
-
-
-def standardised(parts: Parts) -> Parts:
-    """With the training frames' mean and spread taken out, so that a small head loses nothing."""
-    frames = np.concatenate([mixture.features for mixture in parts["train"]])
-    mean, spread = frames.mean(axis=0), frames.std(axis=0) + 1e-8
-    return {
-        name: [Mixture((features - mean) / spread, activity) for features, activity in mixtures]
-        for name, mixtures in parts.items()
     }
 
 

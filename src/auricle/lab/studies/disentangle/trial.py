@@ -15,7 +15,7 @@ from auricle.evaluation.words import word_errors
 from auricle.lab.optimisers import MuonWithAdamW
 from auricle.lab.studies.disentangle import probes
 from auricle.lab.studies.disentangle.data import TRAINING_CHANNELS, Data
-from auricle.lab.studies.disentangle.diarizing import always_active, standardised, train_and_score
+from auricle.lab.studies.disentangle.diarizing import always_active, train_and_score
 from auricle.lab.studies.disentangle.mixtures import Mixture
 from auricle.lab.studies.disentangle.plan import (
     CHANNEL,
@@ -217,7 +217,6 @@ class Trials:
                     tuned = LinearDiarizer(deepcopy(layer)).to(self._device)
                     found = train_and_score(tuned, given, budget, seed, penalty)
                 else:
-                    given = standardised(given) if isinstance(model, SlowHeadWhisper) else given
                     linear = ActivityDecoder(given["train"][0].features.shape[1]).to(self._device)
                     found = train_and_score(linear, given, frozen_budget, seed)
                 for figure, value in found.items():
