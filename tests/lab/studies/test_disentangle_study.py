@@ -15,7 +15,7 @@ from auricle.lab.studies.disentangle.trial import Trials
 from auricle.lab.studies.fitting import Budget
 from auricle.lab.studies.machine import Machine
 from auricle.lab.tasks.recogniser.data import features_of
-from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper
+from auricle.lab.tasks.recogniser.whisper import SlowHeadWhisper, without_loop
 from auricle.nn.hybrid import HybridSize
 from tests.helpers import RATE, check_published_tables, lines, music, silence, write_media
 
@@ -65,7 +65,8 @@ def test_the_paper_preset_runs_end_to_end(root, tmp_path):
     with pytest.raises(OptionError, match="no pair has finished"):
         report.write(preset, results, tmp_path)
     study.run(preset, results, root, machine=Machine())
-    text = report.write(preset, results, tmp_path).read_text(encoding="utf-8")
+    report.write(preset, results, tmp_path)
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
     for expected in ("7 of 7 runs", "| WER | 2 |", "test-other", "Both always", "channel head"):
         assert expected in text
     assert "nan" not in text
@@ -74,7 +75,7 @@ def test_the_paper_preset_runs_end_to_end(root, tmp_path):
 
 @pytest.mark.slow
 def test_the_whisper_preset_runs_end_to_end(root, tmp_path):
-    assert len(PRESETS["whisper"].jobs()) == 2 * 7
+    assert len(PRESETS["whisper"].jobs()) == 2 * 7 + 2 * 2
     for name, subsets in (
         ("train", "train-clean-100 dev-clean"),
         ("test", "test-clean test-other"),
@@ -84,13 +85,39 @@ def test_the_whisper_preset_runs_end_to_end(root, tmp_path):
                 root / "librispeech" / subset, tmp_path / name / "all", dirs_exist_ok=True
             )
     shutil.copytree(root / "noise", tmp_path / "noise")
-    small = {"mixing": Mixing(2, 1, 2), "diarization": TOY.diarization, "channels": 2}
+    small = {x: getattr(TOY, x) for x in ("mixing", "diarization", "benchmark", "channels")}
     settings = replace(PRESETS["whisper"].settings, corpus="train", test_corpus="test", **small)
-    preset = replace(PRESETS["whisper"], settings=settings, seeds=(1, 0))
+    preset = replace(PRESETS["whisper"], settings=settings, seeds=(1, 1))
     study.run(preset, results := study.open_results(preset, tmp_path), tmp_path, machine=Machine())
-    assert "| DER, head frozen | 1 |" in report.write(preset, results, tmp_path).read_text("utf-8")
-    plain, penalised = (results.rows[arm, 0]["training_loss"] for arm in (PLAIN, PENALISED))
-    assert plain < penalised
+    report.write(preset, results, tmp_path)
+    assert "| DER, head frozen | 1 |" in (tmp_path / "report.md").read_text(encoding="utf-8")
+    plain, once, tenfold = (results.rows[arm, 0]["training_loss"][0] for arm in preset.recognisers)
+    assert tenfold - plain == pytest.approx(10 * (once - plain), rel=1e-3)
+    assert once > plain
+
+
+def test_only_the_last_heads_learn_faster():
+    model = SlowHeadWhisper("tiny", (0,), 0.1)
+    before = model.layers[0].attention.value.weight.detach().clone()
+    model.hasten_last_heads(25)
+    value = model.layers[0].attention.value
+    torch.testing.assert_close(value.weight, before)
+    value.weight.sum().backward()
+    torch.optim.Adam(value.parameters(), 1e-3).step()
+    steps = (before - value.weight).detach().view(6, -1).mean(1)
+    assert steps.tolist() == pytest.approx([1e-3] * 5 + [25e-3], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (" he said no no no and left", " he said no no no and left"),
+        (" he said no no no no no no no n", " he said no"),
+        (" and so it went on and so it went on and so it went on and", " and so it went on"),
+    ],
+)
+def test_a_text_ends_where_it_loops(text, kept):
+    assert without_loop(text) == kept
 
 
 def test_the_whisper_of_disentangled_layers_is_the_one_of_transformers():
@@ -132,5 +159,5 @@ def test_the_four_conditions(root):
 
 @pytest.mark.slow
 def test_the_published_page_holds_the_tables_of_the_committed_results(tmp_path):
-    runs = len(PRESETS["small"].jobs())
-    assert f"{runs} of {runs} runs" in check_published_tables("disentangle", tmp_path)
+    text = check_published_tables("disentangle", tmp_path, {"whisper": "", "pilot": "pilot"})
+    assert all(f"{runs} of {runs} runs" in text for runs in (18, 6))

@@ -7,8 +7,8 @@ from auricle import AuricleWarning
 from auricle.cli.commands import app
 from auricle.errors import OptionError
 from auricle.lab.studies.publishing import publish_report
+from auricle.lab.studies.reporting import write_report
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import write_report
 
 
 def test_other_data_is_refused_and_more_data_is_not(tmp_path):
@@ -33,7 +33,7 @@ def test_no_study_begins_on_a_users_report(tmp_path):
 def test_an_annotated_report_stays(tmp_path):
     def report(heading):
         results = Results(tmp_path / "results.jsonl", "toy", {})
-        return publish_report(results, lambda folder: write_report(folder, heading, [], []))
+        return publish_report(results, lambda folder: write_report(folder, heading, []))
 
     assert report("one") == report("two") == tmp_path / "report.md"
     (tmp_path / "report.md").write_text("mine")

@@ -37,10 +37,11 @@ def test_the_paper_preset_runs_from_end_to_end(clips, tmp_path):
     ]
     preset = replace(PRESETS["paper"], settings=TOY, arms=tuple(arms), seeds=(1, 1))
     results = study.open_results(preset, tmp_path, "own")
-    with pytest.raises(OptionError, match="no pair of runs"):
+    with pytest.raises(OptionError, match="no pair has"):
         report.write(preset, results, tmp_path)
     study.run(preset, results, clips, machine=Machine(report=len))
-    text = report.write(preset, results, tmp_path).read_text(encoding="utf-8")
+    report.write(preset, results, tmp_path)
+    text = (tmp_path / "report.md").read_text(encoding="utf-8")
     assert f"{len(preset.jobs())} of {len(preset.jobs())} runs" in text
     assert "nan" not in text
     for (arm, _), row in results.rows.items():

@@ -74,7 +74,8 @@ def test_the_paper_preset_runs_from_end_to_end(made_up, monkeypatch):
     with pytest.raises(OptionError, match="no run has been scored"):
         report.write(preset, results, output)
     study.run(preset, results, made_up, machine=Machine(report=len))
-    text = report.write(preset, results, output).read_text(encoding="utf-8")
+    report.write(preset, results, output)
+    text = (output / "report.md").read_text(encoding="utf-8")
     for expected in (
         "Fashion-MNIST: LAYA less Concat | 2 |",
         "| Frozen ViT | 2 |",

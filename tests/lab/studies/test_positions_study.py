@@ -52,7 +52,8 @@ def test_the_paper_preset_is_the_full_grid_and_each_part_of_it_runs(folders):
     with pytest.raises(OptionError, match="no run has finished"):
         report.write(preset, results, output)
     study.run(preset, results, folders, machine=Machine())
-    text = report.write(preset, results, output).read_text(encoding="utf-8")
+    report.write(preset, results, output)
+    text = (output / "report.md").read_text(encoding="utf-8")
     assert f"{len(arms) + 2} of {len(arms) + 2} runs" in text
     for expected in ("LearnLin − KERPLE, 2 s | 2 |", "Slopes × 0.5", "cIRM, 2 s clips", "causal"):
         assert expected in text

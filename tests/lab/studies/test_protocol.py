@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from auricle.cli.commands import app
 from auricle.errors import FormatError, OptionError
 from auricle.lab.studies.paired import contrast, holm, primary
+from auricle.lab.studies.reporting import contrast_table
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 

@@ -71,6 +71,11 @@ class Results:
                 report(f"{number}/{len(jobs)}: {arm}, seed {seed}")
         self.rows = self._read()
 
+    def progress(self, jobs: Iterable[Job]) -> str:
+        """A sentence that says how many of the jobs are done."""
+        done = [job in self.rows for job in jobs]
+        return f"{sum(done)} of {len(done)} runs have finished."
+
     def by_seed(self, arm: str, figure: str) -> dict[int, Any]:
         """One figure of an arm, for each seed that has it."""
         return {

@@ -6,7 +6,7 @@ from pathlib import Path
 from auricle.base.ownership import publishing
 from auricle.base.text import one_line
 from auricle.evaluation.classes import ClassScores
-from auricle.lab.studies import plots
+from auricle.lab import plots
 
 FILES = _CONFUSION, _CURVES = "confusion.png", "curves.png"
 _MOST_PRINTED = 20

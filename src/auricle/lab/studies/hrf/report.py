@@ -1,6 +1,6 @@
 """The study's tables and plots, from whatever runs have finished."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +8,28 @@ import numpy as np
 
 from auricle.errors import OptionError
 from auricle.evaluation.classes import METRICS
-from auricle.lab.studies import plots
+from auricle.lab import plots
 from auricle.lab.studies.hrf.plan import TITLES, Arm, Preset
 from auricle.lab.studies.paired import Contrast, contrast, primary
+from auricle.lab.studies.reporting import (
+    Tables,
+    contrast_table,
+    plot_contrasts,
+    seed_table,
+    table,
+    write_report,
+)
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, table, write_report
 
 
-def write(preset: Preset, results: Results, folder: Path) -> Path:
-    """Write the report and its plots into `folder`, and return the report's path."""
-    report = Report(preset, results)
-    done = sum((arm.name, seed) in results.rows for arm, seed in preset.jobs())
-    heading = (
-        f"HRF on {results.settings['corpus']}\n\n{done} of {len(preset.jobs())} runs have finished."
-    )
-    return write_report(folder, heading, report.tables(), report.plot(folder))
+def write(preset: Preset, results: Results, folder: Path) -> None:
+    """Write the report and its plots into `folder`."""
+    (report := _Report(preset, results)).plot(folder)
+    done = results.progress((arm.name, seed) for arm, seed in preset.jobs())
+    write_report(folder, f"HRF on {results.settings['corpus']}\n\n{done}", report.tables())
 
 
-class Report:
-    """The tables and plots of the finished runs. Raises `OptionError` if there is no pair."""
-
+class _Report:
     def __init__(self, preset: Preset, results: Results) -> None:
         self._results = results
         finished = [arm for arm in preset.arms if results.by_seed(arm.name, "ua")]
@@ -35,14 +37,16 @@ class Report:
         self._arms = [arm for arm in finished if self._seeds(arm) & self._seeds(Arm(arm.model))]
         self._models = [model for model in TITLES if Arm(model, "ffn2") in self._arms]
         if not self._models:
-            raise OptionError(
-                f"{results.path}: no pair of runs has finished yet; give --data to train"
-            )
+            raise OptionError(f"{results.path}: no pair has finished yet; give --data to train")
 
-    def tables(self) -> Iterator[tuple[str, str]]:
-        """The title and the Markdown of each table."""
+    def tables(self) -> Tables:
         yield "Primary contrasts: test UA", contrast_table(self._primary(), 2)
-        yield "Test UA for each seed", self._per_seed()
+        scores = {
+            f"{TITLES[arm.model]}, {arm.variant}": self._results.by_seed(arm.name, "ua")
+            for arm in self._arms
+            if arm.is_primary
+        }
+        yield "Test UA for each seed", seed_table(scores, 1)
         yield "Plain, folded and full size", self._sizes()
         yield "Folding is exact", self._folding()
         yield "Placements: test UA less plain", self._placements()
@@ -51,15 +55,13 @@ class Report:
             if arms := [x for x in self._arms if x.model == model and _is_sweep_or_control(x)]:
                 yield f"Sweeps and controls: {TITLES[model]}", self._controls(arms)
 
-    def plot(self, folder: Path) -> list[str]:
-        """Draw the plots into `folder`, and return their file names."""
-        plots.intervals(
+    def plot(self, folder: Path) -> None:
+        plot_contrasts(
             folder / "contrasts.png", self._primary(), "Test UA: FFN2 with r = 8, less plain"
         )
-        others = [x for x in self._arms if not x.is_primary]
-        if others:
+        if others := [x for x in self._arms if not x.is_primary]:
             contrasts = [self._against_plain(x, f"{TITLES[x.model]} {x.variant}") for x in others]
-            plots.intervals(folder / "exploration.png", contrasts, "Test UA less plain", bars=False)
+            plot_contrasts(folder / "exploration.png", contrasts, "Test UA less plain", bars=False)
         panels: dict[str, dict[str, plots.Points]] = {}
         for model in self._models:
             curves = {
@@ -67,23 +69,9 @@ class Report:
             }
             panels[TITLES[model]] = {name: (range(1, len(y) + 1), y) for name, y in curves.items()}
         plots.learning_curves(folder / "curves.png", panels, "Epoch", "Validation UA")
-        return ["contrasts.png", *["exploration.png"] * bool(others), "curves.png"]
 
     def _primary(self) -> list[Contrast]:
         return primary([self._against_plain(Arm(x, "ffn2"), TITLES[x]) for x in self._models])
-
-    def _per_seed(self) -> str:
-        arms = [arm for arm in self._arms if arm.is_primary]
-        seeds = sorted(set().union(*map(self._seeds, arms)))
-        rows = (
-            [
-                TITLES[arm.model],
-                arm.variant,
-                *(self._results.by_seed(arm.name, "ua").get(n, "") for n in seeds),
-            ]
-            for arm in arms
-        )
-        return table(["Model", "Arm", *map(str, seeds)], rows, 1)
 
     def _sizes(self) -> str:
         mean = self._results.mean
@@ -102,32 +90,18 @@ class Report:
     def _folding(self) -> str:
         rows = [row for row in self._results.rows.values() if "same_as_plain" in row]
         errors = (max(x.get(f"fold_error_float{bits}", np.nan) for x in rows) for bits in (64, 32))
-        header = [
-            "Folded runs",
-            "With the plain model's shapes and FLOPs",
-            "Largest logit error, float64",
-            "float32",
-        ]
+        header = ["Folded runs", "With the plain model's shapes and FLOPs"]
+        header += ["Largest logit error, float64", "float32"]
         same = sum(row["same_as_plain"] for row in rows)
         return table(header, [[len(rows), same, *(f"{error:.1e}" for error in errors)]])
 
     def _placements(self) -> str:
-        found = {
-            (x.variant, x.model): self._gain(x)
-            for model in self._models
-            for x in self._placed(model)
-        }
-        rows = (
-            [
-                variant,
-                *(
-                    f"{found[variant, x]:+.1f}" if (variant, x) in found else ""
-                    for x in self._models
-                ),
-            ]
-            for variant in dict.fromkeys(variant for variant, _ in found)
-        )
-        return table(["Placement", *(TITLES[model] for model in self._models)], rows)
+        rows: dict[str, list[str]] = {}
+        for column, model in enumerate(self._models, 1):
+            for arm in self._placed(model):
+                row = rows.setdefault(arm.variant, [arm.variant, *[""] * len(self._models)])
+                row[column] = f"{self._gain(arm):+.1f}"
+        return table(["Placement", *(TITLES[model] for model in self._models)], rows.values())
 
     def _chosen(self) -> str:
         rows: list[list[str | float]] = []
@@ -137,10 +111,8 @@ class Report:
             beating = f"{sum(self._gain(arm) > 0 for arm in arms)} of {len(arms)}"
             gains = (f"{self._gain(best, figure):+.1f}" for figure in ("valid_ua", "ua"))
             rows.append([TITLES[model], beating, best.variant, *gains])
-        return table(
-            ["Model", "Above plain on test", "Best on validation", "Its gain there", "On test"],
-            rows,
-        )
+        header = ["Model", "Above plain on test", "Best on validation", "Its gain there", "On test"]
+        return table(header, rows)
 
     def _controls(self, arms: Sequence[Arm]) -> str:
         rows = (
@@ -157,11 +129,8 @@ class Report:
         return [arm for arm in wanted if arm in self._arms]
 
     def _placed(self, model: str) -> list[Arm]:
-        return [
-            x
-            for x in self._arms
-            if x.model == model and x.placement and not _is_sweep_or_control(x)
-        ]
+        own = (arm for arm in self._arms if arm.model == model)
+        return [arm for arm in own if arm.placement and not _is_sweep_or_control(arm)]
 
     def _gain(self, arm: Arm, figure: str = "ua") -> float:
         """An arm's mean gain over plain, on the seeds that all arms of its model share."""

@@ -1,18 +1,23 @@
 """The study's tables and plots, from whatever runs have finished."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from auricle.errors import OptionError
-from auricle.lab.studies import plots
+from auricle.lab import plots
 from auricle.lab.studies.laya.faithfulness import PASS
 from auricle.lab.studies.laya.plan import COMPARED, PRIMARY, RIVALS, TITLES, Preset
 from auricle.lab.studies.paired import Contrast, contrast, primary
+from auricle.lab.studies.reporting import (
+    Tables,
+    contrast_table,
+    plot_contrasts,
+    table,
+    write_report,
+)
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, table, write_report
 
 _HEADS = ("laya", *RIVALS)
 _MAPS = {
@@ -23,16 +28,13 @@ _MAPS = {
 }
 
 
-def write(preset: Preset, results: Results, folder: Path) -> Path:
-    """Write the report and its plots into `folder`, and return the report's path."""
-    report = Report(preset, results)
-    heading = f"LAYA\n\n{len(results.rows)} runs have finished."
-    return write_report(folder, heading, report.tables(), report.plot(folder))
+def write(preset: Preset, results: Results, folder: Path) -> None:
+    """Write the report and its plots into `folder`."""
+    (report := _Report(preset, results)).plot(folder)
+    write_report(folder, f"LAYA\n\n{len(results.rows)} runs have finished.", report.tables())
 
 
-class Report:
-    """The tables and plots of the scored runs. Raises `OptionError` if there are none."""
-
+class _Report:
     def __init__(self, preset: Preset, results: Results) -> None:
         self._results = results
         self._names = [
@@ -42,78 +44,48 @@ class Report:
         if not self._names:
             raise OptionError(f"{results.path}: no run has been scored yet; give --data to train")
 
-    def tables(self) -> Iterator[tuple[str, str]]:
-        """The title and the Markdown of each table."""
-        if contrasts := primary(self._contrasts(PRIMARY)):
-            yield (
-                f"Primary contrasts: test accuracy on {TITLES[PRIMARY]}",
-                contrast_table(contrasts, 2),
-            )
+    def tables(self) -> Tables:
+        others = [x for name in self._compared if name != PRIMARY for x in self._contrasts(name)]
+        kinds = {
+            f"Primary contrasts: accuracy on {TITLES[PRIMARY]}": primary(self._contrasts(PRIMARY)),
+            "Exploratory contrasts of test accuracy": others,
+            "Ablations: test accuracy less that of LAYA as tuned": self._ablations(),
+        }
+        yield from ((title, contrast_table(found, 2)) for title, found in kinds.items() if found)
         yield "Each head, as tuned", self._heads()
-        if contrasts := [
-            x for name in self._compared if name != PRIMARY for x in self._contrasts(name)
-        ]:
-            yield "Exploratory contrasts of test accuracy", contrast_table(contrasts, 2)
-        if contrasts := self._ablations():
-            yield (
-                "Ablations: test accuracy less that of LAYA as tuned",
-                contrast_table(contrasts, 2),
-            )
         yield "Do the weights rank the layers' shares?", self._shares()
-        yield (
-            "Leaving a layer out: rank correlation and top-1 agreement with the drop",
-            self._left_out(),
-        )
+        yield "Leaving a layer out: rank correlation and top-1 agreement", self._left_out()
         yield "Weights, norms and shares of each layer", self._layers()
 
-    def plot(self, folder: Path) -> list[str]:
-        """Draw the plots into `folder`, and return their file names."""
-        pictures = []
-        if contrasts := [x for name in self._compared for x in self._contrasts(name)]:
-            pictures += ["contrasts.png", "curves.png"]
-            plots.intervals(folder / pictures[0], contrasts, "Test accuracy, points", bars=False)
+    def plot(self, folder: Path) -> None:
+        if found := [x for name in self._compared for x in self._contrasts(name)]:
+            plot_contrasts(folder / "contrasts.png", found, "Test accuracy, points", bars=False)
             panels = {TITLES[name]: self._curves(name) for name in self._compared}
-            plots.learning_curves(folder / pictures[1], panels, "Epoch", "Validation accuracy")
+            plots.learning_curves(folder / "curves.png", panels, "Epoch", "Validation accuracy")
         for name in self._names:
             # One seed, as the weights of two runs need not favour the same layers.
-            found, classes = (self._first(f"{name} laya", x) for x in ("by_class", "classes"))
-            layers = [
-                str(number) for number in range(1, len(self._first(f"{name} laya", "norm")) + 1)
-            ]
+            arm = f"{name} laya"
+            by_class, classes, norms = (
+                self._first(arm, x) for x in ("by_class", "classes", "norm")
+            )
+            layers = [str(number + 1) for number in range(len(norms))]
             maps = {
-                title: np.array([x or [np.nan] * len(layers) for x in found[key]])
+                title: np.array([x or [np.nan] * len(layers) for x in by_class[key]])
                 for key, title in _MAPS.items()
             }
-            pictures.append(f"{name}.png")
-            plots.heat_maps(folder / pictures[-1], maps, classes, layers, ("Layer", TITLES[name]))
-        return pictures
+            plots.heat_maps(folder / f"{name}.png", maps, classes, layers, ("Layer", TITLES[name]))
 
     def _heads(self) -> str:
         rows = []
         for name in self._names:
             for head in (x for x in _HEADS if self._accuracy(name, x)):
-                choice, values = (
-                    self._first(arm := f"{name} {head}", "choice"),
-                    self._accuracy(name, head).values(),
-                )
-                chosen = ", ".join(
-                    map(str, [f"x{choice['rate_factor']:g}", *choice["options"].values()])
-                )
+                choice = self._first(arm := f"{name} {head}", "choice")
+                chosen = [f"x{choice['rate_factor']:g}", *map(str, choice["options"].values())]
                 means = (self._results.mean(arm, figure) for figure in ("accuracy", "mf1"))
-                rows.append(
-                    [
-                        TITLES[name],
-                        TITLES[head],
-                        chosen,
-                        *means,
-                        " ".join(f"{x:.1f}" for x in values),
-                    ]
-                )
-        return table(
-            ["Data", "Head", "Rate, d*, τ, ψ, w", "Accuracy", "Macro F1", "Accuracy for each seed"],
-            rows,
-            2,
-        )
+                seeds = " ".join(f"{x:.1f}" for x in self._accuracy(name, head).values())
+                rows.append([TITLES[name], TITLES[head], ", ".join(chosen), *means, seeds])
+        header = ["Data", "Head", "Rate, d*, τ, ψ, w", "Accuracy", "Macro F1"]
+        return table([*header, "Accuracy for each seed"], rows, 2)
 
     def _contrasts(self, name: str) -> list[Contrast]:
         ours = self._accuracy(name, "laya")
@@ -141,25 +113,11 @@ class Report:
             values = [self._results.mean(f"{name} laya", figure) for figure in figures]
             error = max(self._results.by_seed(f"{name} laya", "sum_error").values())
             layers = len(self._first(f"{name} laya", "norm"))
-            rows.append(
-                [
-                    TITLES[name],
-                    layers,
-                    f"{error:.0e}",
-                    *values,
-                    "yes" if min(values) >= PASS else "no",
-                ]
-            )
-        header = [
-            "Data",
-            "Layers",
-            "Error of the sum",
-            "Per sample",
-            "Pooled",
-            "Centred, per sample",
-            "Centred, pooled",
-        ]
-        return table([*header, f"All reach {PASS}"], rows, 2)
+            passed = "yes" if min(values) >= PASS else "no"
+            rows.append([TITLES[name], layers, f"{error:.0e}", *values, passed])
+        header = ["Data", "Layers", "Error of the sum", "Per sample", "Pooled"]
+        header += ["Centred, per sample", "Centred, pooled", f"All reach {PASS}"]
+        return table(header, rows, 2)
 
     def _left_out(self) -> str:
         rankings, rows = list(self._first(f"{self._names[0]} laya", "removed")), []

@@ -1,7 +1,7 @@
 """The study's tables and plots, from whatever runs have finished."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from auricle.audio.spectra import SAMPLE_RATE
 from auricle.errors import OptionError
 from auricle.evaluation.quality import METRICS
-from auricle.lab.studies import plots
+from auricle.lab import plots
 from auricle.lab.studies.paired import Contrast, contrast, primary
 from auricle.lab.studies.positions.plan import (
     DISTANCE_ONLY,
@@ -21,8 +21,16 @@ from auricle.lab.studies.positions.plan import (
     Arm,
     Preset,
 )
+from auricle.lab.studies.reporting import (
+    Tables,
+    contrast_table,
+    effect_table,
+    plot_contrasts,
+    seed_table,
+    table,
+    write_report,
+)
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, effect_table, table, write_report
 from auricle.nn.enhancement import HOP
 
 _LEARNLIN = Arm("learnlin")
@@ -32,17 +40,14 @@ Side = tuple[Arm, str]
 """An arm, and the condition under which its PESQ was taken."""
 
 
-def write(preset: Preset, results: Results, folder: Path) -> Path:
-    """Write the report and its plots into `folder`, and return the report's path."""
-    report = Report(preset, results)
-    done = sum((arm.name, seed) in results.rows for arm, seed in preset.jobs())
-    heading = f"Position encodings\n\n{done} of {len(preset.jobs())} runs have finished."
-    return write_report(folder, heading, report.tables(), report.plot(folder))
+def write(preset: Preset, results: Results, folder: Path) -> None:
+    """Write the report and its plots into `folder`."""
+    (report := _Report(preset, results)).plot(folder)
+    done = results.progress((arm.name, seed) for arm, seed in preset.jobs())
+    write_report(folder, f"Position encodings\n\n{done}", report.tables())
 
 
-class Report:
-    """The tables and plots of the finished runs. Raises `OptionError` if there are none."""
-
+class _Report:
     def __init__(self, preset: Preset, results: Results) -> None:
         self._settings, self._rivals, self._results = preset.settings, preset.rivals, results
         self._at = str(preset.settings.primary_seconds)
@@ -53,8 +58,7 @@ class Report:
         if not self._groups:
             raise OptionError(f"{results.path}: no run has finished yet; give --data to train")
 
-    def tables(self) -> Iterator[tuple[str, str]]:
-        """The title and the Markdown of each table."""
+    def tables(self) -> Tables:
         at = self._at
         if contrasts := self._primary():
             yield f"Primary contrasts: PESQ at {at} s", contrast_table(contrasts)
@@ -69,13 +73,9 @@ class Report:
             yield "Exploratory contrasts of PESQ", contrast_table(contrasts)
         if self._results.by_seed(_LEARNLIN.name, "slopes"):
             yield "LearnLin's slopes", self._slopes()
-            yield (
-                "Median attended distance in frames, in the order of the slopes",
-                self._distances(),
-            )
+            yield "Median attended distance in frames, in that order", self._distances()
 
-    def plot(self, folder: Path) -> list[str]:
-        """Draw the plots into `folder`, and return their file names."""
+    def plot(self, folder: Path) -> None:
         arms, lengths = next(iter(self._groups.values())), self._settings.lengths
         seeds, bold = self._shared_seeds(arms), TITLES["learnlin"]
         pesq = {
@@ -91,10 +91,8 @@ class Report:
         steps = np.linspace(0, self._settings.steps, len(next(iter(losses.values()))) + 1)[1:]
         labels = ("Step", "Loss on fresh mixtures")
         plots.curves(folder / "training.png", steps.tolist(), losses, labels, bold=bold)
-        if not (contrasts := self._primary()):
-            return ["lengths.png", "training.png"]
-        plots.intervals(folder / "contrasts.png", contrasts, f"Difference in PESQ at {self._at} s")
-        return ["lengths.png", "training.png", "contrasts.png"]
+        if found := self._primary():
+            plot_contrasts(folder / "contrasts.png", found, f"Difference in PESQ at {self._at} s")
 
     def _primary(self) -> list[Contrast]:
         found = self._against((rival, self._at) for rival in self._rivals)
@@ -105,20 +103,12 @@ class Report:
 
     def _exploratory(self) -> list[Contrast]:
         at, lengths, whole = self._at, self._settings.lengths, (_LEARNLIN, self._at)
-        pairs: dict[str, tuple[Side, Side]] = {
-            f"LearnLin, {lengths[-1]} s − {at} s": ((_LEARNLIN, str(lengths[-1])), whole),
-            **{
-                f"LearnLin, whole − {way}, {at} s": (whole, (_LEARNLIN, f"{at} {way}"))
-                for way in ("chunked", "overlapped")
-            },
-            **{
-                f"Slopes × {factor} − as learned, {at} s": (
-                    (_LEARNLIN, f"{at} slopes x{factor}"),
-                    whole,
-                )
-                for factor in SLOPE_FACTORS
-            },
-        }
+        pairs = {f"LearnLin, {lengths[-1]} s − {at} s": ((_LEARNLIN, str(lengths[-1])), whole)}
+        for way in ("chunked", "overlapped"):
+            pairs[f"LearnLin, whole − {way}, {at} s"] = whole, (_LEARNLIN, f"{at} {way}")
+        for factor in SLOPE_FACTORS:
+            scaled = _LEARNLIN, f"{at} slopes x{factor}"
+            pairs[f"Slopes × {factor} − as learned, {at} s"] = scaled, whole
         others = [(x, at) for x in ("alibi", WINDOW, DISTANCE_ONLY) if x not in self._rivals]
         others += [(x, str(lengths[-1])) for x in ("none", "sinusoidal", *self._rivals)]
         return self._contrasts(pairs) + self._against(others)
@@ -144,9 +134,7 @@ class Report:
             TITLES[scheme]: self._results.by_seed(Arm(scheme).name, f"pesq@{self._at}")
             for scheme in ("learnlin", *self._rivals)
         }
-        seeds = sorted(rows[TITLES["learnlin"]])
-        lines = [[name, *(row.get(seed, "") for seed in seeds)] for name, row in rows.items()]
-        return table(["Seed", *map(str, seeds)], lines)
+        return seed_table(rows)
 
     def _by_length(self, arms: list[Arm]) -> str:
         columns = {f"{n} s": f"pesq@{n}" for n in self._settings.lengths} | {
@@ -180,13 +168,9 @@ class Report:
         return table(["Seed", *heads, "Content p95", "Steepest ÷ p95", "Most positive ÷ p95"], rows)
 
     def _distances(self) -> str:
-        rows = [
-            [
-                seed,
-                *np.take(distances, np.argsort(self._results.rows[_LEARNLIN.name, seed]["slopes"])),
-            ]
-            for seed, distances in self._results.by_seed(_LEARNLIN.name, "median_distances").items()
-        ]
+        slopes = self._results.by_seed(_LEARNLIN.name, "slopes")
+        distances = self._results.by_seed(_LEARNLIN.name, "median_distances")
+        rows = [[seed, *np.take(x, np.argsort(slopes[seed]))] for seed, x in distances.items()]
         return table(["Seed", *(f"β{head + 1}" for head in range(self._settings.size.heads))], rows)
 
     def _shared_seeds(self, arms: list[Arm]) -> set[int]:

@@ -1,6 +1,5 @@
 """The tables of time, memory and energy."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from auricle.compress import energy
 from auricle.compress.metrics import PROMPT_TOKENS
 from auricle.lab.studies.paired import t_interval
-from auricle.lab.studies.tables import table
+from auricle.lab.studies.reporting import Tables, table
 from auricle.lab.studies.tensor_train import power
 from auricle.lab.studies.tensor_train.findings import Findings
 from auricle.lab.studies.tensor_train.plan import DENSE, QUERIES, TIMED, Arm, Settings
@@ -16,7 +15,7 @@ from auricle.lab.studies.tensor_train.plan import DENSE, QUERIES, TIMED, Arm, Se
 _GENERATED = 50
 
 
-def estimates(found: Findings) -> Iterator[tuple[str, str]]:
+def estimates(found: Findings) -> Tables:
     """The title and table of each arm's estimated energy against dense, if the runs have counts."""
     if found.table_figure(DENSE, "counts") is None:
         return
@@ -34,21 +33,14 @@ def estimates(found: Findings) -> Iterator[tuple[str, str]]:
     for arm in (arm for arm in TIMED[1:] if found.table_figure(arm, "counts")):
         shares = [np.divide(costs(arm, x), costs(DENSE, x)) for x in energy.ACCESS_COSTS]
         rows.append([arm.name, *(" / ".join(map(_share, own)) for own in np.transpose(shares))])
-    header = [
-        "Table",
-        "The paper's model",
-        "Look-up only",
-        "Whole prompt",
-        f"With {_GENERATED} new tokens",
-    ]
+    header = ["Table", "The paper's model", "Look-up only", "Whole prompt"]
+    header.append(f"With {_GENERATED} new tokens")
     costs_text = " / ".join(map(str, energy.ACCESS_COSTS))
     title = f"Estimated energy against dense, {found.name}, at {costs_text} operations an access"
     yield title, table(header, rows)
 
 
-def measurements(
-    found: Findings, settings: Settings, log: Path | None
-) -> Iterator[tuple[str, str]]:
+def measurements(found: Findings, settings: Settings, log: Path | None) -> Tables:
     """The title and table of the queries' time and memory, and their energy if it was measured."""
     seconds, first, megabytes, turns, threads = (
         found.parts(DENSE, QUERIES, figure).get(0)

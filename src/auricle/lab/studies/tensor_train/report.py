@@ -1,39 +1,34 @@
 """The study's tables and pictures."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from auricle.errors import OptionError
-from auricle.lab.studies import plots
+from auricle.lab import plots
 from auricle.lab.studies.paired import PRIMARY_SEEDS, contrast, primary
+from auricle.lab.studies.reporting import Tables, contrast_table, table, write_report
 from auricle.lab.studies.results import Results
-from auricle.lab.studies.tables import contrast_table, table, write_report
 from auricle.lab.studies.tensor_train import costs, plan
 from auricle.lab.studies.tensor_train.findings import Findings, change, perplexity
 from auricle.lab.studies.tensor_train.plan import DENSE, PERPLEXITY, TASKS, Arm, Preset
 
-Tables = Iterator[tuple[str, str]]
 
-
-def write(preset: Preset, results: Results, folder: Path, power_log: Path | None = None) -> Path:
-    """Write the report and its plots into `folder`, and return the report's path."""
+def write(preset: Preset, results: Results, folder: Path, power_log: Path | None = None) -> None:
+    """Write the report and its plots into `folder`."""
     if not results.rows:
         raise OptionError(f"{results.path}: it holds no runs yet; give --data")
     models = [Findings(results, model) for model in preset.models]
     arms = plan.sweep(preset.settings.ratios, plan.GPT2_WIDTH)
     generative = [found for found in models if found.parts(DENSE, PERPLEXITY)]
     tables = [*_primary(models[0]), *_headline(generative), *_fixed(generative)]
-    pictures = []
     for number, found in enumerate(models):
         tables += _tasks(found, arms)
         if found in generative and (preset.thorough or not number):
             tables += [*_sweep(found, arms), *costs.estimates(found)]
-            pictures.append(f"sizes{number or ''}.png")
-            _plot(folder / pictures[-1], found, arms)
+            _plot(folder / f"sizes{number or ''}.png", found, arms)
         tables += costs.measurements(found, preset.settings, power_log)
-    return write_report(folder, "Token tables as tensor trains", tables, pictures)
+    write_report(folder, "Token tables as tensor trains", tables)
 
 
 def _primary(found: Findings) -> Tables:
@@ -52,27 +47,14 @@ def _headline(generative: list[Findings]) -> Tables:
     for found in generative:
         for arm in plan.HEADLINE[1:]:
             if ends := found.interval(arm, PERPLEXITY):
-                shared, counts = (
-                    found.shared(arm, PERPLEXITY),
-                    found.parts(arm, PERPLEXITY, "count"),
-                )
-                rows.append(
-                    [
-                        found.name,
-                        arm.name.replace("auto", f"auto ({found.table_figure(arm, 'method')})"),
-                        *(
-                            f"{found.table_figure(arm, size):.2f}"
-                            for size in ("ratio", "model_ratio")
-                        ),
-                        f"{sum(counts[part] for part in shared):,}",
-                        *(
-                            f"{perplexity(found.score(x, PERPLEXITY, shared)):.2f}"
-                            for x in (DENSE, arm)
-                        ),
-                        change(found.perplexity_ratio(arm)),
-                        " to ".join(change(perplexity(end)) for end in ends),
-                    ]
-                )
+                shared = found.shared(arm, PERPLEXITY)
+                name = arm.name.replace("auto", f"auto ({found.table_figure(arm, 'method')})")
+                tokens = sum(found.parts(arm, PERPLEXITY, "count")[part] for part in shared)
+                row = [found.name, name, *_sizes(found, arm), f"{tokens:,}"]
+                losses = (found.score(x, PERPLEXITY, shared) for x in (DENSE, arm))
+                row += [f"{perplexity(loss):.2f}" for loss in losses]
+                interval = " to ".join(change(perplexity(end)) for end in ends)
+                rows.append([*row, change(found.perplexity_ratio(arm)), interval])
     sizes = ["Table smaller by", "Model smaller by"]
     header = ["Model", "Table", *sizes, "Tokens", "Dense", "Compressed", "Change", "95% interval"]
     if rows:
@@ -88,11 +70,8 @@ def _fixed(generative: list[Findings]) -> Tables:
             [arm.name, *(change(x.perplexity_ratio(arm, 1)) for x in generative)]
             for arm in plan.FIXED[1:]
         ]
-        header = ["Table", *(found.name for found in generative)]
-        yield (
-            "Perplexity of every model, on the first part",
-            table(header, [["dense", *dense], *rows]),
-        )
+        text = table(["Table", *(x.name for x in generative)], [["dense", *dense], *rows])
+        yield "Perplexity of every model, on the first part", text
 
 
 def _tasks(found: Findings, arms: list[Arm]) -> Tables:
@@ -121,12 +100,10 @@ def _tasks(found: Findings, arms: list[Arm]) -> Tables:
 def _sweep(found: Findings, arms: list[Arm]) -> Tables:
     rows = []
     for arm in sorted(arms[1:], key=lambda arm: (arm.input_only, arm.family)):
-        if ratio := found.table_figure(arm, "ratio"):
-            sizes = [f"{size:.2f}" for size in (ratio, found.table_figure(arm, "model_ratio"))]
+        if found.table_figure(arm, "ratio"):
             error = f"{found.table_figure(arm, 'error'):.3f}"
-            rows.append(
-                [arm.name, *sizes, error, change(found.perplexity_ratio(arm, _parts(found, arms)))]
-            )
+            rise = change(found.perplexity_ratio(arm, _parts(found, arms)))
+            rows.append([arm.name, *_sizes(found, arm), error, rise])
         elif reason := found.table_figure(arm, "refused"):
             rows.append([arm.name, "", "", "", reason])
     header = ["Table", "Table smaller by", "Model smaller by", "A row's error", "Perplexity"]
@@ -150,6 +127,10 @@ def _plot(path: Path, found: Findings, arms: list[Arm]) -> None:
             panels.setdefault(f"{title}, {found.name}", {}).setdefault(name, []).append(point)
     labels = ("Table smaller by", "Rise in loss, nats (0.7 doubles the perplexity)")
     plots.trade_offs(path, panels, labels)
+
+
+def _sizes(found: Findings, arm: Arm) -> list[str]:
+    return [f"{found.table_figure(arm, size):.2f}" for size in ("ratio", "model_ratio")]
 
 
 def _parts(found: Findings, arms: list[Arm]) -> int:

@@ -28,12 +28,11 @@ from auricle.classification.events import (
 )
 from auricle.classification.features import BANDS, GROUP
 from auricle.errors import OptionError, warn
-from auricle.lab import fingerprints
+from auricle.lab import fingerprints, plots
 from auricle.lab.corpora import labelled
 from auricle.lab.corpora.folders import TUNING_EVERY, audio_files, part_of
 from auricle.lab.export import weights_as_stored
 from auricle.lab.recipe import Recipe
-from auricle.lab.studies import plots
 from auricle.lab.tasks.base import Task, Workspace
 from auricle.lab.tasks.detector import scores
 from auricle.lab.tasks.detector.network import DetectorNetwork

@@ -25,7 +25,6 @@ _IGNORED = -100
 _STRIDE, _LAGS = 2, (2, 10)
 # Decoding stops at a token for so many frames, which is faster than anyone speaks.
 _FRAMES_A_TOKEN = 6
-# One loop adds more errors than the effects that are looked for.
 _LOOP = re.compile(r"(.{3,}?)\1{3}.*|(.{12,}?)\2{2}.*")
 
 
@@ -88,7 +87,7 @@ class SlowHeadWhisper(nn.Module):
 
     @torch.no_grad()
     def transcribe(self, features: Tensor, padding: Tensor) -> list[str]:
-        """Each clip's text, by greedy search. A text ends where it begins to go round in a loop."""
+        """Each clip's text, by greedy search."""
         states, end = self._encode(features, padding).states, self._tokenizer.eos_token_id
         tokens, cache = [self._prompt.expand(len(states), -1)], None
         ended = torch.zeros(len(states), 1, dtype=torch.bool)
@@ -98,7 +97,7 @@ class SlowHeadWhisper(nn.Module):
                 tokens.append(logits.float().max(2).indices.cpu().masked_fill(ended, end))
                 ended = tokens[-1] == end
         texts = self._tokenizer.backend_tokenizer.decode_batch(torch.cat(tokens, 1).tolist())
-        return [_LOOP.sub(r"\1\2", text) for text in texts]
+        return [without_loop(text) for text in texts]
 
     def _encode(self, features: Tensor, padding: Tensor) -> Encoded:
         padding, heads, inputs = padding[:, ::2], [], []
@@ -122,6 +121,14 @@ class SlowHeadWhisper(nn.Module):
         hidden, cache = self.decoder(ids.to(states.device), None, states, cache, use_cache=True)[:2]
         logits = functional.linear(hidden[:, -last:].contiguous(), self._output)
         return logits, cache
+
+
+def without_loop(text: str) -> str:
+    """End a text where a word comes four times running, or a phrase three times.
+
+    One such loop can add more errors than the effects that a study looks for.
+    """
+    return _LOOP.sub(r"\1\2", text)
 
 
 class _Scaled(nn.Module):

@@ -1,4 +1,4 @@
-"""The kinds of plot that reports use, each written as a PNG file."""
+"""The kinds of plot in the reports of training runs and studies, each written as a PNG file."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator, SymmetricalLogLocator
 
 from auricle.base.arrays import Floats
 from auricle.base.files import atomic_file
-from auricle.lab.studies.paired import Contrast
 
 _MARKERS = "osD^v"
 _MOST_WRITTEN = 900
@@ -43,23 +42,7 @@ def curves(
     axes.minorticks_off()
     axes.grid(alpha=0.25)
     figure.legend(loc="outside right center", frameon=False)
-    _save(figure, path)
-
-
-def intervals(path: Path, contrasts: Sequence[Contrast], label: str, *, bars: bool = True) -> None:
-    """Plot each contrast's seeds as dots, with their mean and, with `bars`, its interval."""
-    figure = Figure((8, 1 + (0.45 if bars else 0.25) * len(contrasts)), layout="constrained")
-    axes = figure.subplots()
-    for row, item in enumerate(contrasts):
-        differences = list(item.differences.values())
-        axes.plot(differences, [row + 0.2] * len(differences), ".", color="tab:blue")
-        if bars and item.interval:
-            axes.plot(item.interval, [row] * 2, color="black")
-        axes.plot(item.mean, row, "o", color="black")
-    axes.axvline(0, color="grey", linewidth=1)
-    axes.set_yticks(range(len(contrasts)), [item.name for item in contrasts])
-    axes.set(xlabel=label, ylim=(len(contrasts) - 0.4, -0.6))
-    _save(figure, path)
+    save(figure, path)
 
 
 def heat_maps(
@@ -100,7 +83,7 @@ def heat_maps(
         axes.set_yticks(range(len(rows)), rows, parse_math=False)
     for axes in panels[:, 0]:
         axes.set_ylabel(labels[1])
-    _save(figure, path)
+    save(figure, path)
 
 
 def learning_curves(
@@ -118,7 +101,7 @@ def learning_curves(
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
     figure.axes[0].set_ylabel(y_label)
-    _save(figure, path)
+    save(figure, path)
 
 
 def operating_curve(
@@ -137,7 +120,7 @@ def operating_curve(
     axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(0, None), ylim=(0, min(top, 100)))
     axes.grid(alpha=0.25)
     axes.legend(frameon=False)
-    _save(figure, path)
+    save(figure, path)
 
 
 def trade_offs(
@@ -176,7 +159,7 @@ def trade_offs(
     figure.legend(
         [shown[x] for x in names], names, loc="outside lower center", ncols=4, frameon=False
     )
-    _save(figure, path)
+    save(figure, path)
 
 
 def head_maps(
@@ -192,10 +175,11 @@ def head_maps(
             axes.set(xticks=[], yticks=[])
     for number, axes in enumerate(panels[0], 1):
         axes.set_title(f"Head {number}")
-    _save(figure, path)
+    save(figure, path)
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure as a PNG file."""
     with atomic_file(path) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # A label in a script that the font lacks.
         figure.savefig(file, format="png", dpi=110, metadata={"Software": None})
