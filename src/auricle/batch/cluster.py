@@ -6,6 +6,7 @@ Each worker is an actor that has one recording at a time, so none waits while an
 import logging
 import os
 import secrets
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -109,9 +110,11 @@ class _Pool:
     def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
         """Hand out the recordings, replacing each worker that dies, until all are done."""
         self._waiting.extend(items)
-        left = len(items)
+        left, wanted, asked = len(items), self._wanted(), time.monotonic()
         while left:
-            for _ in range(min(self._wanted(), left) - len(self._calls)):
+            if time.monotonic() - asked >= _POLL_SECONDS:
+                wanted, asked = self._wanted(), time.monotonic()
+            for _ in range(min(wanted, left) - len(self._calls)):
                 actor = self._actor.remote()
                 self._calls[actor.start.remote(self._start)] = actor, None
             for call in self._ray.wait(list(self._calls), timeout=_POLL_SECONDS)[0]:

@@ -11,6 +11,7 @@ from auricle.lab.studies.laya.faithfulness import PASS
 from auricle.lab.studies.laya.plan import COMPARED, PRIMARY, RIVALS, TITLES, Preset
 from auricle.lab.studies.paired import Contrast, contrast, primary
 from auricle.lab.studies.reporting import (
+    Row,
     Tables,
     contrast_table,
     plot_contrasts,
@@ -108,7 +109,7 @@ class _Report:
 
     def _shares(self) -> str:
         figures = [f"{x}_{y}" for x in ("share", "centred_share") for y in ("per_sample", "pooled")]
-        rows = []
+        rows: list[Row] = []
         for name in self._names:
             values = [self._results.mean(f"{name} laya", figure) for figure in figures]
             error = max(self._results.by_seed(f"{name} laya", "sum_error").values())
