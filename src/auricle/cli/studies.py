@@ -103,7 +103,7 @@ def disentangle(
     output: Output,
     data: Annotated[
         Path | None,
-        Option(metavar="DIR", help=f"Holds noise, and an4 or librispeech. {_WITHOUT}"),
+        Option(metavar="DIR", help=f"Holds noise and the preset's corpora. {_WITHOUT}"),
     ] = None,
     preset: Annotated[
         str, Option(metavar="small|whisper|pilot|paper", help="The size of the study.")

@@ -86,7 +86,8 @@ def test_the_whisper_preset_runs_end_to_end(root, tmp_path):
             )
     shutil.copytree(root / "noise", tmp_path / "noise")
     small = {x: getattr(TOY, x) for x in ("mixing", "diarization", "benchmark", "channels")}
-    settings = replace(PRESETS["whisper"].settings, corpus="train", test_corpus="test", **small)
+    small |= {"corpus": "train", "test_corpus": "test", "every": 1}
+    settings = replace(PRESETS["whisper"].settings, **small)
     preset = replace(PRESETS["whisper"], settings=settings, seeds=(1, 1))
     study.run(preset, results := study.open_results(preset, tmp_path), tmp_path, machine=Machine())
     report.write(preset, results, tmp_path)

@@ -66,7 +66,7 @@ class WhisperSettings(Settings):
     test_corpus: str = "librispeech-test-clean"
     head_rate_factor: float = 25.0
     """In both arms the last heads learn so much faster, or a short run could not make them slow."""
-    every: int = 1
+    every: int = 4
     """Only every so many of the clips to train and to test on are taken."""
 
 
@@ -110,7 +110,7 @@ _WHISPER = WhisperSettings(
 )
 PRESETS = {
     "whisper": Preset(_WHISPER),
-    "pilot": Preset(replace(_WHISPER, every=4, probed=100), (3, 0)),
+    "pilot": Preset(replace(_WHISPER, probed=100), (3, 0)),
     "small": Preset(
         Settings(
             "an4",
