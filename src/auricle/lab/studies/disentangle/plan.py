@@ -1,4 +1,4 @@
-"""The study's arms and presets. All of it was fixed before any test recording was scored."""
+"""The study's arms and presets. None of it was chosen by its scores on test recordings."""
 
 from dataclasses import dataclass, field, replace
 
